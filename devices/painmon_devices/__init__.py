@@ -1,0 +1,1 @@
+"""Where light comes from: probes, recordings, LSL streams, files and the simulator."""

@@ -1,0 +1,59 @@
+"""Probe geometry, and the part of a probe that is monitored."""
+
+import math
+from dataclasses import dataclass
+
+SHORT_BELOW_MM = 15.0
+
+Point = tuple[float, float, float]
+
+
+@dataclass(frozen=True, order=True)
+class Pair:
+    """A source and a detector, numbered as the device numbers them, from 1."""
+
+    source: int
+    detector: int
+    source_mm: Point
+    detector_mm: Point
+
+    @property
+    def name(self) -> str:
+        return f"S{self.source}_D{self.detector}"
+
+    @property
+    def distance_mm(self) -> float:
+        return math.dist(self.source_mm, self.detector_mm)
+
+    @property
+    def is_short(self) -> bool:
+        """Whether its light stays in the scalp."""
+        return self.distance_mm < SHORT_BELOW_MM
+
+    @property
+    def midpoint_mm(self) -> Point:
+        x, y, z = ((a + b) / 2 for a, b in zip(self.source_mm, self.detector_mm, strict=True))
+        return x, y, z
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Every pair that a device measures, sorted by source and detector, at two wavelengths."""
+
+    pairs: tuple[Pair, ...]
+    wavelengths_nm: tuple[float, float]
+    """Ascending."""
+
+
+@dataclass(frozen=True)
+class Montage:
+    """The pairs of a probe that are monitored: long ones, and the short ones beside them."""
+
+    probe: Probe
+    used: tuple[int, ...]
+    """Ascending indices into `probe.pairs`."""
+    left_is_negative_x: bool = True
+
+    @property
+    def pairs(self) -> tuple[Pair, ...]:
+        return tuple(self.probe.pairs[index] for index in self.used)

@@ -1,0 +1,86 @@
+"""Light as it flows through painmon, whether it comes from a stream, a file or the simulator.
+
+Values are always (sample, pair, colour), with pairs in the probe's order. Times are sample time:
+seconds since the first sample, strictly increasing, evenly spaced except across gaps.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from painmon_devices.probe import Probe
+
+Times = NDArray[np.float64]
+Values = NDArray[np.floating]
+
+GAP_S = 1.0
+"""Samples further apart than this have a gap between them."""
+
+
+class Quantity(StrEnum):
+    """What the values are, and so what the colour axis holds."""
+
+    INTENSITY = "intensity"
+    """Light in any unit, at each wavelength."""
+    OPTICAL_DENSITY = "optical_density"
+    """Minus the natural log of intensity, at each wavelength."""
+    HAEMOGLOBIN = "haemoglobin"
+    """HbO then HbR, in uM."""
+
+
+@dataclass(frozen=True)
+class SignalInfo:
+    """What a stream or recording holds, and where it came from."""
+
+    probe: Probe
+    rate_hz: float
+    quantity: Quantity = Quantity.INTENSITY
+    simulated: bool = False
+    replayed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Consecutive samples. Invalid values stay as they arrived: the pipeline judges them."""
+
+    time_s: Times
+    values: Values
+    stamp_s: Times | None = None
+    """The sender's own timestamps, where the samples came over LSL."""
+
+
+@dataclass(frozen=True)
+class Event:
+    """A stimulus or a marked event, in sample time."""
+
+    onset_s: float
+    label: str
+    duration_s: float = 0.0
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Further columns of its events table, such as `rating` and `level`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A whole run in memory. Events are in time order, without rejected trials."""
+
+    info: SignalInfo
+    time_s: Times
+    values: Values
+    events: tuple[Event, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What the reader inferred and the user should be told, such as the length unit."""
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.time_s[-1]) + 1 / self.info.rate_hz
+
+    def chunks(self, samples: int, start: int = 0, stop: int | None = None) -> Iterator[Chunk]:
+        """Yield samples `start` to `stop`, at most `samples` at a time."""
+        stop = len(self.time_s) if stop is None else stop
+        for first in range(start, stop, samples):
+            part = slice(first, min(first + samples, stop))
+            yield Chunk(self.time_s[part], self.values[part])

@@ -1,0 +1,1 @@
+"""Arrays in, probabilities out: HBLR, personalisation, metrics and the model file."""

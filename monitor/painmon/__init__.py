@@ -1,0 +1,1 @@
+"""A real-time fNIRS bedside pain monitor. Research use only."""

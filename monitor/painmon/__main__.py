@@ -1,0 +1,6 @@
+"""`python -m painmon`."""
+
+from painmon.cli.main import main
+
+if __name__ == "__main__":
+    main()

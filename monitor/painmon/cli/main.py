@@ -1,0 +1,41 @@
+"""The `painmon` command: finds the subcommand, and turns bad input into a message and exit 2."""
+
+import logging
+import sys
+from importlib import import_module
+
+import typer
+
+from painmon_devices.errors import InputError
+from painmon_models.errors import ModelError
+
+COMMANDS = (
+    *("demo", "live", "replay", "streams", "stream", "doctor"),
+    *("inspect", "score", "export", "report"),
+    *("calibrate", "train", "evaluate", "simulate", "study"),
+)
+"""Each is the function `command` in the module of that name beside this one."""
+
+
+def _start(context: typer.Context) -> None:
+    """A real-time fNIRS pain monitor, for research use only. With no command, open the window."""
+    if context.invoked_subcommand is None:
+        from painmon.display.app import open_start_page
+
+        open_start_page()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    for package in ("painmon", "painmon_devices"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(invoke_without_command=True)(_start)
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        app.command(name)(import_module(f"painmon.cli.{name}").command)
+    try:
+        app(arguments, prog_name="painmon")
+    except (InputError, ModelError, OSError) as error:
+        print(f"painmon: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,49 @@
+"""Options that are spelled the same in every command that takes them."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Cohort = Annotated[
+    Path,
+    Argument(metavar="DIR", help="A BIDS folder, a folder per patient, or a file per patient."),
+]
+ModelFile = Annotated[
+    Path | None,
+    Option("--model", metavar="FILE", help="A model file. Default: the pretrained model."),
+]
+Device = Annotated[
+    str | None,
+    Option("--device", metavar="PROFILE", help="A device profile: its name, or a TOML file."),
+]
+Channels = Annotated[
+    str | None,
+    Option(
+        "--channels",
+        metavar="LIST",
+        help="'all', sources (S13,S14,S15) or pairs (S13_D14). Their short channels come along.",
+    ),
+]
+Pain = Annotated[
+    list[str] | None,
+    Option(
+        "--pain", metavar="LABEL", help="A noxious event's label; repeatable. Default: noxious."
+    ),
+]
+Events = Annotated[
+    Path | None,
+    Option("--events", metavar="FILE", help="A table of events, used in place of the file's own."),
+]
+Seed = Annotated[int, Option("--seed", min=0, help="Seed for everything random.")]
+Case = Annotated[
+    str | None, Option("--case", metavar="CODE", help="The case code. Never a patient's name.")
+]
+Peer = Annotated[
+    str | None, Option("--peer", metavar="HOST", help="Also look for streams on this computer.")
+]
+Headless = Annotated[bool, Option("--headless", help="Print readings; open no window.")]
+Duration = Annotated[
+    float | None, Option("--duration", metavar="S", min=0, help="Stop after this much wall time.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]

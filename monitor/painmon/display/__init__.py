@@ -1,0 +1,1 @@
+"""All Qt. It draws snapshots and decides nothing."""

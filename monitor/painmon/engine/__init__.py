@@ -1,0 +1,1 @@
+"""Chunks and controls in, readings and pain alerts out. No thread, wall clock or Qt."""

@@ -1,0 +1,1 @@
+"""Cohorts, training, calibration and evaluation."""

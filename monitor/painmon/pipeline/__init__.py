@@ -1,0 +1,1 @@
+"""Causal, stateful stages. Arrays are (time, pair, colour) throughout."""

@@ -1,0 +1,1 @@
+"""A live case or a replay: threads, the watchdog and technical alerts."""

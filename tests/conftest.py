@@ -1,0 +1,78 @@
+"""Every test stays on loopback, off screen, and out of the user's data folder."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+TESTS = Path(__file__).parent
+
+# A session id of its own hides this process's streams from parallel test runs, and theirs from it.
+_scratch = tempfile.TemporaryDirectory(prefix="painmon-tests-")
+_config = Path(_scratch.name, "lsl.cfg")
+_loopback = (TESTS / "loopback.cfg").read_text()
+_config.write_text(_loopback.replace("[lab]", f"[lab]\nSessionID = {uuid.uuid4().hex}"))
+os.environ["LSLAPICFG"] = str(_config)
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+settings.register_profile(
+    "painmon", derandomize=True, deadline=None, max_examples=30, database=None
+)
+settings.load_profile("painmon")
+
+
+def pytest_unconfigure():
+    _scratch.cleanup()
+
+
+@pytest.fixture(autouse=True)
+def data_folder(tmp_path, monkeypatch):
+    """The user's data folder, where sessions go by default."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "user-data"))
+    return tmp_path / "user-data"
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """Public recordings, which are not part of the project."""
+    folder = Path(os.environ.get("PAINMON_TEST_DATA", TESTS.parents[1] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("no public recordings: set PAINMON_TEST_DATA")
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process. Returns its `returncode`, `stdout` and `stderr`."""
+    from painmon.cli.main import main
+
+    def run(*arguments):
+        words = [str(argument) for argument in arguments]
+        with pytest.raises(SystemExit) as stop:
+            main(words)
+        return subprocess.CompletedProcess(words, stop.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def launch():
+    """Start a command as a real process, which is killed when the test ends."""
+    processes = []
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "painmon", *map(str, arguments)]
+        pipe = subprocess.PIPE
+        processes.append(subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        with process:
+            process.kill()
