@@ -4,13 +4,14 @@ A snapshot never changes, and in a blinded case it holds no probability at all. 
 `_at_s` are on `time.monotonic`; all others are sample time.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from painmon.engine.reading import Status
-from painmon.engine.view import EngineView
 from painmon.runtime.alerts import Alert, AlertKind, Priority
 from painmon.runtime.calibration import CalibrationState
 from painmon.runtime.marks import MarkedEvent
@@ -18,7 +19,10 @@ from painmon.runtime.optodes import Optode
 from painmon.runtime.trend import Trend
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Chunk, Quantity
-from painmon_models.model import Model
+
+if TYPE_CHECKING:
+    from painmon.engine.view import EngineView
+    from painmon_models.model import Model
 
 STALE_S = 2.5
 """A snapshot older than this is not believed."""
@@ -131,7 +135,7 @@ class Snapshot:
             return None
         return max((a.priority for a in self.alerts if not a.acknowledged), default=None)
 
-    def as_of(self, now_s: float) -> "Snapshot":
+    def as_of(self, now_s: float) -> Snapshot:
         """This snapshot, or dashes and an alert if no newer one has come in time."""
         if self.phase is not Phase.RUNNING or now_s - self.made_at_s < STALE_S:
             return self
