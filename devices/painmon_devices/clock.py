@@ -1,0 +1,218 @@
+"""From a device's timestamps to sample time.
+
+Stamps jitter, come in bursts, step backwards and are sometimes nonsense, so they never time a
+sample directly. Sample n lies at n / rate; the stamps only reveal gaps, which skip a whole number
+of samples, and check the rate. Sample times put through a clock again come out unchanged.
+"""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from painmon_devices.errors import InputError
+from painmon_devices.recording import GAP_S, Times
+
+RATE_TOLERANCE = 0.01
+LONGEST_GAP_S = 6 * 3600.0
+"""A longer jump is a clock being set, not a pause."""
+
+_BACK_S = 0.25  # smaller backward steps are the jitter of a sender that stamps whole bursts
+_CHECK_S = 2.0
+_RECENT_S = 10.0
+_HISTORY_S = 120.0
+_CREDIBLE_HZ = (1.0, 1000.0)
+
+
+class Finding(StrEnum):
+    """What stamps can reveal."""
+
+    GAP = "gap"
+    STEP = "step"
+    """The stamps stepped backwards, or absurdly far forwards. Sample time did not."""
+    RATE = "rate"
+
+
+@dataclass(frozen=True)
+class ClockReport:
+    """A finding at `time_s`. `amount` is the gap or step in seconds, or the new rate in Hz."""
+
+    finding: Finding
+    time_s: float
+    amount: float
+
+
+class SampleClock:
+    """Times a live stream. The result depends neither on chunk size nor on later stamps."""
+
+    def __init__(self, rate_hz: float, start_s: float = 0.0) -> None:
+        self.declared_hz = self.rate_hz = self._reported_hz = rate_hz
+        self._check_every = math.ceil(_CHECK_S * rate_hz)
+        self._origin_s = 0.0
+        self._reports: list[ClockReport] = []
+        self._slot = -1
+        self.resume(start_s)
+
+    def resume(self, at_s: float) -> None:
+        """Forget all stamps, as after a reconnection. The next sample is at `at_s` or just after."""
+        slot = math.ceil((at_s - self._origin_s) * self.rate_hz - 1e-6)
+        self._slot = max(self._slot, slot - 1)
+        self._stamp_s = self._time_s = np.empty(0)
+        self._until_check = self._check_every
+
+    def times(self, stamp_s: ArrayLike) -> Times:
+        """The sample times of the next samples."""
+        rest = _usable(stamp_s)
+        parts = [np.empty(0)]
+        while len(rest):
+            part, rest = rest[: self._until_check], rest[self._until_check :]
+            parts.append(self._advance(part))
+            self._until_check -= len(part)
+            if not self._until_check:
+                self._check_rate()
+                self._until_check = self._check_every
+        return np.concatenate(parts)
+
+    def take_reports(self) -> list[ClockReport]:
+        """What was found since the last call, in order."""
+        reports, self._reports = self._reports, []
+        return reports
+
+    def locate(self, stamp_s: float) -> float:
+        """The sample time of a marker's stamp, by the nearest recent sample. NaN if unknown."""
+        distance_s = np.abs(self._stamp_s - _usable(stamp_s))
+        if np.isnan(distance_s).all():
+            return math.nan
+        # After a backward step a stamp occurs twice; a live marker means the later one.
+        nearest = np.flatnonzero(distance_s <= np.nanmin(distance_s) + 1 / self.rate_hz)[-1]
+        return float(self._time_s[nearest] + (stamp_s - self._stamp_s[nearest]))
+
+    def _advance(self, stamp_s: Times) -> Times:
+        self._stamp_s = np.concatenate([self._stamp_s, stamp_s])
+        # Enough earlier stamps to tell a gap from the return of a stray stamp.
+        context = self._stamp_s[-len(stamp_s) - math.ceil(_CHECK_S * self.rate_hz) - 2 :]
+        step_s = _steps(context)
+        slots = _slots(step_s, self.rate_hz)[-len(stamp_s) :]
+        step_s = step_s[-len(stamp_s) :]
+        time_s: Times = self._origin_s + (self._slot + np.cumsum(slots)) / self.rate_hz
+        self._slot += int(slots.sum())
+        self._time_s = np.concatenate([self._time_s, time_s])
+        for index in np.flatnonzero((slots > 1) | (step_s < -_BACK_S) | (step_s > LONGEST_GAP_S)):
+            finding = Finding.GAP if slots[index] > 1 else Finding.STEP
+            self._reports.append(ClockReport(finding, float(time_s[index]), float(step_s[index])))
+        return time_s
+
+    def _check_rate(self) -> None:
+        kept = math.ceil(_HISTORY_S * self.rate_hz)
+        self._stamp_s, self._time_s = self._stamp_s[-kept:], self._time_s[-kept:]
+        step_s = _steps(self._stamp_s)
+        step_s = step_s[np.abs(step_s) <= GAP_S]
+        if len(step_s) < self._check_every:
+            return
+        # The recent stamps follow a change quickly; all of them see through bursts.
+        recent = step_s[-math.ceil(_RECENT_S * self.rate_hz) :]
+        doubt, rate_hz = min(_measure(step_s), _measure(recent))
+        error = abs(rate_hz / self.declared_hz - 1)
+        if error + doubt < RATE_TOLERANCE:
+            self._follow(self.declared_hz)
+        elif error - doubt > RATE_TOLERANCE and _CREDIBLE_HZ[0] < rate_hz < _CREDIBLE_HZ[1]:
+            self._follow(float(f"{rate_hz:.4g}"))
+
+    def _follow(self, rate_hz: float) -> None:
+        if rate_hz == self.rate_hz:
+            return
+        self._origin_s, self._slot, self.rate_hz = float(self._time_s[-1]), 0, rate_hz
+        if abs(rate_hz / self._reported_hz - 1) > RATE_TOLERANCE:
+            self._reported_hz = rate_hz
+            self._reports.append(ClockReport(Finding.RATE, self._origin_s, rate_hz))
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The sample times of a whole recording."""
+
+    time_s: Times
+    rate_hz: float
+    stamp_s: Times
+    notes: tuple[str, ...]
+    """What the stamps revealed, for `Recording.notes`."""
+
+    def locate(self, stamp_s: ArrayLike) -> Times:
+        """The sample times of events, given on the clock of the stamps."""
+        wanted_s = np.asarray(stamp_s, dtype=np.float64)
+        order = np.argsort(self.stamp_s, kind="stable")
+        before = np.searchsorted(self.stamp_s[order], wanted_s, side="right") - 1
+        sample = order[np.clip(before, 0, np.isfinite(self.stamp_s).sum() - 1)]
+        return np.round(self.time_s[sample] + (wanted_s - self.stamp_s[sample]), 9)
+
+
+def timeline(stamp_s: ArrayLike, declared_hz: float | None = None) -> Timeline:
+    """Time a whole recording, at one rate measured from all its stamps, which are in seconds."""
+    stamps = _usable(stamp_s)
+    step_s = _steps(stamps)
+    steady = step_s[np.abs(step_s) <= GAP_S]
+    if len(steady) < len(step_s) / 2:  # too slow for painmon, which needs the rate to say so
+        steady = step_s[step_s > 0]
+    doubt, rate_hz = _measure(steady)
+    notes = []
+    if declared_hz and not abs(rate_hz / declared_hz - 1) - doubt > RATE_TOLERANCE:
+        rate_hz = declared_hz
+    elif math.isinf(doubt):
+        raise InputError("its sample times do not advance; export the recording again")
+    elif declared_hz:
+        notes.append(f"It declares {declared_hz:.4g} Hz but runs at {rate_hz:.4g} Hz.")
+    round_hz = float(f"{rate_hz:.5g}")  # rounding in the stamps must not turn 25 into 24.9999999
+    rate_hz = (
+        round_hz if math.isclose(rate_hz, round_hz, rel_tol=2e-7) else float(f"{rate_hz:.12g}")
+    )
+    slots = _slots(step_s, rate_hz)
+    if gaps := np.count_nonzero(slots > 1):
+        notes.append(f"Gaps in its samples: {gaps}, {(slots - 1).sum() / rate_hz:.1f} s in all.")
+    if steps := np.count_nonzero((step_s < -_BACK_S) | (step_s > LONGEST_GAP_S)):
+        notes.append(f"Steps in its clock, which were ignored: {steps}.")
+    return Timeline((np.cumsum(slots) - 1) / rate_hz, rate_hz, stamps, tuple(notes))
+
+
+def _usable(stamp_s: ArrayLike) -> Times:
+    """Stamps in double precision, with NaN for those that no clock could show."""
+    stamps = np.asarray(stamp_s, dtype=np.float64).ravel()
+    return np.where(np.abs(stamps) < 1e12, stamps, np.nan)
+
+
+def _steps(stamp_s: Times) -> Times:
+    """How far each stamp lies after the one before; NaN where either is unknown."""
+    step_s = np.full(len(stamp_s), np.nan)
+    step_s[1:] = stamp_s[1:] - stamp_s[:-1]
+    return step_s
+
+
+def _slots(step_s: Times, rate_hz: float) -> NDArray[np.int64]:
+    """By how many sample periods each sample follows the one before: 1, except across a gap."""
+    slots = np.ones(len(step_s), dtype=np.int64)
+    periods = np.rint(step_s * rate_hz)
+    gaps = np.flatnonzero((periods > GAP_S * rate_hz) & (step_s <= LONGEST_GAP_S))
+    if len(gaps):
+        # A jump soon after a backward one is a stray stamp coming home, not lost samples.
+        backs = np.cumsum(step_s < -GAP_S)
+        earlier = np.maximum(gaps - math.ceil(_CHECK_S * rate_hz), 0)
+        gaps = gaps[backs[gaps] == backs[earlier]]
+        slots[gaps] = periods[gaps]
+    return slots
+
+
+def _measure(step_s: Times) -> tuple[float, float]:
+    """Fit a line to the stamps: (a bound on the rate's relative error, the rate in Hz).
+
+    Scatter about the line, from bursts, jitter or a few dropped samples, can tilt it by less than
+    twice that scatter over its length.
+    """
+    stamp_s = np.concatenate([[0.0], np.cumsum(step_s)])
+    index = np.arange(len(stamp_s)) - len(step_s) / 2
+    moment = float(index @ stamp_s)
+    if not moment > 1e-9:
+        return math.inf, math.nan
+    period_s = moment / float(index @ index)
+    scatter_s = float(np.ptp(stamp_s - index * period_s))
+    return 2 * scatter_s / (period_s * len(step_s)), 1 / period_s
