@@ -1,0 +1,87 @@
+"""Hierarchical Bayesian logistic regression with a Dirichlet process prior over patients.
+
+Xue, Liao, Carin and Krishnapuram (JMLR 8, 2007). Each patient belongs to one of K clusters, and
+each cluster has its own weights. Shapes: n windows, d columns, M patients, K clusters.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from painmon_models.errors import ModelError
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Cluster k's weights are N(theta[k], gamma[k]); patient m is in it with chance phi[m, k]."""
+
+    theta: Floats
+    """(K, d)"""
+    gamma: Floats
+    """(K, d, d)"""
+    phi: Floats
+    """(M, K); row m is the patient numbered m."""
+    shares: Floats
+    """(K,) a new patient's chance of each cluster: the expected stick lengths."""
+    concentration: float
+    """The Dirichlet process's expected alpha."""
+    bounds: Floats
+    """The lower bound on the log evidence after each round, in nats."""
+
+
+def fit(
+    x: ArrayLike,
+    y: ArrayLike,
+    patient: ArrayLike,
+    weight: ArrayLike | None = None,
+    *,
+    clusters: int,
+    prior_variance: ArrayLike,
+    prior_mean: ArrayLike | None = None,
+    tau10: float = 0.01,
+    tau20: float = 0.1,
+    seed: int = 0,
+    tolerance: float = 1e-5,
+) -> Posterior:
+    """Fit from a uniform and a spectral start, and keep the fit with the higher bound.
+
+    `x` is (n, d), with the intercept's column if one is wanted. `y` is 0 or 1, `patient` numbers
+    the patients from 0, and a window of `weight` 2 counts as two. The clusters' weights have the
+    prior N(prior_mean, diag(prior_variance)), and the concentration Gamma(tau10, tau20). A fit
+    ends when a round raises the bound by less than `tolerance` of its size.
+    """
+    # Fitting needs scipy, which predicting should not wait for.
+    from painmon_models.hblr_ascent import Prior, Windows, ascend
+    from painmon_models.hblr_starts import spectral_start
+
+    windows = Windows.group(x, y, patient, weight)
+    patients, columns = windows.pull.shape
+    mean = np.zeros(columns) + (0.0 if prior_mean is None else np.asarray(prior_mean))
+    variance = np.zeros(columns) + np.asarray(prior_variance)
+    if clusters < 1 or not (np.all(variance > 0) and tau10 > 0 and tau20 > 0):
+        raise ModelError("The number of clusters, prior variance, tau10 and tau20 must be above 0.")
+    prior = Prior(mean, variance, tau10, tau20)
+
+    pooled = ascend(windows, prior, np.ones((patients, 1)), None, tolerance)
+    if clusters == 1:
+        return pooled
+    starts = (
+        np.full((patients, clusters), 1 / clusters),
+        spectral_start(windows, pooled, clusters, np.random.default_rng(seed)),
+    )
+    fits = [ascend(windows, prior, phi, pooled, tolerance) for phi in starts]
+    return max(fits, key=lambda posterior: posterior.bounds[-1])
+
+
+def predict(theta: Floats, gamma: Floats, membership: Floats, x: Floats) -> Floats:
+    """The chance that y = 1: sum_k membership_k sigmoid(theta_k'x / sqrt(1 + pi/8 x'gamma_k x)).
+
+    `x` is (n, d), and `membership` is (K,) or, where windows are of several patients, (n, K).
+    """
+    variance = np.stack([np.vecdot(x @ covariance, x) for covariance in gamma], axis=-1)
+    logit = x @ theta.T / np.sqrt(1 + np.pi / 8 * variance)
+    chance: Floats = np.vecdot(np.exp(-np.logaddexp(0, -logit)), membership)
+    return np.minimum(chance, 1.0)

@@ -1,0 +1,110 @@
+"""One run's readings, and which of its seconds count as what when detection is scored."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+WINDOW_S = 20
+"""The reading this long after an onset is the one whose window starts at it."""
+RESPONSE_S = 45
+"""Time up to this long after a noxious onset is not quiet."""
+FOUND_FROM_S, FOUND_TO_S = 5, 25
+"""An event is found if a reading this long after its onset is above the threshold."""
+ALERT_GAP_S = 20
+"""A reading that stays high costs one false alert in this time."""
+CLEARANCE_S = 10
+"""In a block design, a window that starts this far from every noxious onset is a negative."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A run's readings, one a second, with NaN where there is none, and its stimulus onsets.
+
+    Seconds and onsets before `start_s` are not scored, nor are onsets less than 20 s from the end.
+    """
+
+    time_s: Floats
+    probability: Floats
+    noxious_s: Floats
+    other_s: Floats
+    start_s: float = 0.0
+
+    def __post_init__(self) -> None:
+        if len(self.time_s) != len(self.probability) or not np.allclose(np.diff(self.time_s), 1):
+            raise ValueError("A trace needs a probability, or NaN, for every second.")
+
+    @cached_property
+    def value(self) -> Floats:
+        """The probabilities, with no reading counted as 0."""
+        return np.nan_to_num(np.asarray(self.probability, float))
+
+    @cached_property
+    def scored(self) -> Mask:
+        """The seconds from `start_s` on."""
+        return np.asarray(self.time_s) >= self.start_s
+
+    @cached_property
+    def is_block(self) -> bool:
+        """Whether stimuli follow each other too fast, on average, to leave quiet time."""
+        onsets_s = np.union1d(self.noxious_s, self.other_s)
+        return len(onsets_s) > 3 and bool(np.diff(onsets_s).mean() <= RESPONSE_S)
+
+    @cached_property
+    def negative(self) -> Mask:
+        """The quiet seconds or, in a block design, the windows that stand in for them."""
+        if not self.is_block:
+            return self.scored & ~self._after_noxious(0, RESPONSE_S, ends_included=True)
+        near = self._after_noxious(
+            WINDOW_S - CLEARANCE_S, WINDOW_S + CLEARANCE_S, ends_included=False
+        )
+        near[self.reading_of(self.other_s)] = False
+        near[self.reading_of(self.noxious_s)] = True
+        return self.scored & ~near
+
+    def reading_of(self, onsets_s: Floats) -> NDArray[np.intp]:
+        """The index of the reading nearest to 20 s after each onset that is scored."""
+        return np.searchsorted(self.time_s, self._scorable(onsets_s) + WINDOW_S - 0.5)
+
+    def responses(self) -> tuple[Floats, Floats]:
+        """The delays in seconds and the readings, each (event, 21), 5-25 s after noxious onsets."""
+        onsets_s = self._scorable(self.noxious_s)[:, None]
+        index = np.searchsorted(self.time_s, onsets_s + FOUND_FROM_S)
+        index = np.minimum(index + np.arange(FOUND_TO_S - FOUND_FROM_S + 1), len(self.time_s) - 1)
+        delay_s = np.asarray(self.time_s)[index] - onsets_s
+        return delay_s, np.where(delay_s <= FOUND_TO_S, self.value[index], 0.0)
+
+    def alert_levels(self) -> Floats:
+        """Levels such that the false alerts at any threshold are the number of levels above it.
+
+        Alerting at the first chance packs in as many alerts as can be 20 s apart, so the count
+        never rises with the threshold. Level j is the most that the lowest of j such seconds can
+        read, and follows from level j - 1 by dynamic programming over time.
+        """
+        quiet = np.where(self.negative, self.value, 0.0)
+        best = np.maximum.accumulate(quiet)
+        levels = []
+        while len(best) and best[-1] > 0:
+            levels.append(best[-1])
+            quiet = quiet[ALERT_GAP_S:]
+            best = np.maximum.accumulate(np.minimum(quiet, best[: len(quiet)]))
+        return np.array(levels)
+
+    def _scorable(self, onsets_s: Floats) -> Floats:
+        onsets_s = np.asarray(onsets_s, float)
+        if not len(self.time_s):
+            return onsets_s[:0]
+        earliest_s = max(self.start_s, self.time_s[0] - WINDOW_S)
+        return onsets_s[(onsets_s >= earliest_s) & (onsets_s + WINDOW_S <= self.time_s[-1] + 0.5)]
+
+    def _after_noxious(self, from_s: float, to_s: float, *, ends_included: bool) -> Mask:
+        onsets_s = np.sort(self.noxious_s)
+        begun = np.searchsorted(
+            onsets_s + from_s, self.time_s, "right" if ends_included else "left"
+        )
+        over = np.searchsorted(onsets_s + to_s, self.time_s, "left" if ends_included else "right")
+        return np.asarray(begun > over)
