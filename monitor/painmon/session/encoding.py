@@ -1,0 +1,119 @@
+"""Records to rows and back. Samples are raw little-endian arrays; the rest is JSON."""
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from painmon.engine.controls import NewBaseline, SetLimit, UseModel, Withhold
+from painmon.session import records
+from painmon.session.store import TABLES, Row
+from painmon_devices.recording import Chunk, Event, SignalInfo
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What the file held at its last commit."""
+
+    saved_at: datetime
+    """The wall time at which the last sample was received."""
+    rows: Mapping[str, int] = field(default_factory=lambda: dict.fromkeys(TABLES, 0))
+    samples: int = 0
+    last_sample_s: float = 0.0
+    ended: bool = False
+
+
+@dataclass(frozen=True)
+class StoredControl:
+    """A `StampedControl` as it is stored. Each `use_model` takes the next row of `models`."""
+
+    sample: int
+    name: str
+    fields: Mapping[str, Any]
+
+
+CONTROLS: Mapping[str, type] = {
+    "new_baseline": NewBaseline,
+    "use_model": UseModel,
+    "withhold": Withhold,
+    "set_limit": SetLimit,
+}
+KINDS: Mapping[type, tuple[str, str]] = {
+    Tally: ("tally", "tally"),
+    records.Shown: ("readings", "reading"),
+    records.ChannelQuality: ("quality", "quality"),
+    records.Case: ("log", "case"),
+    records.Opening: ("log", "opening"),
+    records.Mark: ("log", "mark"),
+    records.Notice: ("log", "notice"),
+    records.AlertChange: ("log", "alert"),
+    records.Setting: ("log", "setting"),
+    Event: ("log", "marker"),
+    SignalInfo: ("log", "signal"),
+    StoredControl: ("log", "control"),
+}
+"""Each type's table, and the name that it goes by in the file."""
+
+
+def encode(record: object, time_s: float) -> Row:
+    """Encode a record of one of the `KINDS`."""
+    table, kind = KINDS[type(record)]
+    if isinstance(record, records.Shown):
+        record = record._asdict() | {"reading": record.reading._asdict()}
+    body = json.dumps(record, default=_plain, separators=(",", ":"))
+    return Row(table, float(time_s), kind, body.encode())
+
+
+def decode(kind: type[T], row: Row) -> T:
+    """Decode a row that `encode` made from this type."""
+    record: T = _adapter(kind).validate_python(json.loads(row.body))
+    return record
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _plain(value: Any) -> object:
+    if dataclasses.is_dataclass(value):
+        return vars(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.isoformat() if isinstance(value, datetime) else value.tolist()
+
+
+def sample_kind(chunk: Chunk) -> str:
+    """Name the layout that keeps this chunk exactly, such as `f4+stamps`."""
+    width = "f4" if chunk.values.dtype == np.float32 else "f8"
+    return width if chunk.stamp_s is None else f"{width}+stamps"
+
+
+def pack_samples(chunk: Chunk) -> Row:
+    """Encode a chunk. The bodies of consecutive rows of one kind can be joined."""
+    kind = sample_kind(chunk)
+    block = np.empty(len(chunk.time_s), _layout(kind, chunk.values.shape[1]))
+    for name in block.dtype.names or ():
+        block[name] = getattr(chunk, name)
+    return Row("samples", float(chunk.time_s[0]), kind, block.tobytes())
+
+
+def unpack_samples(rows: Sequence[Row], pairs: int) -> Chunk:
+    """Decode consecutive rows of one kind."""
+    block = np.frombuffer(b"".join(row.body for row in rows), _layout(rows[0].kind, pairs))
+    return Chunk(**{name: block[name].copy() for name in block.dtype.names or ()})
+
+
+@cache
+def _layout(kind: str, pairs: int) -> np.dtype[np.void]:
+    width, _, stamps = kind.partition("+")
+    clocks = [("time_s", "<f8"), ("stamp_s", "<f8")] if stamps else [("time_s", "<f8")]
+    return np.dtype([*clocks, ("values", f"<{width}", (pairs, 2))])

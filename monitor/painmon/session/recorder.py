@@ -1,0 +1,152 @@
+"""Recording from a live case: any thread hands over records, and one thread waits for the disk."""
+
+import logging
+import shutil
+import sqlite3
+import threading
+import time
+from collections import deque
+from contextlib import closing
+from enum import StrEnum
+from itertools import islice
+from typing import NamedTuple
+
+from painmon.engine.controls import StampedControl
+from painmon.session.records import Notice, Record
+from painmon.session.writer import Batch, Writer, make_batch
+from painmon_devices.recording import Chunk
+
+COMMIT_S = 0.5
+STALLED_S = 5.0
+LOW_SPACE_BYTES = 500_000_000
+BACKLOG_BYTES = 256_000_000
+_BATCHES_PER_COMMIT = 64
+
+_log = logging.getLogger(__name__)
+
+
+class State(StrEnum):
+    """How recording is going."""
+
+    RECORDING = "recording"
+    LOW_SPACE = "low_space"
+    """Still recording."""
+    WAITING = "waiting"
+    """The disk takes nothing. Records wait in memory, and none is lost yet."""
+    LOSING = "losing"
+    """The backlog is full too. Raw samples are dropped; everything else still waits."""
+    STOPPED = "stopped"
+    """Closed, or failed for good."""
+
+
+class Health(NamedTuple):
+    """The recorder's state, and words for the technical alert if it is not `RECORDING`."""
+
+    state: State
+    text: str = ""
+
+
+class Recorder:
+    """Commits records to a writer, which it then owns, twice a second."""
+
+    def __init__(self, writer: Writer, backlog_bytes: int = BACKLOG_BYTES) -> None:
+        self.path = writer.path
+        self._writer = writer
+        self._room_bytes = backlog_bytes
+        self._inbox: deque[tuple[Record, ...]] = deque()
+        self._backlog: deque[Batch] = deque()
+        self._dropped_samples = 0
+        self._losing = False
+        self._health = Health(State.RECORDING)
+        self._beat_s = time.monotonic()
+        self._ended = False
+        self._saved = False
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
+        self._thread.start()
+
+    def add(self, *records: Record) -> None:
+        """Record these together, without waiting. Their arrays must not be changed afterwards."""
+        if self._thread.is_alive():
+            self._inbox.append(records)
+
+    @property
+    def health(self) -> Health:
+        """The state now. It is cheap enough to ask at every frame."""
+        if self._thread.is_alive() and time.monotonic() - self._beat_s > STALLED_S:
+            return Health(State.WAITING, "Not recording: the disk is not answering")
+        return self._health
+
+    def close(self, ended: bool = True) -> bool:
+        """Write what is left, and tell whether that worked.
+
+        A case that is closed but not `ended` is offered for resuming.
+        """
+        self._ended = ended
+        self._closing.set()
+        self._thread.join()
+        return self._saved
+
+    def _run(self) -> None:
+        text = "Not recording: the session is closed"
+        try:
+            with closing(self._writer):
+                while not self._closing.wait(COMMIT_S):
+                    self._save()
+                self._saved = self._save(self._ended)
+            if not self._saved:
+                _log.error("The end of the case is missing from %s. %s", self.path, self._health[1])
+        except Exception as error:
+            text = f"Not recording: {error}"
+            _log.error("Recording into %s has stopped: %r", self.path, error)
+        finally:
+            self._health = Health(State.STOPPED, text)
+
+    def _save(self, ended: bool = False) -> bool:
+        records = [record for _ in range(len(self._inbox)) for record in self._inbox.popleft()]
+        batch = make_batch(self._admit(records))
+        if batch.rows or ended:
+            self._backlog.append(batch)
+            self._room_bytes -= batch.size_bytes
+        try:
+            while self._backlog:
+                batches = list(islice(self._backlog, _BATCHES_PER_COMMIT))
+                self._writer.commit(batches, ended and len(batches) == len(self._backlog))
+                self._room_bytes += sum(self._backlog.popleft().size_bytes for _ in batches)
+                self._beat_s = time.monotonic()
+        except sqlite3.OperationalError as error:
+            state, fate = (State.LOSING, "lost") if self._losing else (State.WAITING, "in memory")
+            self._health = Health(
+                state, f"Not recording: {error}. Free some space; data are {fate}"
+            )
+        else:
+            self._health = self._disk_health()
+        self._beat_s = time.monotonic()
+        return not self._backlog
+
+    def _admit(self, records: list[Record]) -> list[Record]:
+        """Leave out the samples for which the backlog has no room, and note where."""
+        admitted: list[Record] = []
+        full = self._room_bytes <= 0
+        for record in records:
+            if isinstance(record, Chunk) and len(record.time_s):
+                if full != self._losing:
+                    self._losing = full
+                    text = "Samples are lost from here" if full else "Samples are kept again"
+                    admitted.append(Notice(record.time_s[0], "not_recording", text))
+                if full:
+                    self._dropped_samples += len(record.time_s)
+                    continue
+            elif isinstance(record, StampedControl):
+                record = record._replace(sample=record.sample - self._dropped_samples)
+            admitted.append(record)
+        return admitted
+
+    def _disk_health(self) -> Health:
+        try:
+            free_bytes = shutil.disk_usage(self.path).free
+        except OSError:
+            return Health(State.LOSING, "Not recording: the session file was moved or deleted")
+        if free_bytes < LOW_SPACE_BYTES:
+            return Health(State.LOW_SPACE, f"Disk nearly full: {free_bytes / 1e6:.0f} MB left")
+        return Health(State.RECORDING)

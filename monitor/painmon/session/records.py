@@ -1,0 +1,113 @@
+"""What a session holds. Every time is sample time, in seconds, unless it is a `datetime`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from painmon.engine.controls import StampedControl
+from painmon.engine.reading import Reading
+from painmon_devices.probe import Montage
+from painmon_devices.recording import Chunk, Event, SignalInfo
+
+PAIN_ALERT = "pain"
+"""The `kind` of the pain alert. Every other kind is a technical alert."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """What is fixed when a case starts."""
+
+    code: str
+    info: SignalInfo
+    montage: Montage
+    stream: Mapping[str, str] = field(default_factory=dict)
+    """The sender's identity, such as its name, source id and host."""
+
+
+@dataclass(frozen=True)
+class Opening:
+    """The start of the case, or a resumption. The writer adds these itself."""
+
+    time_s: float
+    at: datetime
+    versions: Mapping[str, str]
+
+
+class Shown(NamedTuple):
+    """A reading, and how it was shown."""
+
+    reading: Reading
+    limit: float
+    armed: bool
+    blinded: bool = False
+
+
+@dataclass(frozen=True)
+class Mark:
+    """An event marked by hand. A later mark with the same key corrects or removes it."""
+
+    time_s: float
+    """When it was entered, which is after `event.onset_s` if it was backdated."""
+    key: int
+    event: Event
+    note: str = ""
+    """Free text, which may name someone. Keep it out of the label: exports leave notes out."""
+    withhold_s: float = 0.0
+    """How long after its onset the number is withheld."""
+    removed: bool = False
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something technical that happened, such as a lost stream."""
+
+    time_s: float
+    kind: str
+    text: str
+
+
+class Action(StrEnum):
+    """What happened to an alert."""
+
+    RAISED = "raised"
+    ACKNOWLEDGED = "acknowledged"
+    CLEARED = "cleared"
+
+
+@dataclass(frozen=True)
+class AlertChange:
+    """A step in the life of the alert of this kind."""
+
+    time_s: float
+    kind: str
+    action: Action
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A changed setting that the engine does not see, such as blinding or an audio pause."""
+
+    time_s: float
+    name: str
+    value: bool | float | str
+
+
+@dataclass(frozen=True)
+class ChannelQuality:
+    """The state of each monitored pair, in the montage's order."""
+
+    time_s: float
+    grade: tuple[float, ...]
+    """From 0 (dead) to 1."""
+    coupling: tuple[float, ...]
+    fault: tuple[str, ...]
+    """Why the pair is dropped, or empty."""
+
+
+Entry = Opening | Event | Mark | Notice | AlertChange | Setting | SignalInfo
+"""The log's entries. An `Event` is a stream's marker; a `SignalInfo` revises the measured rate."""
+
+Record = Chunk | Shown | ChannelQuality | StampedControl | Entry

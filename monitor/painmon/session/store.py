@@ -1,0 +1,128 @@
+"""The session file's tables: numbered, checksummed rows, and a tally of how many there are.
+
+SQLite keeps a file whole through a crash but does not notice a changed byte or a lost row.
+The checksums and the tally do, so a damaged file is refused instead of misread.
+"""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from painmon_devices.errors import InputError
+
+APPLICATION_ID = int.from_bytes(b"PAIN")
+VERSION = 1
+TABLES = ("samples", "readings", "quality", "log", "models")
+"""Rows are only ever added to these. The one row of `tally` is replaced at each commit."""
+
+
+class Row(NamedTuple):
+    """One record, encoded."""
+
+    table: str
+    time_s: float
+    kind: str
+    body: bytes
+
+
+def create_tables(connection: sqlite3.Connection) -> None:
+    """Make an empty database into an empty session."""
+    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {VERSION}")
+    for table in (*TABLES, "tally"):
+        connection.execute(
+            f"CREATE TABLE {table} "
+            "(id INTEGER PRIMARY KEY, time_s REAL, kind TEXT, body BLOB, crc INTEGER)"
+        )
+
+
+def put(connection: sqlite3.Connection, number: int, row: Row) -> None:
+    """Store `row` as this number in its table."""
+    connection.execute(
+        f"REPLACE INTO {row.table} VALUES (?, ?, ?, ?, ?)",
+        (number, row.time_s, row.kind, row.body, _checksum(number, row)),
+    )
+
+
+def get(connection: sqlite3.Connection, table: str, start: int, stop: int) -> Iterator[Row]:
+    """Yield rows `start` to `stop`, raising `sqlite3.DatabaseError` unless all are intact."""
+    query = f"SELECT time_s, kind, body, crc FROM {table} WHERE id >= ? AND id < ? ORDER BY id"
+    with closing(connection.execute(query, (start, stop))) as cursor:
+        for number in range(start, stop):
+            match cursor.fetchone():
+                case (float(time_s), str(kind), bytes(body), crc) if crc == _checksum(
+                    number, row := Row(table, time_s, kind, body)
+                ):
+                    yield row
+                case _:
+                    raise sqlite3.DatabaseError(f"row {number} of {table} is lost or altered")
+
+
+def _checksum(number: int, row: Row) -> int:
+    # Adding zero turns -0.0 into 0.0, as SQLite does.
+    label = f"{number} {row.time_s + 0.0:.6f} {row.kind}"
+    return zlib.crc32(row.body, zlib.crc32(label.encode()))
+
+
+def beside(path: Path, suffix: str) -> Path:
+    """Name a session's companion file: `-wal`, `-shm` or `-lock`."""
+    return Path(f"{path.resolve()}{suffix}")
+
+
+def connect_to_write(path: Path) -> sqlite3.Connection:
+    """Open a session for adding rows. The caller holds its lock."""
+    uri = f"{path.resolve().as_uri()}?mode=rw"
+    connection = sqlite3.connect(uri, uri=True, timeout=1, check_same_thread=False)
+    try:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = FULL")
+        # So that the main file, if it is copied alone after a crash, is only seconds behind.
+        connection.execute("PRAGMA wal_autocheckpoint = 64")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """Yield a connection that cannot alter the file, and turn any failure into `InputError`."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Check the name of the session.")
+    # With no write-ahead log there is no writer, and SQLite need not make files beside this one.
+    mode = "mode=ro" if beside(path, "-wal").exists() else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as connection:
+            _check_format(path, connection)
+            yield connection
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} {_explain(error)}") from error
+
+
+def _check_format(path: Path, connection: sqlite3.Connection) -> None:
+    if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise InputError(f"{path} {_FOREIGN}")
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        raise InputError(
+            f"{path} is a version {version} session, from a newer painmon. This one reads "
+            f"version {VERSION}: upgrade painmon to open it."
+        )
+
+
+_FOREIGN = "is not a painmon session, or its start is damaged. Give a file that `live` recorded."
+
+
+def _explain(error: Exception) -> str:
+    name = getattr(error, "sqlite_errorname", "")
+    if name == "SQLITE_NOTADB":
+        return _FOREIGN
+    if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")):
+        return (
+            f"cannot be opened ({error}). Check that you may read it, or copy it, with any "
+            "-wal file beside it, to a folder of your own."
+        )
+    return f"is a damaged session ({error}). Use another copy of it."

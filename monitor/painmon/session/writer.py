@@ -1,0 +1,206 @@
+"""Starting or resuming a session file, and adding records to it."""
+
+import math
+import platform
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from importlib.metadata import version
+from itertools import groupby
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from painmon_models.model import Model
+
+from painmon.engine.controls import StampedControl, UseModel
+from painmon.session import encoding, store
+from painmon.session.folder import check_case_code
+from painmon.session.lock import locked
+from painmon.session.output import writing_file
+from painmon.session.reader import Session
+from painmon.session.records import Case, Opening, Record, Shown
+from painmon_devices.errors import InputError
+from painmon_devices.recording import Chunk, SignalInfo
+from painmon_models import model_file
+
+_ROW_BYTES = 1 << 16
+"""Samples are stored in rows of about this size at most, so that seeking reads little."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Encoded records, which reach the file together or not at all."""
+
+    rows: tuple[store.Row, ...]
+    samples: int
+    last_sample_s: float
+    made_at: datetime
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(len(row.body) for row in self.rows)
+
+
+class Writer:
+    """The one writer of a session. Its calls wait for the disk; a `Recorder` hides that."""
+
+    def __init__(self, path: Path, held: ExitStack) -> None:
+        self.path = path
+        self.session = Session(path)
+        """What the file held when it was opened."""
+        self._tally = self.session.tally
+        self._connection = held.enter_context(closing(store.connect_to_write(path)))
+        versions = {name: version(name) for name in ("painmon", "numpy", "numba", "pylsl")}
+        versions |= {"python": platform.python_version(), "system": platform.system()}
+        self.write([Opening(self.session.duration_s, _now(), versions)])
+        self._held = held.pop_all()
+
+    @classmethod
+    def create(cls, path: Path, case: Case, model: Model) -> Self:
+        """Start a session, which appears whole or not at all and replaces nothing."""
+        check_case_code(case.code)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with _holding(path) as held:
+            if path.exists() and path.stat().st_size:
+                raise InputError(f"{path} exists, and is never overwritten. Choose another name.")
+            # The log of a deleted session of this name would be taken for this one's.
+            for suffix in ("-wal", "-shm"):
+                store.beside(path, suffix).unlink(missing_ok=True)
+            with writing_file(path.resolve()) as scratch:
+                scratch.touch(mode=0o600)
+                with closing(sqlite3.connect(scratch)) as connection, connection:
+                    connection.execute("BEGIN")
+                    store.create_tables(connection)
+                    rows = (encoding.encode(case, 0), _model_row(model))
+                    _add(connection, encoding.Tally(_now()), [Batch(rows, 0, 0.0, _now())])
+            return cls(path, held)
+
+    @classmethod
+    def resume(cls, path: Path, info: SignalInfo, code: str | None = None) -> Self:
+        """Go on with a session, unless the signal or the case code is not the one it holds."""
+        _check_same_case(Session(path), info, code)
+        with _holding(path) as held:
+            return cls(path, held)
+
+    def write(self, records: Iterable[Record]) -> None:
+        """Add records in one transaction."""
+        self.commit([make_batch(records)])
+
+    def commit(self, batches: Sequence[Batch], ended: bool = False) -> None:
+        """Add batches in one transaction. After `sqlite3.OperationalError`, it may be retried."""
+        with self._connection:
+            tally = _add(self._connection, replace(self._tally, ended=ended), batches)
+        self._tally = tally
+
+    def close(self) -> None:
+        """Fold the write-ahead log into the file, and let go of it."""
+        # On a full disk the log stays beside the file, and the next reader folds it in.
+        with self._held, suppress(sqlite3.OperationalError):
+            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def make_batch(records: Iterable[Record]) -> Batch:
+    """Encode records. Samples, readings and qualities must each come in time order."""
+    chunks, rows = [], []
+    for record in records:
+        if not isinstance(record, Chunk):
+            rows += _rows(record)
+        elif len(record.time_s):
+            chunks.append(record)
+    for _, alike in groupby(chunks, key=encoding.sample_kind):
+        rows += _sample_rows(list(alike))
+    samples = sum(len(chunk.time_s) for chunk in chunks)
+    return Batch(tuple(rows), samples, float(chunks[-1].time_s[-1]) if chunks else 0.0, _now())
+
+
+def _sample_rows(chunks: list[Chunk]) -> Iterator[store.Row]:
+    time_s = np.concatenate([chunk.time_s for chunk in chunks])
+    values = np.concatenate([chunk.values for chunk in chunks])
+    stamps = [chunk.stamp_s for chunk in chunks if chunk.stamp_s is not None]
+    stamp_s = np.concatenate(stamps) if stamps else None
+    step = math.ceil(_ROW_BYTES / values[0].nbytes)
+    for part in (slice(first, first + step) for first in range(0, len(time_s), step)):
+        yield encoding.pack_samples(
+            Chunk(time_s[part], values[part], None if stamp_s is None else stamp_s[part])
+        )
+
+
+def _rows(record: Record) -> Iterator[store.Row]:
+    if isinstance(record, StampedControl):
+        sample, control = record
+        name = next(name for name, kind in encoding.CONTROLS.items() if kind is type(control))
+        fields = vars(control)
+        if isinstance(control, UseModel):
+            yield _model_row(control.model)
+            fields = {}
+        yield encoding.encode(encoding.StoredControl(sample, name, fields), 0)
+    elif isinstance(record, Shown):
+        yield encoding.encode(record, record.reading.time_s)
+    else:
+        yield encoding.encode(record, getattr(record, "time_s", 0))
+
+
+def _model_row(model: Model) -> store.Row:
+    return store.Row("models", 0.0, "model", model_file.to_bytes(model))
+
+
+def _add(
+    connection: sqlite3.Connection, tally: encoding.Tally, batches: Sequence[Batch]
+) -> encoding.Tally:
+    counts = dict(tally.rows)
+    for batch in batches:
+        for row in batch.rows:
+            store.put(connection, counts[row.table], row)
+            counts[row.table] += 1
+        if batch.samples:
+            tally = replace(
+                tally,
+                samples=tally.samples + batch.samples,
+                last_sample_s=batch.last_sample_s,
+                saved_at=batch.made_at,
+            )
+    tally = replace(tally, rows=counts)
+    store.put(connection, 0, encoding.encode(tally, 0))
+    return tally
+
+
+@contextmanager
+def _holding(path: Path) -> Iterator[ExitStack]:
+    try:
+        with ExitStack() as held:
+            # A reader holds the lock for a moment while it folds in a crashed log.
+            held.enter_context(locked(path, wait_s=0.5))
+            yield held
+    except sqlite3.Error as error:
+        raise InputError(
+            f"{path} cannot be written ({error}). Check that the disk has room and that you may "
+            "write there."
+        ) from error
+
+
+def _check_same_case(session: Session, info: SignalInfo, code: str | None) -> None:
+    old = session.info
+    rates_hz = (old.rate_hz, session.case.info.rate_hz)
+    differences = {
+        "a different probe": info.probe != old.probe,
+        f"{old.quantity} values, not {info.quantity}": info.quantity != old.quantity,
+        f"a rate of {old.rate_hz:g} Hz, not {info.rate_hz:g}": not any(
+            math.isclose(info.rate_hz, rate_hz, rel_tol=0.02) for rate_hz in rates_hz
+        ),
+        f"a {'simulated' if old.simulated else 'real'} signal": info.simulated != old.simulated,
+        f"a {'replayed' if old.replayed else 'live'} signal": info.replayed != old.replayed,
+        f"the case code {session.case.code}, not {code}": code not in (None, session.case.code),
+    }
+    for difference, differs in differences.items():
+        if differs:
+            raise InputError(
+                f"{session.path} cannot be resumed: it was recorded with {difference}. "
+                "Go on as it was recorded, or start a new session file."
+            )
+
+
+def _now() -> datetime:
+    return datetime.now().astimezone()
