@@ -1,0 +1,57 @@
+"""A probe on a head: which scalp and cortex each pair sees, and what that does to its light."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from painmon_devices.extinction import absorbance_matrix
+from painmon_devices.probe import Probe
+
+Array = NDArray[np.float64]
+
+FOREHEAD_DEPTH_MM = 30.0
+
+
+class Head:
+    """The geometry that the background, the responses and the faults share.
+
+    Concentrations are apparent ones: what Beer-Lambert gives back from a pair's light.
+    """
+
+    def __init__(self, probe: Probe) -> None:
+        self.probe = probe
+        ends = [(f"S{p.source}", f"D{p.detector}") for p in probe.pairs]
+        places = {name: p.source_mm for (name, _), p in zip(ends, probe.pairs, strict=True)}
+        places |= {name: p.detector_mm for (_, name), p in zip(ends, probe.pairs, strict=True)}
+        self.optodes_mm = np.array(list(places.values()))
+        self.midpoints_mm = np.array([pair.midpoint_mm for pair in probe.pairs])
+        self.distances_mm = np.array([pair.distance_mm for pair in probe.pairs])
+        self.touches = np.array([[name in both for name in places] for both in ends], float)
+        """(pair, optode): 1 at a pair's source and detector."""
+        self.cortex = np.array([not pair.is_short for pair in probe.pairs], float)
+        """(pair,): 1 where the light reaches the cortex."""
+        self.scalp = self.touches / 2 * (1 - 0.35 * self.cortex[:, None])
+        """(pair, optode): light crosses the scalp where it enters and where it leaves."""
+        self._absorbance = absorbance_matrix(probe.wavelengths_nm, 1.0)
+
+    @property
+    def forehead_mm(self) -> Array:
+        """The middle of the probe's front row, which is the one at the greatest y."""
+        x, y, _ = self.midpoints_mm.T
+        front = self.midpoints_mm[y >= y.max() - FOREHEAD_DEPTH_MM].mean(axis=0)
+        return np.array([(x.min() + x.max()) / 2, *front[1:]])
+
+    def density(self, haemoglobin_um: Array) -> Array:
+        """Optical density (..., pair, wavelength) of haemoglobin (..., pair, HbO then HbR)."""
+        per_mm = haemoglobin_um.reshape(-1, 2) @ self._absorbance.T
+        return np.asarray(per_mm.reshape(haemoglobin_um.shape) * self.distances_mm[:, None])
+
+    def haemoglobin_um(self, density: Array) -> Array:
+        """The inverse of `density`."""
+        return density / self.distances_mm[:, None] @ np.linalg.inv(self._absorbance).T
+
+
+def smooth_field(places_mm: Array, reach_mm: float) -> Array:
+    """(place, place) mixing that gives unit white noise a correlation of exp(-d / reach)."""
+    apart_mm = np.linalg.norm(places_mm[:, None] - places_mm, axis=-1)
+    jitter = 1e-6 * np.eye(len(places_mm))  # Two pairs may share a midpoint.
+    return np.asarray(np.linalg.cholesky(np.exp(-apart_mm / reach_mm) + jitter))
