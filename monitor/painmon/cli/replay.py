@@ -1,0 +1,27 @@
+"""`painmon replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from painmon.cli.options import Channels, Device, Events
+
+
+def command(
+    file: Annotated[Path, Argument(metavar="FILE", help="A session, or any recording.")],
+    model: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="The model to show beside a session's own readings, or to score a recording.",
+        ),
+    ] = None,
+    device: Device = None,
+    channels: Channels = None,
+    events: Events = None,
+) -> None:
+    """Review a session or recording in the window."""
+    from painmon.display.app import open_replay
+
+    open_replay(file, model, device, channels, events)

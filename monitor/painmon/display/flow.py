@@ -1,0 +1,143 @@
+"""Which screen follows which. Slow steps, imports among them, run behind a waiting screen."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING, TypeVar
+
+from painmon.display.kit.background import in_background
+from painmon.display.kit.sheet import tell
+from painmon.display.screens.message import EndScreen, WaitScreen
+from painmon.display.window import Window
+from painmon_devices.errors import InputError
+from painmon_models.errors import ModelError
+
+if TYPE_CHECKING:
+    from painmon.runtime.live import LiveCase
+    from painmon.runtime.replay import Replay
+    from painmon.runtime.snapshot import SnapshotSource
+
+T = TypeVar("T")
+S = TypeVar("S", bound="SnapshotSource")
+
+
+class Flow:
+    """Owns the window, and the case or replay that it shows."""
+
+    def __init__(self, from_command: bool = False) -> None:
+        """With `from_command`, a first step that fails closes the window and sets `error`."""
+        self.window = Window(WaitScreen("painmon"))
+        self.error: Exception | None = None
+        self._from_command = from_command
+        self._source: SnapshotSource | None = None
+        self._worker: Thread | None = None
+
+    def start_page(self, problem: str = "") -> None:
+        """Close whatever is open, and show the start page with nothing filled in."""
+
+        def prepare() -> None:
+            self._release()
+            import_module("painmon.runtime.start")
+
+        def show(_: None) -> None:
+            from painmon.display.screens.start import StartScreen
+
+            self._from_command = False
+            self.window.change_to(StartScreen(self))
+            if problem:
+                tell(self.window.current.stage, "That did not work", problem)
+
+        self._wait("painmon", prepare, show, self._abandon)
+
+    def open_case(self, begin: Callable[[], LiveCase], page: str = "Monitor") -> None:
+        """Show the case that `begin` starts, at the named page."""
+
+        def show(case: LiveCase) -> None:
+            from painmon.display.screens.case import LiveScreen
+
+            self.window.change_to(LiveScreen(case, partial(self._end, case), page))
+
+        self._wait("Starting the monitor", partial(self._hold, begin), show, self._fail)
+
+    def open_replay(
+        self,
+        path: Path,
+        model: Path | None = None,
+        device: str | None = None,
+        channels: str | None = None,
+        events: Path | None = None,
+    ) -> None:
+        """Replay a session or a recording."""
+
+        def load() -> Replay:
+            from painmon.runtime.replay import Replay
+
+            return Replay(path, model, device, channels, events)
+
+        def show(replay: Replay) -> None:
+            from painmon.display.screens.case import ReplayScreen
+
+            self.window.change_to(ReplayScreen(replay, self.start_page))
+
+        self._wait("Opening the recording", partial(self._hold, load), show, self._fail)
+
+    def close(self) -> None:
+        """Finish the step in hand and close the case. Call it once the window has closed."""
+        if self._worker:
+            self._worker.join()
+        self._release()
+
+    def _end(self, case: LiveCase) -> None:
+        def show(_: None) -> None:
+            self._from_command = False
+            last = case.snapshot()
+            screen = EndScreen(last, case.write_report, self.open_replay, self.start_page)
+            self.window.change_to(screen)
+
+        if case.error:
+            self._fail(case.error)
+        else:
+            self._wait("Saving the case", self._release, show, self._fail)
+
+    def _hold(self, make: Callable[[], S]) -> S:
+        self._release()
+        self._source = source = make()
+        return source
+
+    def _release(self) -> None:
+        source, self._source = self._source, None
+        if source:
+            source.close()
+
+    def _wait(
+        self,
+        title: str,
+        work: Callable[[], T],
+        done: Callable[[T], object],
+        failed: Callable[[Exception], object],
+    ) -> None:
+        self.window.change_to(WaitScreen(title))
+        self._worker = in_background(self.window.current, work, done, failed)
+
+    def _fail(self, error: Exception) -> None:
+        if self._from_command:
+            self._abandon(error)
+        elif isinstance(error, InputError | ModelError | OSError):
+            self.start_page(str(error))
+        else:
+            self.start_page(fault_words(error))
+
+    def _abandon(self, error: Exception) -> None:
+        self.error = error
+        self.window.close_unasked()
+
+
+def fault_words(error: BaseException) -> str:
+    """Log an error that is no fault of the user's, and put it into words for the screen."""
+    logging.getLogger(__name__).error("Unexpected error", exc_info=error)
+    return f"This is a fault in painmon. Please report it with these words: {error!r}"

@@ -1,0 +1,1 @@
+"""The look, and controls that know nothing of a case."""

@@ -1,0 +1,169 @@
+"""Labels, buttons and layouts. Everything is built here, so text is never taken for markup."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Generic, TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QButtonGroup,
+    QFrame,
+    QLabel,
+    QListWidget,
+    QPushButton,
+    QScroller,
+    QWidget,
+)
+
+from painmon.display.kit.theme import GAP
+
+W = TypeVar("W", bound=QWidget)
+T = TypeVar("T")
+
+Part = QWidget | QBoxLayout | tuple[QWidget | QBoxLayout, int] | None
+"""A widget or a layout; one of those with its share of the spare room; or None for empty room."""
+
+
+def row(*parts: Part, gap: int = GAP, margin: int = 0) -> QBoxLayout:
+    """Parts side by side."""
+    return _box(QBoxLayout.Direction.LeftToRight, parts, gap, margin)
+
+
+def column(*parts: Part, gap: int = GAP, margin: int = 0) -> QBoxLayout:
+    """Parts one above another."""
+    return _box(QBoxLayout.Direction.TopToBottom, parts, gap, margin)
+
+
+def _box(way: QBoxLayout.Direction, parts: Sequence[Part], gap: int, margin: int) -> QBoxLayout:
+    box = QBoxLayout(way)
+    box.setProperty("gap", gap)
+    box.setProperty("margin", margin)
+    for part in parts:
+        item, share = part if isinstance(part, tuple) else (part, 0)
+        if item is None:
+            box.addStretch(1)
+        elif isinstance(item, QWidget):
+            box.addWidget(item, share)
+        else:
+            box.addLayout(item, share)
+    return box
+
+
+def panel(layout: QBoxLayout, role: str = "panel") -> QFrame:
+    """A layout on a raised background, or on none if `role` is empty."""
+    frame = QFrame()
+    frame.setProperty("role", role)
+    frame.setLayout(layout)
+    return frame
+
+
+def sized(widget: W, width: int = 0, height: int = 0) -> W:
+    """Fix a widget's width, height or both, in design pixels."""
+    widget.setProperty("design_width", width)
+    widget.setProperty("design_height", height)
+    return widget
+
+
+def label(text: str = "", role: str = "", centred: bool = False) -> QLabel:
+    """Plain text that wraps. `role` is hero, title, lead, heading or muted."""
+    result = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+    result.setProperty("role", role)
+    # Or one long word, such as a file's path, would widen the whole window.
+    result.setMinimumWidth(1)
+    if centred:
+        result.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return result
+
+
+def shortcut(widget: QWidget, key: str, action: Callable[[], object]) -> None:
+    """Run `action` at `key`, whenever `widget` is visible and enabled."""
+    QShortcut(QKeySequence(key), widget).activated.connect(action)
+
+
+class Button(QPushButton):
+    """A glove-sized button, which `key` also presses. Only the keyboard gives it the focus."""
+
+    def __init__(
+        self, text: str, action: Callable[[], object], role: str = "", key: str = ""
+    ) -> None:
+        super().__init__(text)
+        if key:
+            shortcut(self, key, self.click)
+        self.setProperty("role", role)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.clicked.connect(lambda: action())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.click()
+        else:
+            super().keyPressEvent(event)
+
+
+class Choice(QWidget, Generic[T]):
+    """A row of buttons of which one is down."""
+
+    def __init__(
+        self, options: Mapping[str, T], value: T, changed: Callable[[T], object] = lambda _: None
+    ) -> None:
+        super().__init__()
+        self._values = list(options.values())
+        self._group = QButtonGroup(self)
+        for index, text in enumerate(options):
+            button = Button(text, lambda: changed(self.value))
+            button.setCheckable(True)
+            self._group.addButton(button, index)
+        self.setLayout(row(*((button, 1) for button in self._group.buttons()), gap=4))
+        self._group.button(self._values.index(value)).setChecked(True)
+
+    @property
+    def value(self) -> T:
+        return self._values[self._group.checkedId()]
+
+    def advance(self) -> None:
+        """Press the next button, or the first after the last."""
+        self._group.button((self._group.checkedId() + 1) % len(self._values)).click()
+
+
+class Stepper(QWidget):
+    """A named value between - and + buttons, which call `step` with -1 or 1."""
+
+    def __init__(self, name: str, step: Callable[[int], object], width: int = 104) -> None:
+        super().__init__()
+        self.value = sized(label(role="lead", centred=True), width)
+        self.down = sized(Button("\N{MINUS SIGN}", lambda: step(-1), "key"), 64)
+        self.up = sized(Button("+", lambda: step(1), "key"), 64)
+        self.down.setAccessibleName(f"{name}: less")
+        self.up.setAccessibleName(f"{name}: more")
+        self.setLayout(row((label(name), 1), self.down, self.value, self.up, gap=4))
+
+
+class Picker(QListWidget, Generic[T]):
+    """A list that scrolls under a finger, and keeps its selection when it is refilled."""
+
+    def __init__(self, name: str, identity: Callable[[T], object] = lambda value: value) -> None:
+        super().__init__()
+        self._entries: list[tuple[str, T]] = []
+        self._identity = identity
+        self.setAccessibleName(name)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        QScroller.grabGesture(self.viewport())
+
+    @property
+    def value(self) -> T | None:
+        rows = self.selectedIndexes()
+        return self._entries[rows[0].row()][1] if rows else None
+
+    def fill(self, entries: Sequence[tuple[str, T]]) -> None:
+        """List these texts, each standing for a value."""
+        if list(entries) == self._entries:
+            return
+        chosen = [self._identity(self._entries[each.row()][1]) for each in self.selectedIndexes()]
+        self.clear()
+        self._entries = list(entries)
+        self.addItems([text for text, _ in entries])
+        for index, (_, value) in enumerate(entries):
+            if self._identity(value) in chosen:
+                self.setCurrentRow(index)

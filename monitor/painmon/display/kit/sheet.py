@@ -1,0 +1,76 @@
+"""Questions and forms, laid over the page. Unlike dialogs, they never cover or block an alert."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QBoxLayout, QStackedLayout, QWidget
+
+from painmon.display.kit import theme
+from painmon.display.kit.controls import Button, Part, column, label, panel, row, shortcut, sized
+
+
+class Stage(QWidget):
+    """A part of the window that sheets may cover."""
+
+    def __init__(self, layout: QBoxLayout) -> None:
+        super().__init__()
+        self.layers = QStackedLayout(self)
+        self.layers.setStackingMode(QStackedLayout.StackingMode.StackAll)
+        self.layers.addWidget(panel(layout, role=""))
+
+
+class Sheet(QWidget):
+    """Opens on the stage that holds `origin`, and has the keyboard until it is dismissed."""
+
+    def __init__(self, origin: QWidget, title: str, *parts: Part, width: int = 620) -> None:
+        super().__init__()
+        stage: QWidget | None = origin
+        while stage is not None and not isinstance(stage, Stage):
+            stage = stage.parentWidget()
+        assert stage is not None, "Every screen has a stage"
+        self._layers = stage.layers
+        self._focus = stage.window().focusWidget()
+        card = panel(column(label(title, "title"), *parts, gap=14, margin=22), "sheet")
+        self.setLayout(column(None, row(None, sized(card, width), None), None, gap=0))
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        shortcut(self, "Esc", self.dismiss)
+        self._layers.currentWidget().setEnabled(False)
+        self._layers.setCurrentIndex(self._layers.addWidget(self))
+        theme.rescale(self)
+        self.setFocus()
+
+    def dismiss(self) -> None:
+        """Close the sheet, and give the keyboard back."""
+        self._layers.removeWidget(self)
+        self._layers.setCurrentIndex(self._layers.count() - 1)
+        self._layers.currentWidget().setEnabled(True)
+        if self._focus:
+            self._focus.setFocus()
+        self.hide()
+        self.deleteLater()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), theme.faded(theme.BACKGROUND, 0.6))
+
+
+def tell(origin: QWidget, title: str, text: str) -> None:
+    """Say what went wrong."""
+    close = Button("Close", lambda: sheet.dismiss(), "primary")
+    sheet: Sheet = Sheet(origin, title, label(text[:900]), row(None, sized(close, 160)), width=760)
+    close.setFocus()
+
+
+def ask(origin: QWidget, title: str, text: str, yes: str, action: Callable[[], object]) -> Sheet:
+    """Run `action` only if the user touches the button named `yes`."""
+
+    def agree() -> None:
+        sheet.dismiss()
+        action()
+
+    cancel = Button("Cancel", lambda: sheet.dismiss())
+    buttons = row((cancel, 1), (Button(yes, agree, "primary"), 1))
+    sheet: Sheet = Sheet(origin, title, label(text), buttons)
+    cancel.setFocus()
+    return sheet

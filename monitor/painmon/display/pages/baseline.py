@@ -1,0 +1,55 @@
+"""Taking the baseline."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QWidget
+
+from painmon.display.dial import Count, Dial
+from painmon.display.kit import theme
+from painmon.display.kit.controls import Button, column, label, panel, row
+from painmon.display.kit.sheet import ask
+from painmon.engine.reading import Status
+from painmon.runtime.snapshot import Snapshot
+
+_WHY = (
+    "The monitor learns this patient's resting signal. Only clean seconds count. Take the "
+    "baseline again when the resting state changes, as after induction."
+)
+
+
+class BaselinePage(QWidget):
+    """The count of clean seconds."""
+
+    def __init__(self, take_again: Callable[[], object], go: Callable[[str], object]) -> None:
+        super().__init__()
+
+        def confirm() -> None:
+            words = "There will be no number until the new baseline is complete."
+            ask(self, "Take a new baseline?", words, "Take a new baseline", take_again)
+
+        self._dial, self._title = Dial("Clean seconds"), label(role="hero")
+        self._state = label(role="lead")
+        words = column(None, self._title, self._state, label(_WHY, "muted"), None, gap=16)
+        buttons = row(
+            (Button("Take the baseline again", confirm), 1),
+            (Button("Calibrate (optional)", lambda: go("Calibrate")), 1),
+            (Button("Go to the monitor", lambda: go("Monitor"), "primary", "Return"), 1),
+        )
+        self.setLayout(column((panel(row((self._dial, 1), (words, 1), margin=40)), 1), buttons))
+
+    def present(self, snapshot: Snapshot) -> None:
+        """Draw the snapshot."""
+        view = snapshot.signals.view if snapshot.signals else None
+        needed_s = view.baseline_needed_s if view else 0
+        clean_s = min(view.clean_s, needed_s) if view else 0
+        complete = view is not None and clean_s == needed_s
+        unit = f"of {needed_s:.0f} clean seconds" if view else "clean seconds"
+        colour = theme.GREEN if complete else theme.BLUE
+        self._dial.present(Count(clean_s / max(needed_s, 1), f"{clean_s:.0f}", unit, colour))
+        self._title.setText("Baseline complete" if complete else "Taking the baseline")
+        if complete:
+            self._state.setText("Calibrate now if the patient is awake, or go to the monitor.")
+        elif snapshot.number.status is Status.BASELINE:
+            self._state.setText("Keep the patient still, and give no stimulus.")
+        else:
+            self._state.setText(f"Not counting: {snapshot.number.reason}")

@@ -1,0 +1,114 @@
+"""The engineers' page: raw light, haemoglobin, scalogram, cluster memberships and latency."""
+
+import time
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from painmon.display.kit.controls import Picker, column, label, panel, row, sized
+from painmon.display.kit.words import percent
+from painmon.display.plots import Scalogram, Traces
+from painmon.runtime.snapshot import Signals, Snapshot
+from painmon_devices.recording import Quantity
+
+_WINDOW_S = 20.0
+_REDRAW_S = 0.25
+_STACKED = 8
+
+
+class SignalsPage(QWidget):
+    """In a blinded case it leaves out whatever a response could be read from."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._drawn_at_s = 0.0
+        self._pairs = Picker[int]("Channels")
+        self._raw, self._haemoglobin, self._scalogram = Traces(), Traces(), Scalogram()
+        self._channel, self._model, self._timing = label(), label(), label()
+        self._blind = label(
+            "Haemoglobin and scalogram\nare hidden in a blinded case", "muted", True
+        )
+        plots = row(
+            (column((self._raw, 1), (self._scalogram, 1), gap=12), 1),
+            (self._haemoglobin, 1),
+            (self._blind, 1),
+            gap=16,
+            margin=12,
+        )
+        facts = (
+            (panel(column(label(name, "heading"), text, None, gap=3, margin=12)), 1)
+            for name, text in (
+                ("CHANNEL", self._channel),
+                ("MODEL", self._model),
+                ("TIMING", self._timing),
+            )
+        )
+        lower = sized(panel(row(*facts), ""), height=112)
+        self.setLayout(row(sized(self._pairs, 170), (column((panel(plots), 1), lower), 1)))
+
+    def present(self, snapshot: Snapshot) -> None:
+        """Draw the snapshot, a few times a second."""
+        now_s = time.monotonic()
+        if now_s - self._drawn_at_s < _REDRAW_S:
+            return
+        self._drawn_at_s = now_s
+        self._blind.setVisible(snapshot.blinded)
+        for plot in (self._haemoglobin, self._scalogram):
+            plot.setVisible(not snapshot.blinded)
+        model, signals = snapshot.model, snapshot.signals
+        shares = ", ".join(f"{percent(share)} %" for share in model.membership)
+        self._model.setText(f"Recipe: {model.recipe.name}\nCluster memberships: {shares}")
+        if signals is None:
+            self._timing.setText("No samples")
+            return
+        timing = [f"{signals.rate_hz:.2f} Hz"]
+        if snapshot.sample_at_s is not None:
+            timing.append(f"Processing latency {1000 * snapshot.latency_s:.1f} ms")
+            timing.append(f"Sample to screen {1000 * (now_s - snapshot.sample_at_s):.0f} ms")
+        self._timing.setText("\n".join(timing))
+        pairs = signals.montage.pairs
+        self._pairs.fill([(p.name + "  short" * p.is_short, k) for k, p in enumerate(pairs)])
+        if self._pairs.value is None:
+            self._pairs.setCurrentRow(next(k for k, pair in enumerate(pairs) if not pair.is_short))
+        chosen = self._pairs.value or 0
+        self._present_channel(signals, chosen)
+        if not snapshot.blinded:
+            self._present_haemoglobin(signals, chosen)
+
+    def _present_channel(self, signals: Signals, chosen: int) -> None:
+        view, raw, pair = signals.view, signals.raw, signals.montage.pairs[chosen]
+        self._channel.setText(
+            f"{pair.name}, {pair.distance_mm:.0f} mm, grade {view.grade[chosen]:.2f}\n"
+            f"Coupling {view.coupling[chosen]:.2f}, pulse {view.pulse[chosen]:.2f}\n"
+            f"Fault: {view.fault[chosen] or 'none'}"
+        )
+        self._raw.title.setText(f"RAW {signals.quantity.replace('_', ' ').upper()}")
+        if signals.quantity is not Quantity.HAEMOGLOBIN:
+            self._raw.name(*(f"{nm:.0f} nm" for nm in signals.montage.probe.wavelengths_nm))
+        values = raw.values[:, chosen].astype(float)
+        values[~(np.abs(values) < 1e30)] = np.nan
+        self._raw.draw(raw.time_s - raw.time_s[-1:], values)
+
+    def _present_haemoglobin(self, signals: Signals, chosen: int) -> None:
+        view, pairs = signals.view, signals.montage.pairs
+        self._scalogram.title.setText(f"SCALOGRAM OF {pairs[chosen].name}, Hz")
+        self._scalogram.draw(np.abs(view.scalogram(chosen)), view.frequencies_hz, _WINDOW_S)
+        # The chosen channel is stacked with its neighbours of the same length.
+        alike = [k for k, pair in enumerate(pairs) if pair.is_short == pairs[chosen].is_short]
+        first = alike.index(chosen) // _STACKED * _STACKED
+        stacked = alike[first : first + _STACKED]
+        traces = np.ma.masked_invalid(view.haemoglobin_um[:, stacked])
+        traces = (traces - traces.mean(axis=0)).filled(np.nan)
+        apart_um = 2 ** np.ceil(np.log2(2 * np.nanmax(np.abs(traces), initial=0.1)))
+        levels = -np.arange(len(stacked))
+        # One curve serves all channels, broken between them by a NaN.
+        rows = np.pad(
+            traces / apart_um + levels[:, None], [(0, 1), (0, 0), (0, 0)], constant_values=np.nan
+        )
+        time_s = np.append(np.linspace(-_WINDOW_S, 0, len(traces)), 0)
+        plot = self._haemoglobin
+        plot.title.setText(f"ROWS {apart_um:g} µM APART")
+        plot.draw(np.tile(time_s, len(stacked)), rows.transpose(1, 0, 2).reshape(-1, 2))
+        plot.axes.setYRange(levels[-1] - 0.5, 0.5, padding=0)
+        names = [(level, pairs[k].name) for level, k in zip(levels, stacked, strict=True)]
+        plot.axes.getAxis("left").setTicks([names])

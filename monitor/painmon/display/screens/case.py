@@ -1,0 +1,155 @@
+"""A live case or a replay: header, alerts, pages, and the timer that draws them."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QStackedWidget
+
+from painmon.display.alert_bar import AlertBar
+from painmon.display.events import EventBar
+from painmon.display.header import heading_of
+from painmon.display.kit.controls import column, label, row
+from painmon.display.kit.sheet import ask
+from painmon.display.kit.words import DOT
+from painmon.display.pages.baseline import BaselinePage
+from painmon.display.pages.calibrate import CalibratePage, prompt_words
+from painmon.display.pages.monitor import MonitorPage
+from painmon.display.pages.probe import ProbePage
+from painmon.display.pages.settings import SettingsPage
+from painmon.display.pages.signals import SignalsPage
+from painmon.display.rail import RailButton
+from painmon.display.sound import Speaker
+from painmon.display.transport import Transport
+from painmon.display.window import Screen
+from painmon.runtime.alerts import Priority
+from painmon.runtime.marks import WITHHOLD_S
+from painmon.runtime.snapshot import Snapshot, SnapshotSource
+
+if TYPE_CHECKING:
+    from painmon.runtime.live import LiveCase
+    from painmon.runtime.replay import Replay
+
+FRAME_MS = 40
+
+Page = ProbePage | BaselinePage | CalibratePage | MonitorPage | SignalsPage | SettingsPage
+
+
+class CaseScreen(Screen):
+    """What live cases and replays share."""
+
+    def __init__(
+        self, source: SnapshotSource, alerts: AlertBar, pages: dict[str, Page], last: RailButton
+    ) -> None:
+        super().__init__()
+        self._source, self._latest = source, source.snapshot()
+        self.alerts, self.pages = alerts, pages
+        self._caption = label(role="caption", centred=True)
+        self._stack = QStackedWidget()
+        self._rail: dict[str, RailButton] = {}
+        for number, (name, page) in enumerate(pages.items(), 1):
+            self._stack.addWidget(page)
+            self._rail[name] = RailButton(name, name.lower(), partial(self.go, name), f"F{number}")
+            self._rail[name].setCheckable(True)
+        rail = column(*self._rail.values(), *[None] * (len(pages) < 6), last)
+        self.lay_out(row((column(self._caption, (self._stack, 1)), 1), rail), alerts)
+        self._page = "Monitor"
+        self._timer = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self.frame)
+        self._timer.start()
+
+    def go(self, name: str) -> None:
+        """Turn to the named page."""
+        self._page = name
+        self._stack.setCurrentWidget(self.pages[name])
+        for each, button in self._rail.items():
+            button.setChecked(each == name)
+        self.setFocus()
+        self.frame()
+
+    def frame(self) -> None:
+        """Draw the newest snapshot. If none can be had, the last one goes stale by this clock."""
+        try:
+            self._latest = self._source.snapshot()
+        finally:
+            now_s = time.monotonic()
+            self.present(self._latest.as_of(now_s), now_s)
+
+    def present(self, snapshot: Snapshot, now_s: float) -> None:
+        """Draw a snapshot. Only the page that is showing costs anything."""
+        self.alerts.present(snapshot, now_s)
+        self.pages[self._page].present(snapshot)
+        self.header.present(heading_of(snapshot))
+        caption = snapshot.caption
+        prompt = snapshot.calibration and snapshot.calibration.prompt
+        if prompt and self._page != "Calibrate":
+            wait = f" in {math.ceil(prompt.starts_in_s)} s" if prompt.starts_in_s else ""
+            caption = f"Calibrating{DOT}{prompt_words(prompt)}{wait}"
+        self._caption.setText(caption)
+        self._caption.setVisible(bool(caption))
+
+    def leave(self) -> None:
+        self._timer.stop()
+
+
+class LiveScreen(CaseScreen):
+    """A case in progress. `end` is called when the user ends it, or if it cannot start."""
+
+    def __init__(self, case: LiveCase, end: Callable[[], object], page: str) -> None:
+        def take_baseline() -> None:
+            case.new_baseline()
+            self.go("Baseline")
+
+        def confirm_end() -> None:
+            words = "Monitoring and recording will stop."
+            ask(self.stage, "End this case?", words, "End the case", end)
+
+        withhold_s = dict(WITHHOLD_S)
+        pages: dict[str, Page] = {
+            "Probe": ProbePage(take_baseline),
+            "Baseline": BaselinePage(case.new_baseline, self.go),
+            "Calibrate": CalibratePage(case, self.go),
+            "Monitor": MonitorPage(EventBar(case, withhold_s)),
+            "Signals": SignalsPage(),
+            "Settings": SettingsPage(case, withhold_s, lambda: self._speaker.play(Priority.MEDIUM)),
+        }
+        super().__init__(
+            case, AlertBar(case), pages, RailButton("End case", "end", confirm_end, "F7")
+        )
+        self._case, self._end = case, end
+        self._speaker = Speaker(self, case.set_sound_device)
+        self._page = page
+        QTimer.singleShot(0, self, partial(self.go, page))
+
+    def present(self, snapshot: Snapshot, now_s: float) -> None:
+        self._speaker.follow(snapshot.sound, now_s)
+        super().present(snapshot, now_s)
+        if self._case.error:
+            self._end()
+
+    def may_close(self, close: Callable[[], object]) -> bool:
+        words = "A case is in progress. Monitoring and recording will stop."
+        ask(self.stage, "End the case and quit?", words, "End and quit", close)
+        return False
+
+    def leave(self) -> None:
+        super().leave()
+        self._speaker.follow(None, 0)
+
+
+class ReplayScreen(CaseScreen):
+    """A finished case or a recording."""
+
+    def __init__(self, replay: Replay, close: Callable[[], object]) -> None:
+        pages: dict[str, Page] = {
+            "Monitor": MonitorPage(Transport(replay)),
+            "Probe": ProbePage(None),
+            "Signals": SignalsPage(),
+        }
+        super().__init__(replay, AlertBar(None), pages, RailButton("Close", "close", close, "F7"))
+        self.go("Monitor")

@@ -1,0 +1,87 @@
+"""Screens that only say something: a wait, or the end of a case."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QTimer, QUrl
+from PySide6.QtGui import QDesktopServices
+
+from painmon.display.header import heading_of
+from painmon.display.kit.background import in_background
+from painmon.display.kit.controls import Button, column, label, panel, row, sized
+from painmon.display.kit.sheet import tell
+from painmon.display.kit.words import clock
+from painmon.display.window import Screen
+from painmon.runtime.snapshot import Snapshot
+
+
+class WaitScreen(Screen):
+    """Says what is being waited for, and repeats the log, which tells of compiling."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        detail = label(role="muted", centred=True)
+        self.lay_out(panel(column(None, label(title, "hero", True), detail, None, gap=16)))
+        self._log = _LastLine()
+        logging.getLogger("painmon").addHandler(self._log)
+        timer = QTimer(self, interval=200)
+        timer.timeout.connect(lambda: detail.setText(self._log.line))
+        timer.start()
+
+    def leave(self) -> None:
+        logging.getLogger("painmon").removeHandler(self._log)
+
+
+class _LastLine(logging.Handler):
+    line = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.line = record.getMessage()
+
+
+class EndScreen(Screen):
+    """Where the case was saved, and its report. A blinded case offers nothing that unblinds it."""
+
+    def __init__(
+        self,
+        last: Snapshot,
+        write_report: Callable[[], Path],
+        review: Callable[[Path], object],
+        next_case: Callable[[], object],
+    ) -> None:
+        super().__init__()
+        self._write_report, session = write_report, last.session
+        self._report = Button("Open the report", self._open_report, "primary")
+        self._where = label(f"Saved as {session}" if session else "Nothing was recorded.", "muted")
+        buttons = row((Button("Next case", next_case), 1))
+        summary = f"{clock(last.time_s)} monitored. Events: {len(last.events)}."
+        if last.blinded:
+            summary += " This case is blinded, so its report and replay are not offered here."
+        elif session:
+            buttons.insertWidget(0, Button("Review the case", lambda: review(session)), 1)
+            buttons.insertWidget(0, self._report, 1)
+            self.setFocusProxy(self._report)
+        title = label(f"Case {last.case_code} has ended", "hero")
+        card = panel(column(title, label(summary, "lead"), self._where, buttons, gap=20, margin=36))
+        self.lay_out(column(None, row(None, sized(card, 860), None), None))
+        self.header.present(heading_of(last)._replace(times=""))
+
+    def _open_report(self) -> None:
+        def ready() -> None:
+            self._report.setEnabled(True)
+            self._report.setText("Open the report")
+
+        def written(path: Path) -> None:
+            ready()
+            self._where.setText(f"The report is saved as {path}")
+            if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
+                tell(self.stage, "No web browser was found", f"Open {path} on another computer.")
+
+        def failed(error: Exception) -> None:
+            ready()
+            tell(self.stage, "The report could not be written", str(error))
+
+        self._report.setEnabled(False)
+        self._report.setText("Writing the report\N{HORIZONTAL ELLIPSIS}")
+        in_background(self, self._write_report, written, failed)

@@ -1,0 +1,214 @@
+"""The start page. It is built afresh each time, so nothing carries over from the last patient."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFileDialog
+
+from painmon.display.kit.background import in_background
+from painmon.display.kit.controls import Button, Choice, Picker, column, label, panel, row, sized
+from painmon.display.kit.keyboard import text_field, with_keyboard
+from painmon.display.kit.sheet import Sheet, tell
+from painmon.display.kit.words import DOT
+from painmon.display.window import Screen, toggle_full_screen
+from painmon.runtime.settings import CaseSettings
+from painmon.runtime.start import StreamFinder, saved_calibrations
+from painmon.session.folder import (
+    check_case_code,
+    interrupted_sessions,
+    new_case_code,
+    sessions_folder,
+)
+from painmon.session.reader import Session
+from painmon_devices.errors import InputError
+from painmon_devices.lsl.discovery import Found
+
+if TYPE_CHECKING:
+    from painmon.display.flow import Flow
+    from painmon.runtime.live import LiveCase
+
+
+def _live(settings: CaseSettings) -> LiveCase:
+    from painmon.runtime.live import LiveCase
+
+    return LiveCase(settings)
+
+
+def _demo() -> LiveCase:
+    from painmon.runtime.demo import Demo
+
+    return Demo()
+
+
+class StartScreen(Screen):
+    """A new case on the left; an interrupted one, a recording or the demo on the right."""
+
+    def __init__(self, flow: Flow) -> None:
+        super().__init__()
+        self._flow, self._finder = flow, StreamFinder()
+        self._spare_code = new_case_code()
+        self._browsed: list[Path] = []
+        self._probe = {"Device profile": "", "Channels": ""}
+        self._code = text_field("Case code", hint=self._spare_code)
+        self._streams = Picker[Found]("Streams", lambda found: found.identity)
+        self._models = Picker[Path | None]("Models")
+        self._blinded = Choice({"Show the number": False, "Blinded": True}, False)
+        self._searching = label(role="heading")
+        self._start = Button("Start the case", self._start_case, "primary")
+        self._interrupted = Picker[Session]("Interrupted cases")
+        self._resume = Button("Resume the case", self._resume_case)
+        self._resume.setEnabled(False)
+        browse = Button("Another model\N{HORIZONTAL ELLIPSIS}", self._browse_models)
+        probe = Button("Probe\N{HORIZONTAL ELLIPSIS}", self._ask_probe)
+        lists = row(
+            (column(self._searching, self._streams, probe), 1),
+            (column(label("MODEL OR CALIBRATION", "heading"), self._models, browse), 1),
+            gap=14,
+        )
+        new = column(
+            label("New case", "title"),
+            column(label("CASE CODE, NEVER A NAME", "heading"), with_keyboard(self._code)),
+            (lists, 1),
+            row((self._blinded, 1), (self._start, 1), gap=14),
+            gap=18,
+            margin=22,
+        )
+        resume = column(
+            label("INTERRUPTED CASES", "heading"), self._interrupted, self._resume, margin=22
+        )
+        others = column(
+            Button("Open a recording\N{HORIZONTAL ELLIPSIS}", self._open_recording),
+            Button("Run the demo", lambda: flow.open_case(_demo)),
+            row(
+                (Button("Full screen", lambda: toggle_full_screen(self)), 1),
+                (Button("Quit", flow.window.close), 1),
+            ),
+            margin=22,
+        )
+        self.lay_out(row((panel(new), 1), column((sized(panel(resume), 400), 1), panel(others))))
+        self.setFocusProxy(self._code)
+        self._code.textChanged.connect(self._list_models)
+        self._code.returnPressed.connect(self._start.click)
+        self._timer = QTimer(self, interval=250)
+        self._timer.timeout.connect(self._list_streams)
+        self._timer.start()
+        self._list_streams()
+        self._list_models()
+        in_background(self, interrupted_sessions, self._list_interrupted, self._refuse)
+
+    def leave(self) -> None:
+        self._timer.stop()
+        self._finder.close()
+
+    def _refuse(self, error: Exception) -> None:
+        tell(self.stage, "That did not work", str(error))
+
+    def _list_streams(self) -> None:
+        streams = [found for found in self._finder.streams() if not found.description.is_markers]
+        self._streams.fill([(_stream_words(found), found) for found in streams])
+        if len(streams) == 1:
+            self._streams.setCurrentRow(0)
+        self._searching.setText(
+            "STREAM" if streams else "STREAM: SEARCHING. IS THE DEVICE SENDING?"
+        )
+        self._start.setEnabled(self._streams.value is not None)
+
+    def _list_models(self) -> None:
+        own = saved_calibrations(self._code.text().strip())
+        self._models.fill(
+            [
+                *((f"{path.name}\nModel file", path) for path in self._browsed),
+                *((f"{path.name}\nThis case's calibration", path) for path in own),
+                ("Pretrained model\nTrained on simulated patients", None),
+            ]
+        )
+        self._models.setCurrentRow(0)
+
+    def _list_interrupted(self, sessions: list[Session]) -> None:
+        self._interrupted.fill([(_session_words(session), session) for session in sessions])
+        self._interrupted.setCurrentRow(0)
+        self._resume.setEnabled(bool(sessions))
+
+    def _choose_file(self, title: str, chosen: Callable[[Path], object]) -> None:
+        dialog = QFileDialog(self, title, str(sessions_folder()))
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        dialog.resize(self.size() * 0.8)
+        dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+        dialog.open()
+
+    def _browse_models(self) -> None:
+        def add(path: Path) -> None:
+            self._browsed = [path]
+            self._list_models()
+
+        self._choose_file("Choose a model", add)
+
+    def _ask_probe(self) -> None:
+        def done() -> None:
+            self._probe = {name: field.text().strip() for name, field in fields.items()}
+            sheet.dismiss()
+
+        hints = ("A profile's name, or a TOML file", "all, or sources such as S13,S14,S15")
+        fields = {
+            name: text_field(name, text, hint)
+            for (name, text), hint in zip(self._probe.items(), hints, strict=True)
+        }
+        sheet: Sheet = Sheet(
+            self.stage,
+            "Probe",
+            label("Leave these empty unless the monitor does not know your probe.", "muted"),
+            *(
+                column(label(name.upper(), "heading"), with_keyboard(fields[name]))
+                for name in fields
+            ),
+            Button("Done", done, "primary"),
+        )
+
+    def _device_and_channels(self) -> tuple[str | None, str | None]:
+        return self._probe["Device profile"] or None, self._probe["Channels"] or None
+
+    def _open_recording(self) -> None:
+        def replay(path: Path) -> None:
+            self._flow.open_replay(path, self._models.value, *self._device_and_channels())
+
+        self._choose_file("Open a session or a recording", replay)
+
+    def _start_case(self) -> None:
+        found, (device, channels) = self._streams.value, self._device_and_channels()
+        try:
+            code = check_case_code(self._code.text().strip() or self._spare_code)
+        except InputError as error:
+            self._refuse(error)
+            return
+        settings = CaseSettings(
+            case_code=code,
+            stream=found.description.name if found else None,
+            model=self._models.value,
+            device=device,
+            channels=channels,
+            blinded=self._blinded.value,
+        )
+        self._flow.open_case(partial(_live, settings), "Probe")
+
+    def _resume_case(self) -> None:
+        if session := self._interrupted.value:
+            device, _ = self._device_and_channels()
+            self._flow.open_case(partial(_live, CaseSettings(session=session.path, device=device)))
+
+
+def _stream_words(found: Found) -> str:
+    if found.info is None:
+        return f"{found.description.name}\nNeeds a device profile"
+    info = found.info
+    kind = "Simulation" if info.simulated else "Replay" if info.replayed else found.description.host
+    facts = (f"{len(info.probe.pairs)} pairs", f"{info.rate_hz:.3g} Hz", kind)
+    return f"{found.description.name}\n{DOT.join(facts)}"
+
+
+def _session_words(session: Session) -> str:
+    return f"{session.case.code}\nStopped {session.tally.saved_at.astimezone():%d %b, %H:%M}"
