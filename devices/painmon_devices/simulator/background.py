@@ -56,7 +56,7 @@ def _peak(centre_hz: float, width: float) -> Array:
 def _waves(patient: Patient, head: Head) -> list[_Wave]:
     rng = generator("waves", patient.seed)
     pairs, optodes = head.touches.shape
-    vessels = np.exp(0.22 * smooth_field(head.optodes_mm, 25) @ rng.standard_normal(optodes))
+    vessels = np.exp(0.22 * smooth_field(head.optodes_mm, 12) @ rng.standard_normal(optodes))
     scalp = head.scalp * vessels
     right = np.where(head.midpoints_mm[:, 0] > 0, patient.right_activity, 1.0)
     cortex = head.cortex * right * rng.lognormal(0, 0.2, pairs)
@@ -78,20 +78,21 @@ def _waves(patient: Patient, head: Head) -> list[_Wave]:
     def systemic() -> Array:
         return (scalp.sum(axis=1) + 0.2 * cortex * around(rng, 1, 0.5))[:, None]
 
-    slow = _red(around(rng, 0.04, 0.25), 3.0)
-    mayer = _peak(patient.mayer_hz, around(rng, 0.13, 0.3)) * around(rng, 1, 0.35)
-    scalp_hbr = rng.normal(0.08, 0.08)
+    slow = _red(around(rng, 0.043, 0.25), rng.uniform(3.2, 4.4))
+    mayer = _peak(patient.mayer_hz, around(rng, 0.13, 0.3)) * around(rng, 1, 0.4)
+    cortical = _red(around(rng, 0.03, 0.25), rng.uniform(3.0, 4.0))
+    scalp_hbr = rng.normal(0.1, 0.1)
     return [
-        wave(0.7, slow, systemic(), scalp_hbr, 0.4),
-        wave(0.35, mayer, systemic(), scalp_hbr, 0.4),
-        wave(0.1, _peak(patient.breathing_hz, 0.08), systemic(), 0.15, 0.2),
-        wave(0.65, slow, in_scalp(60), scalp_hbr, 0.3),
-        wave(0.3, mayer, in_scalp(60), scalp_hbr, 0.3),
-        wave(1.0, _red(0.002, 3.0), in_scalp(100), 0.1, 0.0),
-        wave(0.25, _red(0.025, 2.8), in_cortex(50), patient.hbr_ratio, 0.2),
+        wave(0.6, slow, systemic(), scalp_hbr, 0.25),
+        wave(0.28, mayer, systemic(), scalp_hbr, 0.25),
+        wave(0.075, _peak(patient.breathing_hz, 0.08), systemic(), 0.15, 0.15),
+        wave(0.65, slow, in_scalp(22), scalp_hbr, 0.2),
+        wave(0.35, mayer, in_scalp(22), scalp_hbr, 0.2),
+        wave(1.2, _red(0.002, 3.0), in_scalp(40), 0.1, 0.0),
+        wave(0.24, cortical, in_cortex(22), patient.hbr_ratio, 0.2),
         # Oxygen use and venous volume move HbR with little change in HbO.
-        wave(0.04, _red(0.015, 2.4), in_scalp(50), 5.0, 0.0),
-        wave(0.03, _red(0.01, 2.4), in_cortex(60), 4.0, 0.0),
+        wave(0.05, _red(0.02, 2.8), in_scalp(25), 5.0, 0.0),
+        wave(0.03, _red(0.01, 2.8), in_cortex(25), 4.0, 0.0),
     ]
 
 
@@ -105,7 +106,7 @@ class Background:
 
         rng = generator("pulse", patient.seed)
         pairs, optodes = head.touches.shape
-        size_um = head.scalp @ rng.lognormal(0, 0.4, optodes) + 0.1 * head.cortex
+        size_um = head.scalp @ rng.lognormal(0, 0.35, optodes) + 0.1 * head.cortex
         shares = np.column_stack([np.ones(pairs), rng.normal(0.08, 0.04, pairs)])
         self._pulse = head.density(patient.pulse_um * np.sqrt(2) * size_um[:, None] * shares)
         self._pulse_lags = rng.normal(0, 0.1, pairs)

@@ -34,9 +34,12 @@ class Participant:
     """The share of the response that morphine takes away."""
     minutes: float
 
-    def tasks(self, visit: int = 1) -> tuple[str, ...]:
-        """The runs of a visit, counted from 1. Later visits are shorter."""
-        return {1: TASKS, 2: ("rest", "electrical")}.get(visit, ("electrical",))
+    @property
+    def schedule(self) -> list[tuple[str, int]]:
+        """The task and visit, counted from 1, of each run. Later visits are shorter."""
+        tasks = {1: TASKS, 2: ("rest", "electrical")}
+        visits = range(1, self.visits + 1)
+        return [(task, visit) for visit in visits for task in tasks.get(visit, ("electrical",))]
 
     def at_visit(self, visit: int) -> Patient:
         """The patient on that day: a little changed, with the probe not quite where it was."""

@@ -1,39 +1,36 @@
 """The simulated device: a patient's forehead as raw light, endlessly or as a whole recording."""
 
 import math
-from collections import deque
+import threading
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import count
 from typing import Generic, TypeVar
 
 import numpy as np
 
-from painmon_devices.errors import InputError
-from painmon_devices.probe import Pair, Probe
-from painmon_devices.recording import Chunk, Event, Recording, SignalInfo
+from painmon_devices import limits
+from painmon_devices.probe import Probe
+from painmon_devices.profiles import built_in_profiles
+from painmon_devices.recording import Chunk, Event, Recording, SignalInfo, Times, Values
 from painmon_devices.simulator.background import Background
 from painmon_devices.simulator.chance import around, generator
-from painmon_devices.simulator.faults import FULL_SCALE, Fault, Injector, Shift, Spike
+from painmon_devices.simulator.faults import Fault, Injector, Shift, Spike
 from painmon_devices.simulator.head import Array, Head
 from painmon_devices.simulator.patient import Patient
 from painmon_devices.simulator.response import Responses
 
 RATE_HZ = 25.0
-SLOWEST_HZ, FASTEST_HZ = 2.0, 250.0
 _VALUES_AT_ONCE = 2**16
 """Keeps the working arrays of a whole recording in the processor's cache."""
 
 T = TypeVar("T", Event, Spike | Shift)
 
 
+@cache
 def default_probe() -> Probe:
     """The paper's 8 long and 3 short pairs, at 690 and 830 nm."""
-    sources = [(-30.0, 80.0, 0.0), (0.0, 80.0, 0.0), (30.0, 80.0, 0.0)]
-    detectors = [(x, y, 0.0) for y in (106.0, 54.0) for x in (-15.0, 15.0)]
-    detectors += [(x + 8, y, z) for x, y, z in sources]
-    links = {1: (1, 3, 5), 2: (1, 2, 3, 4, 6), 3: (2, 4, 7)}
-    pairs = (Pair(s, d, sources[s - 1], detectors[d - 1]) for s in links for d in links[s])
-    return Probe(tuple(pairs), (690.0, 830.0))
+    return next(p for p in built_in_profiles() if p.name == "cw7-forehead").probe()
 
 
 class _Schedule(Generic[T]):
@@ -66,12 +63,13 @@ def _detector(patient: Patient, head: Head, rate_hz: float) -> tuple[Array, Arra
     rng = generator("contact", patient.seed)
     pairs, optodes = head.touches.shape
     # Hair and a loose fit cost light, most at the shorter wavelength and on the longer path.
-    loss = head.touches @ rng.exponential(0.45, optodes) + 1.3 * patient.poorly_coupled
-    loss *= 0.3 + 0.7 * head.cortex
+    loss = head.touches @ rng.gamma(1.0, 0.5, optodes)
+    loss += rng.gamma(2.0, 0.5, pairs) * (0.3 + patient.poorly_coupled)
+    loss = np.minimum(loss, 2.8) * (0.3 + 0.7 * head.cortex)
     clear = np.where(head.cortex[:, None] > 0, [4e5, 1e6], [1.2e6, 2e6])
     level = clear * np.exp(-np.outer(loss, [1.4, 0.8])) * rng.lognormal(0, 0.25, (pairs, 2))
-    floor = around(rng, 50, 0.3) * (3.5 if patient.poorly_coupled else 1)
-    return level, np.hypot(floor, 2e-4 * level) * math.sqrt(rate_hz / 2)
+    floor = around(rng, 60, 0.3) * (2.5 if patient.poorly_coupled else 1)
+    return level, np.hypot(floor, 2.5e-4 * level) * math.sqrt(rate_hz / 2)
 
 
 class Simulator:
@@ -91,10 +89,8 @@ class Simulator:
         probe: Probe | None = None,
         rate_hz: float = RATE_HZ,
     ) -> None:
-        if not SLOWEST_HZ <= rate_hz <= FASTEST_HZ:
-            raise InputError(
-                f"Cannot simulate {rate_hz:g} Hz. Choose {SLOWEST_HZ:g} to {FASTEST_HZ:g} Hz."
-            )
+        with limits.blaming("The simulated device"):
+            limits.check_rate(rate_hz)
         head = Head(probe or default_probe())
         self.info = SignalInfo(head.probe, rate_hz, simulated=True)
         self._background = Background(patient, head, run)
@@ -103,7 +99,7 @@ class Simulator:
         self._rng = generator("detector", patient.seed, run)
         self._events, self._fidgets = _Schedule(events), _Schedule(_fidgets(patient, run))
         self._motion, self._faults = Injector(self.info), Injector(self.info, faults)
-        self._added: deque[Event | Fault] = deque()
+        self._lock = threading.Lock()
         self._samples = 0
 
     @property
@@ -113,35 +109,34 @@ class Simulator:
 
     def add(self, item: Event | Fault) -> None:
         """Give a stimulus or cause a fault, at `time_s` or later. Any thread may call this."""
-        self._added.append(item)
+        with self._lock:
+            if isinstance(item, Event):
+                self._responses.add(item)
+            else:
+                self._faults.add(item)
 
     def read(self, samples: int) -> Chunk:
         """The next `samples` samples, at least one, less any that fall in a `Gap`."""
-        time_s = np.arange(self._samples, self._samples + samples) / self.info.rate_hz
-        self._samples += samples
-        self._start_what_is_due(time_s[-1])
-        beats = self._responses.extra_beats(time_s)
-        density = self._background.density(time_s, beats, self.info.rate_hz)
-        self._responses.add_to(density, time_s)
-        light = self._level * np.exp(-density)
-        light += self._noise * self._rng.standard_normal(light.shape, np.float32)
-        chunk = Chunk(time_s, np.minimum(light, FULL_SCALE).astype(np.float32))
-        return self._faults.apply(self._motion.apply(chunk))
+        with self._lock:
+            time_s = np.arange(self._samples, self._samples + samples) / self.info.rate_hz
+            self._samples += samples
+            for event in self._events.until(time_s[-1]):
+                self._responses.add(event)
+            for fidget in self._fidgets.until(time_s[-1]):
+                self._motion.add(fidget)
+            return self._faults.apply(self._motion.apply(Chunk(time_s, self._light(time_s))))
 
     def chunks(self, samples: int) -> Iterator[Chunk]:
         """Read for ever, leaving out chunks that lie wholly in a gap."""
         return (chunk for _ in count() if len((chunk := self.read(samples)).time_s))
 
-    def _start_what_is_due(self, time_s: float) -> None:
-        for event in self._events.until(time_s):
-            self._responses.add(event)
-        for fidget in self._fidgets.until(time_s):
-            self._motion.add(fidget)
-        while self._added:
-            if isinstance(item := self._added.popleft(), Event):
-                self._responses.add(item)
-            else:
-                self._faults.add(item)
+    def _light(self, time_s: Times) -> Values:
+        beats = self._responses.extra_beats(time_s)
+        density = self._background.density(time_s, beats, self.info.rate_hz)
+        self._responses.add_to(density, time_s)
+        light = self._level * np.exp(-density)
+        light += self._noise * self._rng.standard_normal(light.shape, np.float32)
+        return light.astype(np.float32)
 
 
 def simulate(

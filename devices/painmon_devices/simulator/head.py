@@ -9,6 +9,8 @@ from painmon_devices.probe import Probe
 Array = NDArray[np.float64]
 
 FOREHEAD_DEPTH_MM = 30.0
+SHORT_MM = 8.0
+"""Stands in where a file puts a short detector on top of its source."""
 
 
 class Head:
@@ -24,7 +26,7 @@ class Head:
         places |= {name: p.detector_mm for (_, name), p in zip(ends, probe.pairs, strict=True)}
         self.optodes_mm = np.array(list(places.values()))
         self.midpoints_mm = np.array([pair.midpoint_mm for pair in probe.pairs])
-        self.distances_mm = np.array([pair.distance_mm for pair in probe.pairs])
+        self.distances_mm = np.array([pair.distance_mm or SHORT_MM for pair in probe.pairs])
         self.touches = np.array([[name in both for name in places] for both in ends], float)
         """(pair, optode): 1 at a pair's source and detector."""
         self.cortex = np.array([not pair.is_short for pair in probe.pairs], float)
@@ -51,7 +53,7 @@ class Head:
 
 
 def smooth_field(places_mm: Array, reach_mm: float) -> Array:
-    """(place, place) mixing that gives unit white noise a correlation of exp(-d / reach)."""
-    apart_mm = np.linalg.norm(places_mm[:, None] - places_mm, axis=-1)
+    """(place, place) mixing that turns unit white noise into a Matern 3/2 field of unit SD."""
+    apart = np.linalg.norm(places_mm[:, None] - places_mm, axis=-1) / reach_mm
     jitter = 1e-6 * np.eye(len(places_mm))  # Two pairs may share a midpoint.
-    return np.asarray(np.linalg.cholesky(np.exp(-apart_mm / reach_mm) + jitter))
+    return np.asarray(np.linalg.cholesky((1 + apart) * np.exp(-apart) + jitter))

@@ -128,7 +128,7 @@ def make_patient(
         heart_response_bpm=around(rng, 3.0, 0.5) * bool(population.scalp_response_um),
         heart_bpm=rng.uniform(52, 90),
         heart_sd_bpm=around(rng, 3.0, 0.3),
-        pulse_um=around(rng, 0.3, 0.25),
+        pulse_um=around(rng, 0.27, 0.25),
         breathing_hz=rng.uniform(0.19, 0.33),
         mayer_hz=rng.uniform(0.06, 0.11),
         background_um=around(rng, 0.6, 0.22),

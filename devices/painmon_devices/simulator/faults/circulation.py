@@ -1,0 +1,68 @@
+"""Drugs and posture, which change the blood in both scalp and cortex."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from painmon_devices.simulator.chance import around, generator
+from painmon_devices.simulator.faults.base import Scene, Span
+from painmon_devices.simulator.head import Array, Head
+from painmon_devices.simulator.response import bump
+
+
+def _in_layers(rng: np.random.Generator, head: Head, scalp: float, cortex: float) -> Array:
+    """(pair, 1): how much of a change in each layer a pair sees, a little unevenly."""
+    pairs, optodes = head.touches.shape
+    in_scalp = head.scalp @ rng.lognormal(0, 0.2, optodes)
+    return (scalp * in_scalp + cortex * head.cortex * rng.lognormal(0, 0.2, pairs))[:, None]
+
+
+@dataclass(frozen=True)
+class Vasopressor(Span):
+    """A bolus of phenylephrine: HbO falls and HbR rises, as in pain, but by uM and for minutes."""
+
+    duration_s: float = 1200.0
+    seed: int = 0
+
+    def distort(self, scene: Scene) -> Array:
+        rng = generator("vasopressor", self.seed)
+        # Saturation falls by 7-19% of itself, mostly in the skin, whose HbO is some 35 uM.
+        fall_um = 35 * rng.uniform(0.07, 0.19)
+        layers = _in_layers(rng, scene.head, fall_um, fall_um * rng.uniform(0.05, 0.35))
+        density = scene.head.density(layers * [-1, rng.uniform(0.2, 0.7)])
+        arrived_s = scene.since_s - rng.uniform(5, 20)
+        return scene.absorb(bump(arrived_s, rng.uniform(45, 120), rng.uniform(1.3, 2.5)), density)
+
+
+@dataclass(frozen=True)
+class Dye(Span):
+    """A bolus of indocyanine green, which absorbs most near 800 nm and clears in 14-28 min."""
+
+    duration_s: float = 3600.0
+    seed: int = 0
+
+    def distort(self, scene: Scene) -> Array:
+        rng, head = generator("dye", self.seed), scene.head
+        beyond_nm = np.subtract(head.probe.wavelengths_nm, 800)
+        colour = np.exp(-0.5 * (beyond_nm / np.where(beyond_nm < 0, 55, 28)) ** 2)
+        per_mm = around(rng, 0.008, 0.5) * _in_layers(rng, head, 1, rng.uniform(0.3, 0.7))
+        arrived_s = np.maximum(scene.since_s - rng.uniform(5, 20), 0)
+        rise_s, clear_s = rng.uniform(5, 12), 60 * rng.uniform(14, 28)
+        mixed = (1 - np.exp(-((arrived_s / rise_s) ** 2))) * np.exp(-4 * arrived_s / clear_s)
+        first_pass = rng.uniform(0.3, 1.2) * bump(arrived_s, rise_s, 4)
+        return scene.absorb(mixed + first_pass, per_mm * head.distances_mm[:, None] * colour)
+
+
+@dataclass(frozen=True)
+class Tilt(Span):
+    """The table tilts, head up or down, and blood leaves or fills the head. Sizes are assumed."""
+
+    seed: int = 0
+
+    def distort(self, scene: Scene) -> Array:
+        rng = generator("tilt", self.seed)
+        rise_um = rng.choice([-1, 1]) * rng.uniform(1.5, 6)
+        layers = _in_layers(rng, scene.head, rise_um, rise_um * rng.uniform(0.1, 0.5))
+        density = scene.head.density(layers * [1, rng.uniform(-0.2, 0.6)])
+        tilted_s = np.minimum(scene.since_s, self.duration_s - scene.since_s)
+        return scene.absorb(1 - np.exp(-((tilted_s / rng.uniform(8, 30)) ** 2)), density)

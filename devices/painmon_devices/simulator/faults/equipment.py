@@ -1,0 +1,107 @@
+"""Faults of the detectors and optodes. Their sizes are assumptions."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from painmon_devices.simulator.chance import around, generator
+from painmon_devices.simulator.faults.base import Scene, Span
+from painmon_devices.simulator.head import Array, Head
+
+FULL_SCALE = 2.0**24
+"""The most light that the simulated detector reports."""
+
+
+class Dead(Span):
+    """No light arrives, which leaves the detector's dark noise."""
+
+    def distort(self, scene: Scene) -> Array:
+        return 1e-3 * scene.first * (1 + scene.noise())
+
+
+class Flat(Span):
+    """One value repeats."""
+
+    def distort(self, scene: Scene) -> Array:
+        return scene.first
+
+
+class Saturated(Span):
+    """So much light arrives that the detector clips."""
+
+    def distort(self, scene: Scene) -> Array:
+        return np.maximum(scene.first, FULL_SCALE)
+
+
+class Invalid(Span):
+    """The device sends NaN."""
+
+    def distort(self, scene: Scene) -> float:
+        return math.nan
+
+
+class Pulseless(Span):
+    """Light of the usual strength that has not passed through living tissue."""
+
+    def distort(self, scene: Scene) -> Array:
+        drift = 0.005 * np.sin(scene.since_s / 20)[:, None, None]
+        return np.asarray(scene.first * (1 + drift + 0.002 * scene.noise()))
+
+
+class Lifted(Span):
+    """An optode comes off the skin in half a second, and sees weak, wavering room light."""
+
+    def distort(self, scene: Scene) -> Array:
+        since_s = scene.since_s[:, None, None]
+        room = 0.03 * scene.first * (1 + 0.2 * np.sin(since_s / 3) + 0.05 * scene.noise())
+        contact = np.maximum(1 - since_s / 0.5, 0) ** 2
+        return np.asarray(contact * scene.light + (1 - contact) * room)
+
+
+@dataclass(frozen=True)
+class GainStep(Span):
+    """The detector's gain changes."""
+
+    factor: float = 2.0
+
+    def distort(self, scene: Scene) -> Array:
+        return scene.light * self.factor
+
+
+def _jolt(rng: np.random.Generator, head: Head, median: float) -> Array:
+    """(pair, wavelength) density from moved optodes: uneven, and nearly the same in each colour."""
+    pairs, optodes = head.touches.shape
+    moved = rng.normal(rng.normal(0, 0.7), 0.7, optodes) * around(rng, median, 0.6)
+    return np.asarray((head.touches @ moved)[:, None] * rng.normal(1, 0.12, (pairs, 2)))
+
+
+@dataclass(frozen=True)
+class Spike(Span):
+    """The head moves, and the optodes rock and return."""
+
+    duration_s: float = 2.0
+    seed: int = 0
+    density: float = 0.08
+    """The typical size, in optical density."""
+
+    def distort(self, scene: Scene) -> Array:
+        rng = generator("spike", self.seed)
+        phase = np.pi * scene.since_s / self.duration_s
+        course = np.sin(phase) ** 2 * np.cos(rng.uniform(0, 4) * (phase - np.pi / 2))
+        return scene.absorb(course, _jolt(rng, scene.head, self.density))
+
+
+@dataclass(frozen=True)
+class Shift(Span):
+    """The optodes slip to a new baseline. Given a duration, they settle back over it."""
+
+    seed: int = 0
+    density: float = 0.05
+    """The typical size, in optical density."""
+
+    def distort(self, scene: Scene) -> Array:
+        rng = generator("shift", self.seed)
+        slip = np.minimum(scene.since_s / rng.uniform(0.2, 1.0), 1)
+        course = slip * (1 - scene.since_s / self.duration_s) ** 2
+        return scene.absorb(course, _jolt(rng, scene.head, self.density))
