@@ -49,31 +49,40 @@ class SampleClock:
 
     def __init__(self, rate_hz: float, start_s: float = 0.0) -> None:
         self.declared_hz = self.rate_hz = self._reported_hz = rate_hz
-        self._check_every = math.ceil(_CHECK_S * rate_hz)
+        self._history = self._samples(_HISTORY_S)
         self._origin_s = 0.0
         self._reports: list[ClockReport] = []
         self._slot = -1
         self.resume(start_s)
 
     def resume(self, at_s: float) -> None:
-        """Forget all stamps, as after a reconnection. The next sample is at `at_s` or just after."""
+        """Forget all stamps, as on reconnection. The next sample is at `at_s` or just after."""
         slot = math.ceil((at_s - self._origin_s) * self.rate_hz - 1e-6)
         self._slot = max(self._slot, slot - 1)
         self._stamp_s = self._time_s = np.empty(0)
-        self._until_check = self._check_every
+        self._until_check = self._samples(_CHECK_S)
+        self.stamp_s = math.nan
+        """The latest usable stamp."""
 
     def times(self, stamp_s: ArrayLike) -> Times:
         """The sample times of the next samples."""
-        rest = _usable(stamp_s)
-        parts = [np.empty(0)]
-        while len(rest):
-            part, rest = rest[: self._until_check], rest[self._until_check :]
-            parts.append(self._advance(part))
-            self._until_check -= len(part)
+        stamps = _usable(stamp_s)
+        if len(known := stamps[~np.isnan(stamps)]):
+            self.stamp_s = float(known[-1])
+        self._stamp_s = np.concatenate([self._stamp_s[-self._history :], stamps])
+        self._time_s = np.concatenate([self._time_s[-self._history :], np.empty(len(stamps))])
+        step_s = _steps(self._stamp_s)
+        first = start = len(step_s) - len(stamps)
+        while start < len(step_s):
+            stop = min(start + self._until_check, len(step_s))
+            self._advance(step_s, start, stop)
+            self._until_check -= stop - start
             if not self._until_check:
-                self._check_rate()
-                self._until_check = self._check_every
-        return np.concatenate(parts)
+                self._check_rate(step_s[max(stop - self._history + 1, 0) : stop])
+                young = stop < min(self._samples(_RECENT_S), self._history)
+                self._until_check = self._samples(_CHECK_S if young else _RECENT_S)
+            start = stop
+        return self._time_s[first:].copy()
 
     def take_reports(self) -> list[ClockReport]:
         """What was found since the last call, in order."""
@@ -89,30 +98,26 @@ class SampleClock:
         nearest = np.flatnonzero(distance_s <= np.nanmin(distance_s) + 1 / self.rate_hz)[-1]
         return float(self._time_s[nearest] + (stamp_s - self._stamp_s[nearest]))
 
-    def _advance(self, stamp_s: Times) -> Times:
-        self._stamp_s = np.concatenate([self._stamp_s, stamp_s])
-        # Enough earlier stamps to tell a gap from the return of a stray stamp.
-        context = self._stamp_s[-len(stamp_s) - math.ceil(_CHECK_S * self.rate_hz) - 2 :]
-        step_s = _steps(context)
-        slots = _slots(step_s, self.rate_hz)[-len(stamp_s) :]
-        step_s = step_s[-len(stamp_s) :]
-        time_s: Times = self._origin_s + (self._slot + np.cumsum(slots)) / self.rate_hz
+    def _samples(self, duration_s: float) -> int:
+        return math.ceil(duration_s * self.declared_hz)
+
+    def _advance(self, step_s: Times, start: int, stop: int) -> None:
+        # Earlier steps tell a gap from the return of a stray stamp.
+        earlier = min(start, math.ceil(_CHECK_S * self.rate_hz) + 1, self._history - 1)
+        slots = _slots(step_s[start - earlier : stop], self.rate_hz)[earlier:]
+        time_s = self._origin_s + (self._slot + np.cumsum(slots)) / self.rate_hz
         self._slot += int(slots.sum())
-        self._time_s = np.concatenate([self._time_s, time_s])
-        for index in np.flatnonzero((slots > 1) | (step_s < -_BACK_S) | (step_s > LONGEST_GAP_S)):
+        self._time_s[start:stop], step_s = time_s, step_s[start:stop]
+        for index in np.flatnonzero((slots > 1) | _is_step(step_s)):
             finding = Finding.GAP if slots[index] > 1 else Finding.STEP
             self._reports.append(ClockReport(finding, float(time_s[index]), float(step_s[index])))
-        return time_s
 
-    def _check_rate(self) -> None:
-        kept = math.ceil(_HISTORY_S * self.rate_hz)
-        self._stamp_s, self._time_s = self._stamp_s[-kept:], self._time_s[-kept:]
-        step_s = _steps(self._stamp_s)
+    def _check_rate(self, step_s: Times) -> None:
         step_s = step_s[np.abs(step_s) <= GAP_S]
-        if len(step_s) < self._check_every:
+        if len(step_s) < self._samples(_CHECK_S):
             return
         # The recent stamps follow a change quickly; all of them see through bursts.
-        recent = step_s[-math.ceil(_RECENT_S * self.rate_hz) :]
+        recent = step_s[-self._samples(_RECENT_S) :]
         doubt, rate_hz = min(_measure(step_s), _measure(recent))
         error = abs(rate_hz / self.declared_hz - 1)
         if error + doubt < RATE_TOLERANCE:
@@ -123,7 +128,8 @@ class SampleClock:
     def _follow(self, rate_hz: float) -> None:
         if rate_hz == self.rate_hz:
             return
-        self._origin_s, self._slot, self.rate_hz = float(self._time_s[-1]), 0, rate_hz
+        self._origin_s += self._slot / self.rate_hz
+        self._slot, self.rate_hz = 0, rate_hz
         if abs(rate_hz / self._reported_hz - 1) > RATE_TOLERANCE:
             self._reported_hz = rate_hz
             self._reports.append(ClockReport(Finding.RATE, self._origin_s, rate_hz))
@@ -170,7 +176,7 @@ def timeline(stamp_s: ArrayLike, declared_hz: float | None = None) -> Timeline:
     slots = _slots(step_s, rate_hz)
     if gaps := np.count_nonzero(slots > 1):
         notes.append(f"Gaps in its samples: {gaps}, {(slots - 1).sum() / rate_hz:.1f} s in all.")
-    if steps := np.count_nonzero((step_s < -_BACK_S) | (step_s > LONGEST_GAP_S)):
+    if steps := np.count_nonzero(_is_step(step_s)):
         notes.append(f"Steps in its clock, which were ignored: {steps}.")
     return Timeline((np.cumsum(slots) - 1) / rate_hz, rate_hz, stamps, tuple(notes))
 
@@ -186,6 +192,10 @@ def _steps(stamp_s: Times) -> Times:
     step_s = np.full(len(stamp_s), np.nan)
     step_s[1:] = stamp_s[1:] - stamp_s[:-1]
     return step_s
+
+
+def _is_step(step_s: Times) -> NDArray[np.bool_]:
+    return (step_s < -_BACK_S) | (step_s > LONGEST_GAP_S)
 
 
 def _slots(step_s: Times, rate_hz: float) -> NDArray[np.int64]:

@@ -1,0 +1,120 @@
+"""What a stream says about itself, from its LSL or XDF header, as plain data."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring
+
+from painmon_devices.errors import InputError
+
+LONGEST_HEADER = 4_000_000
+"""In characters: ten times what the widest accepted stream needs."""
+LONGEST_MARKER = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """A stream's header. Any text may be empty, and `rate_hz` is 0 for an irregular stream."""
+
+    name: str
+    type: str
+    source_id: str
+    host: str
+    uid: str
+    """Changes whenever the sender restarts."""
+    rate_hz: float
+    columns: int
+    is_text: bool
+    desc: Element = field(default_factory=lambda: Element("desc"))
+    """The free-form part, with its tags in lower case."""
+
+    @property
+    def is_markers(self) -> bool:
+        named = any(word in self.type.casefold() for word in ("marker", "event", "trigger"))
+        return named or (self.is_text and not self.rate_hz)
+
+    @property
+    def is_light(self) -> bool:
+        return "nirs" in self.type.casefold() and not self.is_markers
+
+    @property
+    def simulated(self) -> bool:
+        return text(self.desc, "painmon/simulated") == "true"
+
+    @property
+    def replayed(self) -> bool:
+        return text(self.desc, "painmon/replayed") == "true"
+
+    @property
+    def light_id(self) -> str:
+        """In painmon's own streams, the source id of the light that they belong to."""
+        return text(self.desc, "painmon/light_id")
+
+    def __str__(self) -> str:
+        return f"{self.name!r} (source id {self.source_id!r}, on {self.host!r})"
+
+
+def parse_description(header: str | Element) -> Description:
+    """Read the `<info>` element of a stream."""
+    if isinstance(header, str):
+        if len(header) > LONGEST_HEADER:
+            raise InputError(f"its description is over {LONGEST_HEADER:,} characters; shorten it")
+        try:
+            header = fromstring(header)
+        except (ParseError, ValueError) as error:
+            raise InputError(f"its description is damaged ({error}); fix the sender") from None
+    for element in header.iter():
+        element.tag = element.tag.casefold()
+    desc = header.find("desc")
+    return Description(
+        name=text(header, "name"),
+        type=text(header, "type"),
+        source_id=text(header, "source_id"),
+        host=text(header, "hostname"),
+        uid=text(header, "uid"),
+        rate_hz=number(header, "nominal_srate") or 0.0,
+        columns=int(number(header, "channel_count") or 0),
+        is_text=text(header, "channel_format") == "string",
+        desc=Element("desc") if desc is None else desc,
+    )
+
+
+def description_from_xdf(info: Mapping[str, Any]) -> Description:
+    """Read a stream's `info` as pyxdf gives it: nested dictionaries of lists."""
+    return parse_description(fill(Element("info"), info))
+
+
+def fill(parent: Element, content: object) -> Element:
+    """Write nested dictionaries under `parent`. A list repeats its tag."""
+    if isinstance(content, Mapping):
+        for tag, children in content.items():
+            for child in children if isinstance(children, list) else [children]:
+                fill(SubElement(parent, tag), child)
+    elif content is not None:
+        parent.text = str(content)
+    return parent
+
+
+def text(element: Element, *paths: str) -> str:
+    """The first text found at any of `paths`."""
+    return next(filter(None, (element.findtext(path, "").strip() for path in paths)), "")
+
+
+def number(element: Element, *paths: str) -> float | None:
+    """The same as a number, if it is a finite one."""
+    try:
+        value = float(text(element, *paths))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def marker_label(sample: Sequence[Any]) -> str:
+    """A marker's label, from its first column. Empty for blank text, and for 0 or NaN."""
+    value = sample[0]
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, str):
+        return " ".join(value.replace("\0", " ").split())[:LONGEST_MARKER]
+    return str(value).removesuffix(".0") if value and math.isfinite(value) else ""

@@ -1,0 +1,104 @@
+"""Publishing a recording, or the simulator, as if it were a device."""
+
+import hashlib
+import itertools
+import logging
+import math
+import queue
+import threading
+import time
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pylsl
+
+from painmon_devices.lsl.outlets import light_outlet, marker_outlet
+from painmon_devices.recording import Chunk, Event, SignalInfo
+
+log = logging.getLogger(__name__)
+
+FASTEST_VALUES_HZ = 1_000_000
+"""LSL has no back pressure and drops what overflows, so no speed sends more than this."""
+
+_TICK_S = 0.02
+_LINGER_S = 2.0
+
+
+class Player:
+    """Sends chunks and their events at `speed`, stamped with their own spacing whatever it is.
+
+    The first `burst_s` of sample time go at once. Chunks may be of any size, and they and the
+    events, which are in time order, may be endless. The source id defaults to a digest of the
+    first chunk, so that a monitor rejoins the same recording and refuses another.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        info: SignalInfo,
+        chunks: Iterable[Chunk],
+        events: Iterable[Event] = (),
+        speed: float = 1.0,
+        burst_s: float = 0.0,
+        source_id: str | None = None,
+    ) -> None:
+        self._name, self._info, self._source_id = name, info, source_id
+        self._chunks, self._events = iter(chunks), iter(events)
+        self._speed, self._burst_s = speed, burst_s
+        self._marks: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._fastest_hz = FASTEST_VALUES_HZ / max(2 * len(info.probe.pairs), 20)
+        self.samples_sent = 0
+
+    def mark(self, label: str) -> None:
+        """Send a marker with the next sample. Any thread may call this."""
+        self._marks.put(label)
+
+    def run(self, stop: threading.Event) -> None:
+        """Wait for a listener, so that it misses nothing, then play to the end or until `stop`."""
+        first = next(self._chunks)
+        digest = hashlib.sha256(np.ascontiguousarray(first.values)).hexdigest()
+        source_id = self._source_id or f"painmon-{digest[:12]}"
+        markers = marker_outlet(self._name, source_id, self._info)
+        light = light_outlet(self._name, source_id, self._info)
+        log.info("Stream %r is waiting for a listener, such as `painmon live`.", self._name)
+        while not light.have_consumers():
+            if stop.wait(_TICK_S):
+                return
+        log.info("Sending.")
+        # The burst lies in the past, so that what follows it is stamped with the present.
+        zero_s = pylsl.local_clock() - self._burst_s
+        event = next(self._events, None)
+        drained_s = 0.0
+        for chunk in self._paced(itertools.chain([first], self._chunks), stop):
+            while event and event.onset_s < chunk.time_s[-1] + 1 / self._info.rate_hz:
+                markers.push_sample([event.label], zero_s + event.onset_s)
+                event = next(self._events, None)
+            while not self._marks.empty():
+                markers.push_sample([self._marks.get()], zero_s + chunk.time_s[0])
+            count = len(chunk.time_s)
+            light.push_chunk(chunk.values.reshape(count, -1), (zero_s + chunk.time_s).tolist())
+            self.samples_sent += count
+            drained_s = max(drained_s, time.monotonic()) + 3 * count / self._fastest_hz
+        # A listener loses its backlog when the outlet closes, and cannot say when it has none:
+        # allow for one that reads at a third of our top speed.
+        leave_s = drained_s + _LINGER_S
+        while light.have_consumers() and time.monotonic() < leave_s and not stop.wait(_TICK_S):
+            pass
+
+    def _paced(self, chunks: Iterator[Chunk], stop: threading.Event) -> Iterator[Chunk]:
+        """Yield the samples as they fall due."""
+        began_s = allowed_s = time.monotonic()
+        most = math.ceil(self._fastest_hz * _TICK_S)
+        for chunk in chunks:
+            due_s = began_s + np.maximum(chunk.time_s - self._burst_s, 0) / self._speed
+            start = 0
+            while start < len(due_s):
+                wait_s = max(due_s[start], allowed_s) - time.monotonic()
+                if stop.wait(min(max(wait_s, _TICK_S), 60) if wait_s > 0 else 0):
+                    return
+                now_s = time.monotonic()
+                end = min(int(np.searchsorted(due_s, now_s, side="right")), start + most)
+                if end > start:
+                    yield Chunk(chunk.time_s[start:end], chunk.values[start:end])
+                    allowed_s = max(allowed_s, now_s - _TICK_S) + (end - start) / self._fastest_hz
+                    start = end

@@ -1,0 +1,79 @@
+"""`painmon stream`."""
+
+import contextlib
+import logging
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Option
+
+from painmon.cli import options
+
+if TYPE_CHECKING:
+    from painmon_devices.lsl.player import Player
+
+log = logging.getLogger(__name__)
+
+_CHUNK = 1024
+
+
+def command(
+    file: Annotated[
+        Path | None,
+        Argument(metavar="[FILE]", help="A recording or session. Default: a simulated patient."),
+    ] = None,
+    speed: Annotated[
+        float, Option(metavar="X", help="How many times faster than real time.")
+    ] = 1.0,
+    name: Annotated[str, Option("--name", metavar="NAME", help="The stream's name.")] = "painmon",
+    device: options.Device = None,
+    events: options.Events = None,
+    preset: Annotated[
+        str, Option(metavar="NAME", help="The simulated patient: null, realistic or demo.")
+    ] = "realistic",
+    seed: options.Seed = 0,
+    duration: options.Duration = None,
+) -> None:
+    """Publish a recording, or the simulator, over LSL. It starts when something listens."""
+    if not speed > 0:
+        raise BadParameter("it must be above 0.", param_hint="--speed")
+    if not name.strip():
+        raise BadParameter("it must not be empty.", param_hint="--name")
+    if file is None and (device or events):
+        raise BadParameter("they describe a FILE; name one.", param_hint="--device, --events")
+    if file is None:
+        player = _simulator(name.strip(), speed, preset, seed)
+    else:
+        player = _recording(name.strip(), speed, file, device, events)
+    stop = threading.Event()
+    if duration is not None:
+        timer = threading.Timer(min(duration, threading.TIMEOUT_MAX), stop.set)
+        timer.daemon = True
+        timer.start()
+    with contextlib.suppress(KeyboardInterrupt):
+        player.run(stop)
+    log.info("Sent %d samples.", player.samples_sent)
+
+
+def _recording(
+    name: str, speed: float, file: Path, device: str | None, events: Path | None
+) -> "Player":
+    from dataclasses import replace
+
+    from painmon.offline.opening import open_recording
+    from painmon_devices.lsl.player import Player
+    from painmon_devices.profiles import load_profile
+
+    recording = open_recording(file, load_profile(device), events)
+    info = replace(recording.info, replayed=True)
+    return Player(name, info, recording.chunks(_CHUNK), recording.events, speed)
+
+
+def _simulator(name: str, speed: float, preset: str, seed: int) -> "Player":
+    from painmon_devices.lsl.player import Player
+    from painmon_devices.simulator import Simulator, make_patient
+    from painmon_devices.simulator.protocols import theatre_events
+
+    simulator = Simulator(make_patient(preset, seed), theatre_events(seed))
+    return Player(name, simulator.info, simulator.chunks(_CHUNK), theatre_events(seed), speed)

@@ -1,0 +1,25 @@
+"""`painmon streams`."""
+
+import logging
+
+from painmon.cli import options
+
+log = logging.getLogger(__name__)
+
+
+def command(peer: options.Peer = None, device: options.Device = None) -> None:
+    """List the NIRS and marker streams within reach."""
+    from painmon_devices.lsl.discovery import Finder
+    from painmon_devices.profiles import load_profile
+
+    streams = Finder(load_profile(device), peer).search()
+    listed = [one for one in streams if one.description.is_light or one.description.is_markers]
+    for found in listed:
+        print(found.summary)
+    if not listed:
+        log.info(
+            "No NIRS or marker stream was found. Start the device's LSL output, or try "
+            "`painmon stream`. For a device on another computer, add --peer HOST."
+        )
+    if others := [repr(found.description.name) for found in streams if found not in listed]:
+        log.info("Streams of other types: %s.", ", ".join(others))
