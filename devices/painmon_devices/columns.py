@@ -1,0 +1,193 @@
+"""From a device's columns, in any order and with any extras, to (sample, pair, colour)."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from painmon_devices import limits
+from painmon_devices.errors import InputError
+from painmon_devices.optodes import Optodes as Optodes
+from painmon_devices.optodes import place_pairs
+from painmon_devices.probe import Probe
+from painmon_devices.recording import Quantity, Values
+
+if TYPE_CHECKING:
+    from painmon_devices.profiles import Profile
+
+Colour = float | Literal["hbo", "hbr"]
+Scale = Literal[
+    "intensity",
+    "optical_density_ln",
+    "optical_density_log10",
+    "haemoglobin_um",
+    "haemoglobin_mm",
+    "haemoglobin_molar",
+]
+SCALES: dict[Scale, tuple[Quantity, float]] = {
+    "intensity": (Quantity.INTENSITY, 1.0),
+    "optical_density_ln": (Quantity.OPTICAL_DENSITY, 1.0),
+    "optical_density_log10": (Quantity.OPTICAL_DENSITY, math.log(10)),
+    "haemoglobin_um": (Quantity.HAEMOGLOBIN, 1.0),
+    "haemoglobin_mm": (Quantity.HAEMOGLOBIN, 1e3),
+    "haemoglobin_molar": (Quantity.HAEMOGLOBIN, 1e6),
+}
+"""The quantity that each scale measures, and the factor that gives painmon's unit for it."""
+
+# Devices that report each LED's measured wavelength differ by a few nm from source to source.
+_SAME_WAVELENGTH_NM = 15.0
+_NOMINAL_WAVELENGTHS_NM = (690.0, 830.0)
+
+_ByPair = dict[tuple[int, int], dict[Any, int]]
+
+
+@dataclass(frozen=True)
+class Column:
+    """What one column measures: its colour is a wavelength in nm, or a chromophore."""
+
+    source: int
+    detector: int
+    colour: Colour
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnMap:
+    """How a device's rows become painmon's values."""
+
+    probe: Probe
+    quantity: Quantity
+    index: NDArray[np.intp]
+    """The column of each (pair, colour)."""
+    factor: float
+    notes: tuple[str, ...]
+
+    def convert(self, samples: NDArray[Any]) -> Values:
+        """Return a copy of (sample, column) as (sample, pair, colour). float32 stays float32."""
+        kind = np.float32 if samples.dtype == np.float32 else np.float64
+        values: Values = samples.take(self.index, axis=1).astype(kind, copy=False)
+        if self.factor != 1:
+            with np.errstate(over="ignore", invalid="ignore"):
+                values *= self.factor
+        return values
+
+
+def map_columns(
+    width: int,
+    columns: Sequence[Column | None] | None,
+    optodes: Optodes | None,
+    scale: Scale | None,
+    profile: Profile | None,
+    wavelengths_nm: Sequence[float] = (),
+) -> ColumnMap:
+    """Map the `width` columns of a file or stream. A column that is None is ignored.
+
+    What the source says of itself holds. Whatever it leaves unsaid (None) comes from the profile
+    or is refused, never guessed. `wavelengths_nm` matters only for haemoglobin columns.
+    """
+    limits.check_shape(0, width)
+    if not columns or not any(columns):
+        columns = _columns_from(profile, width)
+    if len(columns) > width:
+        raise InputError(f"it describes {len(columns)} columns and has {width}. Export it again.")
+    if optodes is None or not optodes.are_placed:
+        optodes = profile.optodes() if profile else None
+    if optodes is None:
+        raise InputError(
+            "it gives no optode positions. Give them in a --device profile, as [sources] and "
+            '[detectors] or as geometry = "FILE" (a .SD or SNIRF file).'
+        )
+    scale = scale or (profile.quantity if profile else None)
+    if scale is None:
+        raise InputError(
+            "it does not say whether its values are intensity, optical density or haemoglobin. "
+            f"Say so in a --device profile, with quantity set to one of {', '.join(SCALES)}."
+        )
+    quantity, factor = SCALES[scale]
+    by_pair = _group(columns, quantity)
+    notes: list[str] = []
+    if quantity is Quantity.HAEMOGLOBIN:
+        index = {pair: (at["hbo"], at["hbr"]) for pair, at in by_pair.items() if len(at) == 2}
+        known = wavelengths_nm or (profile.wavelengths_nm if profile else ())
+        if len(set(known)) < 2:
+            known = _NOMINAL_WAVELENGTHS_NM
+            notes.append("It gives haemoglobin and no wavelengths; those shown are nominal.")
+        wavelengths = float(min(known)), float(max(known))
+    else:
+        wavelengths, index = _two_wavelengths(by_pair)
+        if any(len(at) > 2 for at in by_pair.values()):
+            notes.append("Of its wavelengths, {:g} and {:g} nm are used.".format(*wavelengths))
+    if not index:
+        raise InputError("no pair has both of its signals. Export it again with all channels.")
+    if left_out := [f"S{s}_D{d}" for s, d in by_pair if (s, d) not in index]:
+        notes.append(f"Left out, for want of one of their two signals: {', '.join(left_out)}.")
+    pairs, unit_notes = place_pairs(list(index), optodes, profile.length_unit if profile else None)
+    return ColumnMap(
+        Probe(pairs, wavelengths),
+        quantity,
+        np.array(list(index.values()), np.intp),
+        factor,
+        (*notes, *unit_notes),
+    )
+
+
+def _columns_from(profile: Profile | None, width: int) -> Sequence[Column | None]:
+    columns = profile.column_list() if profile else ()
+    if profile is None or not columns:
+        raise InputError(
+            f"it does not say what its {width} columns are. Give --device a profile that lists "
+            'them, with columns, with pairs and wavelengths_nm, or with geometry = "FILE.SD".'
+        )
+    # A stream of another width is another device, whose columns would be scored as these.
+    if width != len(columns) + profile.extra_columns:
+        raise InputError(
+            f"it has {width} columns, and profile {profile.name} describes "
+            f"{len(columns) + profile.extra_columns}. Check that this is the right profile; "
+            "if auxiliary columns follow the light, count them in extra_columns."
+        )
+    return columns
+
+
+def _group(columns: Sequence[Column | None], quantity: Quantity) -> _ByPair:
+    """Return each pair's column numbers by colour, for the columns that hold `quantity`."""
+    by_pair: _ByPair = {}
+    for number, column in enumerate(columns):
+        if column and isinstance(column.colour, str) == (quantity is Quantity.HAEMOGLOBIN):
+            at = by_pair.setdefault((column.source, column.detector), {})
+            if at.setdefault(column.colour, number) != number:
+                raise InputError(
+                    f"columns {at[column.colour] + 1} and {number + 1} both claim to be "
+                    f"S{column.source}_D{column.detector} {column.colour}. Correct its channels."
+                )
+    if not by_pair:
+        raise InputError(f"none of its columns holds {quantity}. Check the profile's quantity.")
+    return dict(sorted(by_pair.items()))
+
+
+def _two_wavelengths(
+    by_pair: _ByPair,
+) -> tuple[tuple[float, float], dict[tuple[int, int], tuple[int, int]]]:
+    """Take the usable wavelengths furthest apart, which tell HbO from HbR best."""
+    ends = {}
+    for pair, at in by_pair.items():
+        usable = [nm for nm in at if limits.MIN_WAVELENGTH_NM <= nm <= limits.MAX_WAVELENGTH_NM]
+        if usable and max(usable) - min(usable) > _SAME_WAVELENGTH_NM:
+            ends[pair] = min(usable), max(usable)
+    if not ends:
+        found = ", ".join(f"{nm:g}" for nm in next(iter(by_pair.values())))
+        raise InputError(
+            f"its pairs are measured at {found} nm, and two distinct wavelengths from "
+            f"{limits.MIN_WAVELENGTH_NM:g} to {limits.MAX_WAVELENGTH_NM:g} nm are needed. "
+            "Export it again with both wavelengths."
+        )
+    low, high = (float(statistics.median_low(side)) for side in zip(*ends.values(), strict=True))
+    return (low, high), {
+        pair: (by_pair[pair][a], by_pair[pair][b])
+        for pair, (a, b) in ends.items()
+        if max(abs(a - low), abs(b - high)) <= _SAME_WAVELENGTH_NM
+    }

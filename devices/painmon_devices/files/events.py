@@ -1,0 +1,100 @@
+"""Events tables: BIDS `events.tsv`, or whatever a user keeps in a spreadsheet."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from painmon_devices import limits
+from painmon_devices.errors import InputError
+from painmon_devices.recording import Event, Recording
+from painmon_devices.tables import Table, read_table
+
+REJECTED_VALUES = (-1, -2)
+"""Homer's signs for a trial that was rejected by hand or by a rule."""
+
+_SECONDS_PER_UNIT = {"": 1.0, "_ms": 1e-3, "_min": 60.0, "_minutes": 60.0}
+_SECONDS_PER_UNIT |= dict.fromkeys(("_s", "_sec", "_secs", "_seconds"), 1.0)
+_ONSETS = ("onset", "onset_time", "start", "start_time", "time")
+_LABELS = ("trial_type", "trialtype", "label", "condition", "event", "event_type", "stimulus")
+_LABELS_AT_A_PINCH = ("marker", "type", "name", "description", "value")
+
+
+def read_events(path: Path) -> list[Event]:
+    """Return a table's events, less rejected trials. Onsets count from the first sample."""
+    with limits.blaming(path):
+        table = read_table(path, _is_header, "the columns onset (in seconds) and trial_type")
+        if len(table.rows) > limits.MAX_EVENTS:
+            raise InputError(f"it has over {limits.MAX_EVENTS:,} events, the limit. Keep fewer.")
+        onset_name, onsets_s = _seconds(table, _ONSETS)
+        duration_name, durations_s = _seconds(table, ["duration"])
+        label_name = next((n for n in (*_LABELS, *_LABELS_AT_A_PINCH) if n in table.header), "")
+        if onsets_s and not label_name:
+            raise InputError("its events have no labels. Add a column called trial_type.")
+        extras = {
+            name: table.text(name)
+            for name in table.header
+            if name not in (onset_name, duration_name, label_name)
+        }
+        events = []
+        for line, row in table.rows.items():
+            if label_name not in row or _is_rejected(row):
+                continue
+            if line not in onsets_s:
+                raise InputError(f"line {line} has no onset. Give it one, or remove the row.")
+            if durations_s.get(line, 0) < 0:
+                raise InputError(f"line {line} has a negative duration. Correct it.")
+            columns = {name: cells[line] for name, cells in extras.items() if line in cells}
+            events.append(Event(onsets_s[line], row[label_name], durations_s.get(line, 0), columns))
+        return events
+
+
+def events_within(recording: Recording, events: Sequence[Event], table: Path | None) -> Recording:
+    """Return the recording with those `events` that fall inside it, and a note of any others.
+
+    `table` is where they came from, if the user named one.
+    """
+    # A stimulus on the first sample may be stamped a fraction of a sample before it.
+    earliest_s, end_s = -1 / recording.info.rate_hz, recording.duration_s
+    inside = [
+        replace(event, onset_s=0.0) if event.onset_s < 0 else event
+        for event in events
+        if earliest_s <= event.onset_s < end_s
+    ]
+    if table and events and not inside:
+        raise InputError(
+            f"{table}: none of its events falls within the recording's {end_s:.0f} s. "
+            "Give onsets in seconds from the first sample."
+        )
+    notes = recording.notes
+    if outside := len(events) - len(inside):
+        notes += (f"Events left out, as they fall outside its {end_s:.0f} s: {outside}.",)
+    inside.sort(key=lambda event: (event.onset_s, event.label))
+    return replace(recording, events=tuple(inside), notes=notes)
+
+
+def _time_column(header: Sequence[str], names: Sequence[str]) -> tuple[str, float]:
+    """Return the first of `names` in the header, and the seconds in the unit that follows it."""
+    spellings = ((n + unit, s) for n in names for unit, s in _SECONDS_PER_UNIT.items())
+    return next((spelling for spelling in spellings if spelling[0] in header), ("", 1.0))
+
+
+def _is_header(header: Sequence[str]) -> bool:
+    # A title such as "Start time, 10:15" names a time too, but neither an onset nor a label.
+    name, _ = _time_column(header, _ONSETS)
+    has_label = any(label in header for label in (*_LABELS, *_LABELS_AT_A_PINCH))
+    return name.startswith("onset") or (bool(name) and has_label)
+
+
+def _seconds(table: Table, names: Sequence[str]) -> tuple[str, dict[int, float]]:
+    name, factor = _time_column(table.header, names)
+    return name, {line: value * factor for line, value in table.numbers(name).items()}
+
+
+def _is_rejected(row: dict[str, str]) -> bool:
+    value = row.get("value", row.get("amplitude", ""))
+    whole, _, fraction = value.replace(",", ".").replace("\N{MINUS SIGN}", "-").partition(".")
+    return (
+        (whole in map(str, REJECTED_VALUES) and not fraction.strip("0"))
+        or row.get("rejected", "").casefold() in ("1", "true", "yes", "y", "x")
+        or row.get("status", "").casefold() in ("bad", "rejected")
+    )

@@ -1,0 +1,53 @@
+"""Small reads from HDF5 files, of which a SNIRF file needs thousands."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from painmon_devices import limits
+from painmon_devices.errors import InputError
+
+_MOST_SMALL_VALUES = 8 * limits.MAX_EVENTS
+
+
+def open_hdf5(path: Path) -> Any:
+    """Open a file for reading, without the lock that network drives often refuse."""
+    import h5py
+
+    return h5py.File(path, "r", locking=False)
+
+
+def members(group: Any, prefix: str) -> list[str]:
+    """Return the names `prefix`, `prefix1`, `prefix2`... that a group has, by number."""
+    numbered = ((re.fullmatch(rf"{prefix}(\d*)", str(name))) for name in group)
+    return [name for _, name in sorted((int(m[1] or 0), m[0]) for m in numbered if m)]
+
+
+def read_array(group: Any, name: str) -> NDArray[Any]:
+    """Return a small dataset, with text decoded. One that is absent is empty."""
+    # h5py's low-level interface is five times faster than group[name][()].
+    from h5py import h5d, h5s
+
+    try:
+        dataset = h5d.open(group.id, name.encode())
+    except KeyError:
+        return np.empty(0)
+    shape = dataset.shape
+    if shape is None:
+        return np.empty(0)
+    if np.prod(shape, dtype=float) > _MOST_SMALL_VALUES:
+        raise InputError(f"its {name} has shape {shape}, which is past the limit. Export it again.")
+    array = np.empty(shape, dataset.dtype)
+    if array.size:
+        dataset.read(h5s.ALL, h5s.ALL, array)
+    if array.dtype.kind in "OS":
+        return np.char.decode(array.astype(bytes), "utf-8", "replace")
+    return array
+
+
+def read_text(group: Any, name: str) -> str:
+    """Return a string, even one stored as an array. One that is absent is empty."""
+    return "".join(str(value).strip() for value in read_array(group, name).flat[:1])

@@ -1,0 +1,157 @@
+"""From a file in any supported format to a Recording."""
+
+import logging
+import pkgutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from painmon_devices import limits
+from painmon_devices.clock import Timeline, timeline
+from painmon_devices.columns import ColumnMap, map_columns
+from painmon_devices.errors import InputError
+from painmon_devices.files import formats
+from painmon_devices.files.contents import Contents, Geometry
+from painmon_devices.files.events import events_within, read_events
+from painmon_devices.files.formats import homer, snirf
+from painmon_devices.files.sidecars import find_sidecar, sidecar_optodes
+from painmon_devices.profiles import Profile
+from painmon_devices.recording import Event, Recording, SignalInfo, Values
+
+log = logging.getLogger(__name__)
+
+
+class Format(Protocol):
+    """What each module in `formats` provides."""
+
+    NAME: str
+
+    def claims(self, path: Path) -> bool:
+        """Tell cheaply whether a path is meant to be in this format."""
+
+    def read(self, path: Path, profile: Profile | None) -> Contents:
+        """Return what the file holds. Any exception is taken to mean that it is damaged."""
+
+
+def is_recording(path: Path) -> bool:
+    """Tell, by little more than its name, whether a path is in a supported format."""
+    return any(each.claims(path) for each in _formats())
+
+
+def read_recording(
+    path: Path, profile: Profile | None = None, events: Path | None = None
+) -> Recording:
+    """Read a recording. An `events` table, else a BIDS one, replaces the file's own events."""
+    with limits.blaming(path):
+        if not path.is_dir():
+            limits.check_file(path)
+        reader = next((each for each in _formats() if each.claims(path)), None)
+        if reader is None:
+            names = ", ".join(each.NAME for each in _formats())
+            raise InputError(f"it is not a recording in a known format. Give one of: {names}.")
+        with _refusing_damage(reader.NAME):
+            contents = reader.read(path, profile)
+        line = _timeline(contents)
+        mapping = _map(path, contents, profile)
+        with _refusing_damage(reader.NAME):
+            values = _values(contents, mapping)
+    info = SignalInfo(mapping.probe, line.rate_hz, mapping.quantity, contents.simulated)
+    notes = (*contents.notes, *line.notes, *mapping.notes)
+    recording = Recording(info, line.time_s, values, notes=notes)
+    if table := events or find_sidecar(path, "events.tsv"):
+        first = np.isfinite(line.stamp_s).argmax()
+        placed = _placed(read_events(table), line, line.stamp_s[first] - line.time_s[first])
+    else:
+        placed = _placed(contents.events, line, 0.0)
+    recording = events_within(recording, placed, events)
+    for note in recording.notes:
+        log.info("%s: %s", path, note)
+    return recording
+
+
+def read_geometry(path: Path) -> Geometry:
+    """Read the columns and optodes of a `.SD`, `.nirs` or SNIRF file."""
+    reader = snirf if snirf.claims(path) else homer
+    with limits.blaming(path):
+        limits.check_file(path)
+        with _refusing_damage(".SD or SNIRF"):
+            geometry: Geometry = reader.read_geometry(path)
+    return geometry
+
+
+@cache
+def _formats() -> tuple[Format, ...]:
+    modules = pkgutil.iter_modules(formats.__path__, f"{formats.__name__}.")
+    return tuple(import_module(module.name) for module in modules)
+
+
+@contextmanager
+def _refusing_damage(name: str) -> Iterator[None]:
+    # On a damaged file, HDF5, scipy, MNE and pyxdf raise nearly every kind of exception.
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except InputError:
+        raise
+    except PermissionError:
+        raise InputError("you have no permission to read it. Ask its owner.") from None
+    except MemoryError:
+        raise InputError("it does not fit in this computer's memory. Split it.") from None
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(
+            f"it is cut short, damaged or not a {name} file ({cause}). Copy or export it again."
+        ) from None
+
+
+def _timeline(contents: Contents) -> Timeline:
+    if len(contents.stamps_s) < 2:
+        count = "only one sample" if len(contents.stamps_s) else "no samples"
+        raise InputError(f"it holds {count}. Export the recording again, with its data.")
+    line = timeline(contents.stamps_s, contents.declared_hz)
+    limits.check_rate(line.rate_hz)
+    limits.check_duration(float(line.time_s[-1]))
+    return line
+
+
+def _map(path: Path, contents: Contents, profile: Profile | None) -> ColumnMap:
+    geometry = contents.geometry
+    optodes = geometry.optodes
+    if optodes is None or not optodes.are_placed:
+        optodes = sidecar_optodes(path)
+    return map_columns(
+        contents.width, geometry.columns, optodes, contents.scale, profile, geometry.wavelengths_nm
+    )
+
+
+def _values(contents: Contents, mapping: ColumnMap) -> Values:
+    """Convert block by block, so that memory never holds a long recording twice."""
+    n_samples, filled = len(contents.stamps_s), 0
+    values: Values = np.empty(0)
+    for block in contents.blocks:
+        if block.dtype.kind not in "fiu":
+            raise ValueError("its samples are not real numbers")
+        part = mapping.convert(block)
+        if len(part) == n_samples:
+            return part
+        if not filled:
+            values = np.empty((n_samples, *part.shape[1:]), part.dtype)
+        values[filled : filled + len(part)] = part
+        filled += len(part)
+    if filled != n_samples:
+        raise ValueError(f"{filled} samples for {n_samples} times")
+    return values
+
+
+def _placed(events: Sequence[Event], line: Timeline, origin_s: float) -> list[Event]:
+    """Move events, timed from `origin_s` on the file's clock, onto their samples."""
+    stamps_s = np.array([event.onset_s for event in events], float) + origin_s
+    with np.errstate(all="ignore"):
+        onsets_s = line.locate(stamps_s).round(6).tolist()
+    return [replace(event, onset_s=at_s) for event, at_s in zip(events, onsets_s, strict=True)]

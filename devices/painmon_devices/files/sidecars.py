@@ -1,0 +1,103 @@
+"""The BIDS files that lie beside a recording, or above it."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from painmon_devices import limits
+from painmon_devices.errors import InputError
+from painmon_devices.optodes import Optodes
+from painmon_devices.probe import Montage, Point, Probe
+from painmon_devices.tables import read_table, read_text
+
+MONTAGE_KEY, SIDE_KEY = "MonitoredPairs", "LeftIsNegativeX"
+"""painmon's own keys in `_nirs.json`, by which an exported case keeps its channels."""
+
+_PARTICIPANT_COLUMNS = ("participant_id", "participant", "subject_id", "patient_id")
+
+
+def entities(name: str) -> dict[str, str]:
+    """Return the keys and labels in a name such as `sub-01_task-rest_nirs`."""
+    return dict(re.findall(r"(?:^|_)([a-z]+)-([A-Za-z0-9+]+)", name))
+
+
+def find_sidecar(recording: Path, ending: str) -> Path | None:
+    """Return the file with that ending which applies most closely to a recording."""
+    stem = recording.stem.removesuffix("_nirs")
+    own = recording.with_name(f"{stem}_{ending}")
+    # A link to a file that was never fetched must be refused, not passed over.
+    if own.exists() or own.is_symlink():
+        return own
+    ours = entities(stem).items()
+    for folder in recording.absolute().parents if "sub" in entities(stem) else ():
+        # By BIDS's inheritance, a file applies to every recording that shares all its entities.
+        names = {path: path.name.removesuffix(ending) for path in folder.glob(f"*_{ending}")}
+        fitting = [
+            path
+            for path, name in names.items()
+            if 0 < len(entities(name)) == name.count("_") and entities(name).items() <= ours
+        ]
+        if fitting:
+            return max(fitting, key=lambda path: len(path.name))
+        if not re.fullmatch("nirs|(sub|ses)-.+", folder.name):
+            break
+    return None
+
+
+def sidecar_optodes(recording: Path) -> Optodes | None:
+    """Return the positions in `optodes.tsv`, if there is one."""
+    if not (path := find_sidecar(recording, "optodes.tsv")):
+        return None
+    positions: dict[str, dict[int, Point]] = {"source": {}, "detector": {}}
+    with limits.blaming(path):
+        table = read_table(path, {"name", "type"}.issubset, "the columns name and type")
+        x, y, z = (table.numbers(axis) or table.numbers(f"template_{axis}") for axis in "xyz")
+    for line, row in table.rows.items():
+        number, kind = re.search(r"\d{1,6}", row.get("name", "")), row.get("type", "").lower()
+        if number and kind in positions and line in x and line in y:
+            positions[kind][int(number[0])] = x[line], y[line], z.get(line, 0.0)
+    unit = _json(recording, "coordsystem.json").get("NIRSCoordinateUnits", "")
+    return Optodes(positions["source"], positions["detector"], str(unit))
+
+
+def sidecar_montage(recording: Path, probe: Probe) -> Montage | None:
+    """Return the pairs that were monitored, if the recording is an exported case."""
+    content = _json(recording, "nirs.json")
+    names = content.get(MONTAGE_KEY)
+    if not isinstance(names, list):
+        return None
+    used = tuple(index for index, pair in enumerate(probe.pairs) if pair.name in names)
+    return Montage(probe, used, content.get(SIDE_KEY) is not False)
+
+
+def read_participants(folder: Path) -> dict[str, dict[str, str]]:
+    """Return each participant's columns from `participants.tsv`, if the folder has one."""
+    paths = (folder / f"participants.{suffix}" for suffix in ("tsv", "csv"))
+    if not (path := next(filter(Path.exists, paths), None)):
+        return {}
+    participants: dict[str, dict[str, str]] = {}
+    with limits.blaming(path):
+        table = read_table(path, _names_participants, "the column participant_id")
+        key = next(name for name in _PARTICIPANT_COLUMNS if name in table.header)
+        columns = {name: table.text(name) for name in table.header if name != key}
+        for line, row in table.rows.items():
+            cells = {name: column[line] for name, column in columns.items() if line in column}
+            if key in row and participants.setdefault(row[key], cells) != cells:
+                raise InputError(f"{row[key]} has two rows that differ. Keep one of them.")
+    return participants
+
+
+def _names_participants(header: Sequence[str]) -> bool:
+    return any(name in header for name in _PARTICIPANT_COLUMNS)
+
+
+def _json(recording: Path, ending: str) -> dict[str, Any]:
+    if not (path := find_sidecar(recording, ending)):
+        return {}
+    with limits.blaming(path):
+        try:
+            return dict(json.loads(read_text(path)))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"it is not a JSON object ({error}). Correct or remove it.") from None

@@ -1,0 +1,95 @@
+"""Writing a recording as SNIRF."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from painmon_devices.files.formats.snirf import BASE_TAG, PROCESSED, RAW
+from painmon_devices.probe import Point, Probe
+from painmon_devices.recording import Event, Quantity, Recording
+
+ANONYMOUS_START = datetime(2000, 1, 1, tzinfo=UTC)
+"""Stands in for the true date, which could identify a patient."""
+
+_MOLAR_PER_UM = 1e-6
+_BLOCK_SAMPLES = 20_000
+
+
+def write_snirf(
+    path: Path, recording: Recording, subject: str = "unknown", start: datetime | None = None
+) -> None:
+    """Write a recording, with no identifier or date but those passed."""
+    info = recording.info
+    start = (start or ANONYMOUS_START).astimezone(UTC)
+    tags = {
+        "SubjectID": subject,
+        "MeasurementDate": f"{start:%Y-%m-%d}",
+        "MeasurementTime": f"{start:%H:%M:%S}Z",
+        "LengthUnit": "mm",
+        "TimeUnit": "s",
+        "FrequencyUnit": "Hz",
+    }
+    if info.simulated:
+        tags["Simulated"] = "true"
+    if info.quantity is Quantity.OPTICAL_DENSITY:
+        tags[BASE_TAG] = "e"
+    with h5py.File(path, "w") as file:
+        file["formatVersion"] = "1.1"
+        root = file.create_group("nirs")
+        for name, value in tags.items():
+            root[f"metaDataTags/{name}"] = value
+        _write_probe(root.create_group("probe"), info.probe)
+        _write_data(root.create_group("data1"), recording)
+        _write_events(root, recording.events)
+
+
+def optode_positions(probe: Probe) -> tuple[dict[int, Point], dict[int, Point]]:
+    """Return the positions of a probe's sources and of its detectors, by ascending number."""
+    return (
+        dict(sorted((pair.source, pair.source_mm) for pair in probe.pairs)),
+        dict(sorted((pair.detector, pair.detector_mm) for pair in probe.pairs)),
+    )
+
+
+def _write_probe(group: Any, probe: Probe) -> None:
+    group["wavelengths"] = np.array(probe.wavelengths_nm, float)
+    for kind, positions in zip(("source", "detector"), optode_positions(probe), strict=True):
+        # An optode's number is its row, so unused numbers keep a row at the origin.
+        numbers = range(1, max(positions) + 1)
+        group[f"{kind}Pos3D"] = np.array([positions.get(n, (0, 0, 0)) for n in numbers], float)
+        group[f"{kind}Labels"] = [f"{kind[0].upper()}{n}" for n in numbers]
+
+
+def _write_data(group: Any, recording: Recording) -> None:
+    pairs, quantity = recording.info.probe.pairs, recording.info.quantity
+    rows = recording.values.reshape(len(recording.time_s), -1)
+    group["time"] = recording.time_s
+    series = group.create_dataset("dataTimeSeries", rows.shape, rows.dtype)
+    # Molar, because other programs assume it whatever dataUnit says.
+    factor = _MOLAR_PER_UM if quantity is Quantity.HAEMOGLOBIN else 1
+    for first in range(0, len(rows), _BLOCK_SAMPLES):
+        series[first : first + _BLOCK_SAMPLES] = rows[first : first + _BLOCK_SAMPLES] * factor
+    for number, (pair, colour) in enumerate(((p, c) for p in pairs for c in (0, 1)), 1):
+        entry = group.create_group(f"measurementList{number}")
+        entry["sourceIndex"] = np.int32(pair.source)
+        entry["detectorIndex"] = np.int32(pair.detector)
+        entry["wavelengthIndex"] = np.int32(colour + 1)
+        entry["dataType"] = np.int32(RAW if quantity is Quantity.INTENSITY else PROCESSED)
+        entry["dataTypeIndex"] = np.int32(1)
+        if quantity is Quantity.OPTICAL_DENSITY:
+            entry["dataTypeLabel"] = "dOD"
+        elif quantity is Quantity.HAEMOGLOBIN:
+            entry["dataTypeLabel"] = ("HbO", "HbR")[colour]
+            entry["dataUnit"] = "M"
+
+
+def _write_events(root: Any, events: tuple[Event, ...]) -> None:
+    rows: dict[str, list[tuple[float, float, float]]] = {}
+    for event in events:
+        rows.setdefault(event.label, []).append((event.onset_s, event.duration_s, 1.0))
+    for number, label in enumerate(sorted(rows), 1):
+        root[f"stim{number}/name"] = label.replace("\0", "")
+        root[f"stim{number}/data"] = np.array(rows[label], float)

@@ -1,0 +1,81 @@
+"""The stated limits on input, all set above real use, and how a refusal names its source."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from painmon_devices.errors import InputError
+
+MAX_COLUMNS = 2048
+MAX_DURATION_S = 48 * 3600
+MIN_RATE_HZ, MAX_RATE_HZ = 2.0, 250.0
+MIN_WAVELENGTH_NM, MAX_WAVELENGTH_NM = 600.0, 1000.0
+MIN_LONG_PAIRS, MAX_LONG_PAIRS = 2, 64
+MAX_VALUES = 2_000_000_000
+MAX_FILE_BYTES = 16 * 10**9
+MAX_TEXT_BYTES = 20 * 10**6
+MAX_EVENTS = 200_000
+
+# A device set to 250 Hz may measure 250.3 Hz.
+_RATE_SLACK = 1.01
+
+
+def rate_is_supported(rate_hz: float) -> bool:
+    """Tell whether a sampling rate is within the limits."""
+    return MIN_RATE_HZ / _RATE_SLACK <= rate_hz <= MAX_RATE_HZ * _RATE_SLACK
+
+
+def check_rate(rate_hz: float) -> None:
+    """Refuse a sampling rate outside the limits."""
+    if not rate_is_supported(rate_hz):
+        raise InputError(
+            f"its sampling rate is {rate_hz:.4g} Hz, and the limits are {MIN_RATE_HZ:g} to "
+            f"{MAX_RATE_HZ:g} Hz. Check its time unit, or record at another rate."
+        )
+
+
+def check_duration(duration_s: float) -> None:
+    """Refuse a recording that lasts too long."""
+    if duration_s > MAX_DURATION_S:
+        raise InputError(
+            f"it lasts {duration_s / 3600:,.1f} h, and the limit is {MAX_DURATION_S // 3600} h. "
+            "Check its time stamps, or split it."
+        )
+
+
+def check_shape(samples: int, columns: int) -> None:
+    """Refuse a table of samples that is too large, given only its shape."""
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Keep fewer channels."
+        )
+    if samples > MAX_DURATION_S * MAX_RATE_HZ or samples * columns > MAX_VALUES:
+        raise InputError(
+            f"it has {samples:,} samples of {columns:,} columns, and the limits are "
+            f"{MAX_DURATION_S // 3600} h and {MAX_VALUES:,} values. Split it."
+        )
+
+
+def check_file(path: Path, max_bytes: int = MAX_FILE_BYTES) -> None:
+    """Refuse a file that is missing, empty or too large, without opening it."""
+    if not path.exists():
+        raise InputError("there is no such file. Check the name.")
+    if not path.is_file():
+        raise InputError("it is not a file. Name a file.")
+    size = path.stat().st_size
+    if size == 0:
+        raise InputError("the file is empty. Copy or export it again.")
+    if size > max_bytes:
+        raise InputError(
+            f"the file holds {size / 1e6:,.0f} MB, and the limit is {max_bytes / 1e6:,.0f} MB. "
+            "Check that it is the right file, or split it."
+        )
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put the name of a file or stream in front of any refusal raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None

@@ -1,0 +1,125 @@
+"""What a device profile may say."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
+
+from painmon_devices import limits
+from painmon_devices.columns import Colour, Column, Scale, map_columns
+from painmon_devices.optodes import Optodes
+from painmon_devices.probe import Probe
+
+PAIR_NAME = re.compile(r"S(\d{1,6})[\s_-]*D(\d{1,6})", re.IGNORECASE)
+_COLUMN_NAME = re.compile(
+    PAIR_NAME.pattern + r"[\s_-]+(?:(hbo|hbr)|(\d+(?:\.\d+)?)\s*(?:nm)?)", re.IGNORECASE
+)
+
+
+def parse_column(name: str) -> Column | None:
+    """Read a name such as `S1_D2 690` or `S1_D2 hbo`. Return None for any other."""
+    if not (match := _COLUMN_NAME.fullmatch(name.strip())):
+        return None
+    source, detector, chromophore, nm = match.groups()
+    colour: Colour = float(nm) if nm else "hbo" if chromophore.lower() == "hbo" else "hbr"
+    return Column(int(source), int(detector), colour)
+
+
+def _column(name: Any) -> Any:
+    if not isinstance(name, str):
+        return name
+    column = parse_column(name)
+    if column is None and name.strip() != "-":
+        raise ValueError(f'"{name}" is not a column such as "S1_D2 690", or "-" for one to ignore')
+    return column
+
+
+def _pair(name: Any) -> tuple[str, ...]:
+    if not (match := PAIR_NAME.fullmatch(str(name).strip())):
+        raise ValueError(f'"{name}" is not a pair such as "S1_D2"')
+    return match.groups()
+
+
+def _optode_number(name: Any) -> Any:
+    return name.lstrip("SDsd") if isinstance(name, str) else name
+
+
+def _point(values: Any) -> Any:
+    return [*values, 0] if isinstance(values, list) and len(values) == 2 else values
+
+
+def _lower(word: Any) -> Any:
+    return word.strip().lower() if isinstance(word, str) else word
+
+
+def _joined(names: Any) -> Any:
+    return ",".join(map(str, names)) if isinstance(names, list) else names
+
+
+_AnyCase = BeforeValidator(_lower)
+_Positions = dict[
+    Annotated[int, BeforeValidator(_optode_number)],
+    Annotated[tuple[FiniteFloat, FiniteFloat, FiniteFloat], BeforeValidator(_point)],
+]
+
+
+class Profile(BaseModel):
+    """What a device's streams and files leave unsaid. docs/files.md explains each key."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    description: str = ""
+    quantity: Annotated[Scale | None, _AnyCase] = None
+    stream: str | None = None
+
+    columns: tuple[Annotated[Column | None, BeforeValidator(_column)], ...] = ()
+    pairs: tuple[Annotated[tuple[int, int], BeforeValidator(_pair)], ...] = ()
+    wavelengths_nm: tuple[FiniteFloat, ...] = ()
+    column_order: Annotated[Literal["by_wavelength", "by_pair"], _AnyCase] = "by_wavelength"
+    extra_columns: int = Field(default=0, ge=0, le=limits.MAX_COLUMNS)
+
+    sources: _Positions = {}
+    detectors: _Positions = {}
+    length_unit: Annotated[Literal["mm", "cm", "m"] | None, _AnyCase] = None
+
+    forehead: Annotated[str | None, BeforeValidator(_joined)] = None
+    left_is_negative_x: bool = True
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.columns and self.pairs:
+            raise ValueError("give columns or pairs, not both")
+        if self.pairs and not self._colours():
+            raise ValueError("pairs needs wavelengths_nm, in the order that the device sends them")
+        if bool(self.sources) != bool(self.detectors):
+            raise ValueError("give both [sources] and [detectors]")
+        return self
+
+    def column_list(self) -> tuple[Column | None, ...]:
+        """Return the device's columns in order, or nothing if the profile does not list them."""
+        if self.column_order == "by_pair":
+            listed = [Column(*pair, colour) for pair in self.pairs for colour in self._colours()]
+        else:
+            listed = [Column(*pair, colour) for colour in self._colours() for pair in self.pairs]
+        return self.columns or tuple(listed)
+
+    def optodes(self) -> Optodes | None:
+        """Return the optode positions, if the profile has them."""
+        return Optodes(self.sources, self.detectors) if self.sources else None
+
+    @property
+    def has_probe(self) -> bool:
+        """Whether it lists both columns and positions."""
+        return bool(self.sources and (self.columns or self.pairs))
+
+    def probe(self) -> Probe:
+        """Return the probe that the profile describes. It must have one."""
+        columns = self.column_list()
+        light = any(column and not isinstance(column.colour, str) for column in columns)
+        scale: Scale = "intensity" if light else "haemoglobin_um"
+        return map_columns(len(columns), columns, None, scale, self).probe
+
+    def _colours(self) -> tuple[Colour, ...]:
+        is_haemoglobin = self.quantity is not None and self.quantity.startswith("haemoglobin")
+        return ("hbo", "hbr") if is_haemoglobin else self.wavelengths_nm

@@ -1,0 +1,129 @@
+"""Choosing which pairs of a probe to monitor."""
+
+import math
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from painmon_devices import limits
+from painmon_devices.errors import InputError
+from painmon_devices.probe import Montage, Pair, Probe
+from painmon_devices.profiles import Profile, built_in_profiles
+from painmon_devices.profiles.profile import PAIR_NAME
+
+_SAME_PLACE_MM = 2.0
+_BESIDE_MM = 30.0
+_SOURCES = re.compile(r"S(\d{1,6})(?:-S?(\d{1,6}))?", re.IGNORECASE)
+
+
+def select_montage(
+    probe: Probe, channels: str | None, profile: Profile | None, known: Montage | None
+) -> Montage:
+    """Return the pairs that `channels` names or, without it, the forehead of a known probe.
+
+    A probe is known if it is the profile's, the one in `known` (a model's own) or a built-in one.
+    """
+    recognised = _recognise(probe, profile, known)
+    if channels is not None:
+        used = _named(probe, channels)
+    elif recognised:
+        used = recognised.used
+    else:
+        raise InputError(
+            "this probe is not the model's own or one that a profile knows, so its forehead "
+            f"channels must be named with --channels, as sources, pairs or 'all'. {_sources(probe)}"
+        )
+    n_long = sum(not probe.pairs[index].is_short for index in used)
+    if not limits.MIN_LONG_PAIRS <= n_long <= limits.MAX_LONG_PAIRS:
+        raise InputError(
+            f"the chosen channels have {n_long} long pair{'s' * (n_long != 1)}, and "
+            f"{limits.MIN_LONG_PAIRS} to {limits.MAX_LONG_PAIRS} are needed. "
+            f"Name others with --channels. {_sources(probe)}"
+        )
+    if profile and "left_is_negative_x" in profile.model_fields_set:
+        return Montage(probe, used, profile.left_is_negative_x)
+    return Montage(probe, used, recognised.left_is_negative_x if recognised else True)
+
+
+def match_probe(probe: Probe, other: Probe) -> tuple[int, ...] | None:
+    """Return where each pair of `other` is in `probe`, or None if they are different probes.
+
+    Positions are compared as they stand: a block of the same shape elsewhere on the head differs.
+    """
+    if len(probe.pairs) != len(other.pairs):
+        return None
+    ours, theirs = (
+        np.array([(pair.source_mm, pair.detector_mm) for pair in each.pairs])
+        for each in (probe, other)
+    )
+    apart_mm = np.linalg.norm(theirs[:, None] - ours, axis=-1).max(axis=-1)
+    nearest = tuple(apart_mm.argmin(axis=1).tolist())
+    is_match = len(set(nearest)) == len(nearest) and apart_mm.min(axis=1).max() <= _SAME_PLACE_MM
+    return nearest if is_match else None
+
+
+def _recognise(probe: Probe, profile: Profile | None, known: Montage | None) -> Montage | None:
+    for candidate in _candidates(probe, profile, known):
+        if places := match_probe(probe, candidate.probe):
+            used = tuple(sorted(places[index] for index in candidate.used))
+            return Montage(probe, used, candidate.left_is_negative_x)
+    return None
+
+
+def _candidates(probe: Probe, profile: Profile | None, known: Montage | None) -> Iterator[Montage]:
+    def forehead_of(each: Profile | None) -> Iterator[Montage]:
+        if each and each.forehead:
+            own = each.probe() if each.has_probe else probe
+            with limits.blaming(f"forehead in profile {each.name}"):
+                used = _named(own, each.forehead)
+            yield Montage(own, used, each.left_is_negative_x)
+
+    yield from forehead_of(profile)
+    if known:
+        yield known
+    for built_in in built_in_profiles():
+        yield from forehead_of(built_in)
+
+
+def _named(probe: Probe, channels: str) -> tuple[int, ...]:
+    if channels.strip().lower() == "all":
+        return tuple(range(len(probe.pairs)))
+    chosen: set[Pair] = set()
+    for name in re.findall(r"[^\s,;]+", channels):
+        if match := PAIR_NAME.fullmatch(name):
+            numbers = int(match[1]), int(match[2])
+            found = [pair for pair in probe.pairs if (pair.source, pair.detector) == numbers]
+        elif match := _SOURCES.fullmatch(name):
+            first, last = int(match[1]), int(match[2] or match[1])
+            found = [pair for pair in probe.pairs if first <= pair.source <= last]
+        else:
+            raise InputError(
+                f"'{name}' is not a channel. Give 'all', sources such as S13,S14,S15, or pairs "
+                f"such as S13_D14. {_sources(probe)}"
+            )
+        if not found:
+            raise InputError(f"the probe has no {name.upper()}. {_sources(probe)}")
+        chosen.update(found)
+    chosen |= _short_pairs_beside(probe, [pair for pair in chosen if not pair.is_short])
+    return tuple(index for index, pair in enumerate(probe.pairs) if pair in chosen)
+
+
+def _short_pairs_beside(probe: Probe, chosen: list[Pair]) -> set[Pair]:
+    """A short pair belongs to the long ones that share an optode with it, else to those nearby."""
+    long = [pair for pair in probe.pairs if not pair.is_short]
+    beside = set()
+    for short in (pair for pair in probe.pairs if pair.is_short):
+        owners = [p for p in long if p.source == short.source or p.detector == short.detector]
+        nearby = (p for p in long if math.dist(p.midpoint_mm, short.midpoint_mm) <= _BESIDE_MM)
+        if not set(owners or nearby).isdisjoint(chosen):
+            beside.add(short)
+    return beside
+
+
+def _sources(probe: Probe) -> str:
+    lines = ["Its sources, with their x, y, z in mm and their detectors, are:"]
+    for source, position in {pair.source: pair.source_mm for pair in probe.pairs}.items():
+        detectors = " ".join(f"D{p.detector}" for p in probe.pairs if p.source == source)
+        lines.append("  S{:<3} {:5.0f} {:5.0f} {:5.0f}   {}".format(source, *position, detectors))
+    return "\n".join(lines)
