@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from painmon_devices.errors import InputError
 
 PATHLENGTH_FACTOR = 6.0
+SHORTEST_MM = 5.0
+"""The least distance to use: some files put a short detector on top of its source."""
 
 
 @cache

@@ -57,7 +57,7 @@ def _waves(patient: Patient, head: Head) -> list[_Wave]:
     rng = generator("waves", patient.seed)
     pairs, optodes = head.touches.shape
     vessels = np.exp(0.22 * smooth_field(head.optodes_mm, 12) @ rng.standard_normal(optodes))
-    scalp = head.scalp * vessels
+    scalp, evenness = head.scalp * vessels, around(rng, 1, 0.5)
     right = np.where(head.midpoints_mm[:, 0] > 0, patient.right_activity, 1.0)
     cortex = head.cortex * right * rng.lognormal(0, 0.2, pairs)
 
@@ -70,13 +70,14 @@ def _waves(patient: Patient, head: Head) -> list[_Wave]:
         return _Wave(patient.background_um * around(rng, size, 0.25) * spectrum, mixing.T, transfer)
 
     def in_scalp(reach_mm: float) -> Array:
-        return scalp @ smooth_field(head.optodes_mm, around(rng, reach_mm, 0.3))
+        return np.asarray(scalp @ smooth_field(head.optodes_mm, reach_mm * evenness))
 
     def in_cortex(reach_mm: float) -> Array:
-        return cortex[:, None] * smooth_field(head.midpoints_mm, around(rng, reach_mm, 0.3))
+        field = smooth_field(head.midpoints_mm, around(rng, reach_mm, 0.3))
+        return np.asarray(cortex[:, None] * field)
 
     def systemic() -> Array:
-        return (scalp.sum(axis=1) + 0.2 * cortex * around(rng, 1, 0.5))[:, None]
+        return np.asarray(scalp.sum(axis=1) + around(rng, 0.2, 0.5) * cortex)[:, None]
 
     slow = _red(around(rng, 0.043, 0.25), rng.uniform(3.2, 4.4))
     mayer = _peak(patient.mayer_hz, around(rng, 0.13, 0.3)) * around(rng, 1, 0.4)
@@ -86,13 +87,13 @@ def _waves(patient: Patient, head: Head) -> list[_Wave]:
         wave(0.6, slow, systemic(), scalp_hbr, 0.25),
         wave(0.28, mayer, systemic(), scalp_hbr, 0.25),
         wave(0.075, _peak(patient.breathing_hz, 0.08), systemic(), 0.15, 0.15),
-        wave(0.65, slow, in_scalp(22), scalp_hbr, 0.2),
-        wave(0.35, mayer, in_scalp(22), scalp_hbr, 0.2),
+        wave(0.65, slow, in_scalp(27), scalp_hbr, 0.2),
+        wave(0.35, mayer, in_scalp(27), scalp_hbr, 0.2),
         wave(1.2, _red(0.002, 3.0), in_scalp(40), 0.1, 0.0),
-        wave(0.24, cortical, in_cortex(22), patient.hbr_ratio, 0.2),
+        wave(0.24, cortical, in_cortex(25), patient.hbr_ratio, 0.2),
         # Oxygen use and venous volume move HbR with little change in HbO.
         wave(0.05, _red(0.02, 2.8), in_scalp(25), 5.0, 0.0),
-        wave(0.03, _red(0.01, 2.8), in_cortex(25), 4.0, 0.0),
+        wave(0.025, _red(0.01, 2.8), in_cortex(25), 4.0, 0.0),
     ]
 
 

@@ -65,7 +65,7 @@ def _detector(patient: Patient, head: Head, rate_hz: float) -> tuple[Array, Arra
     # Hair and a loose fit cost light, most at the shorter wavelength and on the longer path.
     loss = head.touches @ rng.gamma(1.0, 0.5, optodes)
     loss += rng.gamma(2.0, 0.5, pairs) * (0.3 + patient.poorly_coupled)
-    loss = np.minimum(loss, 2.8) * (0.3 + 0.7 * head.cortex)
+    loss = np.minimum(patient.light_loss * loss, 2.8) * (0.3 + 0.7 * head.cortex)
     clear = np.where(head.cortex[:, None] > 0, [4e5, 1e6], [1.2e6, 2e6])
     level = clear * np.exp(-np.outer(loss, [1.4, 0.8])) * rng.lognormal(0, 0.25, (pairs, 2))
     floor = around(rng, 60, 0.3) * (2.5 if patient.poorly_coupled else 1)

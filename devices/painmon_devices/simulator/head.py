@@ -3,14 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from painmon_devices.extinction import absorbance_matrix
+from painmon_devices.extinction import SHORTEST_MM, absorbance_matrix
 from painmon_devices.probe import Probe
 
 Array = NDArray[np.float64]
 
 FOREHEAD_DEPTH_MM = 30.0
-SHORT_MM = 8.0
-"""Stands in where a file puts a short detector on top of its source."""
 
 
 class Head:
@@ -26,7 +24,7 @@ class Head:
         places |= {name: p.detector_mm for (_, name), p in zip(ends, probe.pairs, strict=True)}
         self.optodes_mm = np.array(list(places.values()))
         self.midpoints_mm = np.array([pair.midpoint_mm for pair in probe.pairs])
-        self.distances_mm = np.array([pair.distance_mm or SHORT_MM for pair in probe.pairs])
+        self.distances_mm = np.array([max(pair.distance_mm, SHORTEST_MM) for pair in probe.pairs])
         self.touches = np.array([[name in both for name in places] for both in ends], float)
         """(pair, optode): 1 at a pair's source and detector."""
         self.cortex = np.array([not pair.is_short for pair in probe.pairs], float)
@@ -49,7 +47,8 @@ class Head:
 
     def haemoglobin_um(self, density: Array) -> Array:
         """The inverse of `density`."""
-        return density / self.distances_mm[:, None] @ np.linalg.inv(self._absorbance).T
+        per_mm = density / self.distances_mm[:, None]
+        return np.asarray(per_mm @ np.linalg.inv(self._absorbance).T)
 
 
 def smooth_field(places_mm: Array, reach_mm: float) -> Array:

@@ -16,6 +16,7 @@ class Preset:
     scalp_response_um: float
     unresponsive_share: float = 0.12
     poorly_coupled_share: float = 0.19
+    light_loss: float = 1.0
     motion_per_hour: float = 10.0
     variety: float = 1.0
     """Scales how far the responses' timing, place and habituation stray from the typical."""
@@ -26,11 +27,12 @@ PRESETS = {
     # With the unresponsive share, these give the published mean of 0.1 uM and SD of 0.1 uM.
     "realistic": Preset("responses of the published size", 0.115, 0.098, 0.1),
     "demo": Preset(
-        "responses about ten times the published size, for demonstration only",
+        "large responses, about ten times the published size, for show only",
         response_um=1.0,
         response_sd_um=0.2,
         scalp_response_um=0.1,
         poorly_coupled_share=0.0,
+        light_loss=0.3,
         motion_per_hour=0.0,
         variety=0.5,
     ),
@@ -78,6 +80,8 @@ class Patient:
     background_um: float
     """Scales all spontaneous waves. It is roughly the SD of scalp HbO at 0.01-0.2 Hz."""
     poorly_coupled: bool
+    light_loss: float
+    """Scales the light lost to hair and a loose fit. At 0, every optode sits perfectly."""
     motion_per_hour: float
     right_activity: float = 1.0
     """Spontaneous cortical activity on the right, as a multiple of that on the left."""
@@ -133,5 +137,6 @@ def make_patient(
         mayer_hz=rng.uniform(0.06, 0.11),
         background_um=around(rng, 0.6, 0.22),
         poorly_coupled=rng.random() < population.poorly_coupled_share,
+        light_loss=population.light_loss,
         motion_per_hour=around(rng, 1.0, 0.7) * population.motion_per_hour,
     )

@@ -14,7 +14,8 @@ def _in_layers(rng: np.random.Generator, head: Head, scalp: float, cortex: float
     """(pair, 1): how much of a change in each layer a pair sees, a little unevenly."""
     pairs, optodes = head.touches.shape
     in_scalp = head.scalp @ rng.lognormal(0, 0.2, optodes)
-    return (scalp * in_scalp + cortex * head.cortex * rng.lognormal(0, 0.2, pairs))[:, None]
+    in_cortex = head.cortex * rng.lognormal(0, 0.2, pairs)
+    return np.asarray(scalp * in_scalp + cortex * in_cortex)[:, None]
 
 
 @dataclass(frozen=True)
