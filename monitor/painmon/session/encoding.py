@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -35,6 +35,7 @@ class Tally:
 class StoredControl:
     """A `StampedControl` as it is stored. Each `use_model` takes the next row of `models`."""
 
+    time_s: float
     sample: int
     name: str
     fields: Mapping[str, Any]
@@ -52,6 +53,7 @@ KINDS: Mapping[type, tuple[str, str]] = {
     records.ChannelQuality: ("quality", "quality"),
     records.Case: ("log", "case"),
     records.Opening: ("log", "opening"),
+    records.Gap: ("log", "gap"),
     records.Mark: ("log", "mark"),
     records.Notice: ("log", "notice"),
     records.AlertChange: ("log", "alert"),
@@ -78,9 +80,7 @@ def decode(kind: type[T], row: Row) -> T:
     return record
 
 
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def _plain(value: Any) -> object:

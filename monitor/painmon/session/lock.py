@@ -5,6 +5,7 @@ SQLite does, between threads as between processes, and ends when its process die
 """
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -21,19 +22,31 @@ class InUseError(InputError):
 def locked(path: Path, wait_s: float = 0.0) -> Iterator[None]:
     """Hold the session's lock, or raise `InUseError`."""
     lock = beside(path, "-lock")
-    with closing(sqlite3.connect(lock, timeout=wait_s, check_same_thread=False)) as connection:
-        try:
-            connection.execute("PRAGMA journal_mode = OFF")
-            connection.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
+    deadline_s = time.monotonic() + wait_s
+    while True:
+        # Opened afresh at each try, because the last holder deletes it.
+        with closing(sqlite3.connect(lock, timeout=0, check_same_thread=False)) as connection:
+            if _take(connection) and lock.exists():
+                try:
+                    yield
+                finally:
+                    with suppress(OSError):  # Windows keeps an open file, which does no harm.
+                        lock.unlink()
+                return
+        if time.monotonic() >= deadline_s:
             raise InUseError(
                 f"{path} is in use: another monitor has it open. Close that one first, or "
                 "record into another file."
-            ) from error
-        try:
-            yield
-        finally:
-            with suppress(OSError):  # Windows keeps an open file. Left behind, it is harmless.
-                lock.unlink()
+            )
+        time.sleep(0.02)
+
+
+def _take(connection: sqlite3.Connection) -> bool:
+    try:
+        connection.execute("PRAGMA journal_mode = OFF")
+        connection.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True

@@ -20,8 +20,10 @@ def is_session(path: Path) -> bool:
         return file.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
 
 
-def check_output(path: Path) -> None:
+def check_output(path: Path, *inputs: Path | None) -> None:
     """Refuse a file name that a result cannot take. Call it before long work."""
+    if path.exists() and any(each and each.exists() and each.samefile(path) for each in inputs):
+        raise InputError(f"{path} is also an input, and would be lost. Choose another name.")
     if is_session(path):
         raise InputError(f"{path} is a session, and is never overwritten. Choose another name.")
     if path.is_dir():

@@ -6,6 +6,7 @@ Whatever is given to a `Page` is shown as text, never read as HTML or as mathtex
 import io
 import json
 import math
+import warnings
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -98,7 +99,9 @@ class Page:
         from matplotlib.figure import Figure
         from matplotlib.ticker import LogFormatter, NullFormatter
 
-        with matplotlib.style.context(["default", _STYLE]):
+        with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+            # The browser draws the text, with more fonts than matplotlib has.
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
             figure = Figure((WIDTH_IN, height_in), layout="constrained")
             yield figure
             for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
@@ -109,7 +112,9 @@ class Page:
                     axis.set_minor_formatter(NullFormatter())
             svg = io.BytesIO()
             figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
-        self._add("figure", svg=b64encode(svg.getvalue()).decode(), caption=caption)
+        # One control character in a label would make the whole picture invalid XML.
+        picture = svg.getvalue().translate(bytes.maketrans(bytes(range(32)), b" " * 32))
+        self._add("figure", svg=b64encode(picture).decode(), caption=caption)
 
     def html(self) -> str:
         """Return the whole page."""

@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from painmon_models.model import Model
 
 from painmon.engine.controls import StampedControl, UseModel
 from painmon.session import encoding, store
 from painmon.session.lock import InUseError, locked
 from painmon.session.records import Case, ChannelQuality, Mark, Opening, Shown
 from painmon_devices.errors import InputError
-from painmon_devices.recording import GAP_S, Chunk, Event, Recording, SignalInfo
+from painmon_devices.recording import Chunk, Event, Recording, SignalInfo
 from painmon_models import model_file
+from painmon_models.model import Model
 
 T = TypeVar("T")
 
@@ -114,12 +114,6 @@ class Session:
                 if part.start < part.stop:
                     stamp_s = None if chunk.stamp_s is None else chunk.stamp_s[part]
                     yield Chunk(chunk.time_s[part], chunk.values[part], stamp_s)
-
-    def gaps(self) -> list[tuple[float, float]]:
-        """Return the times of the samples on either side of each gap."""
-        time_s = np.concatenate([[], *(chunk.time_s for chunk in self.chunks())])
-        before = np.flatnonzero(np.diff(time_s) > GAP_S)
-        return list(zip(time_s[before].tolist(), time_s[before + 1].tolist(), strict=True))
 
     def recording(self) -> Recording:
         """Return the whole case, with its `events`."""

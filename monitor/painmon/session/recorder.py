@@ -12,8 +12,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from painmon.engine.controls import StampedControl
+from painmon.session.batch import Batch
 from painmon.session.records import Notice, Record
-from painmon.session.writer import Batch, Writer, make_batch
+from painmon.session.writer import Writer
 from painmon_devices.recording import Chunk
 
 COMMIT_S = 0.5
@@ -21,6 +22,7 @@ STALLED_S = 5.0
 LOW_SPACE_BYTES = 500_000_000
 BACKLOG_BYTES = 256_000_000
 _BATCHES_PER_COMMIT = 64
+_CLOSE_WAIT_S = 60.0
 
 _log = logging.getLogger(__name__)
 
@@ -34,7 +36,7 @@ class State(StrEnum):
     WAITING = "waiting"
     """The disk takes nothing. Records wait in memory, and none is lost yet."""
     LOSING = "losing"
-    """The backlog is full too. Raw samples are dropped; everything else still waits."""
+    """The file has gone; or the backlog is full too, so that raw samples are dropped."""
     STOPPED = "stopped"
     """Closed, or failed for good."""
 
@@ -84,7 +86,7 @@ class Recorder:
         """
         self._ended = ended
         self._closing.set()
-        self._thread.join()
+        self._thread.join(_CLOSE_WAIT_S)
         return self._saved
 
     def _run(self) -> None:
@@ -104,7 +106,7 @@ class Recorder:
 
     def _save(self, ended: bool = False) -> bool:
         records = [record for _ in range(len(self._inbox)) for record in self._inbox.popleft()]
-        batch = make_batch(self._admit(records))
+        batch = self._writer.batcher.batch(self._admit(records))
         if batch.rows or ended:
             self._backlog.append(batch)
             self._room_bytes -= batch.size_bytes

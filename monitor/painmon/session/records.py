@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from secrets import token_hex
 from typing import NamedTuple
 
 from painmon.engine.controls import StampedControl
@@ -24,6 +25,8 @@ class Case:
     montage: Montage
     stream: Mapping[str, str] = field(default_factory=dict)
     """The sender's identity, such as its name, source id and host."""
+    uid: str = field(default_factory=lambda: token_hex(8))
+    """Random, so that an export can know this case again without identifying it."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,14 @@ class Opening:
     time_s: float
     at: datetime
     versions: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The times of the samples on either side of a gap. The writer adds these itself."""
+
+    start_s: float
+    stop_s: float
 
 
 class Shown(NamedTuple):
@@ -107,7 +118,7 @@ class ChannelQuality:
     """Why the pair is dropped, or empty."""
 
 
-Entry = Opening | Event | Mark | Notice | AlertChange | Setting | SignalInfo
+Entry = Opening | Gap | Event | Mark | Notice | AlertChange | Setting | SignalInfo
 """The log's entries. An `Event` is a stream's marker; a `SignalInfo` revises the measured rate."""
 
 Record = Chunk | Shown | ChannelQuality | StampedControl | Entry

@@ -5,43 +5,22 @@ import platform
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 from importlib.metadata import version
-from itertools import groupby
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-from painmon_models.model import Model
-
-from painmon.engine.controls import StampedControl, UseModel
 from painmon.session import encoding, store
+from painmon.session.batch import Batch, Batcher, model_row, now
 from painmon.session.folder import check_case_code
 from painmon.session.lock import locked
 from painmon.session.output import writing_file
 from painmon.session.reader import Session
-from painmon.session.records import Case, Opening, Record, Shown
+from painmon.session.records import Case, Opening, Record
+from painmon_devices import limits
 from painmon_devices.errors import InputError
-from painmon_devices.recording import Chunk, SignalInfo
-from painmon_models import model_file
-
-_ROW_BYTES = 1 << 16
-"""Samples are stored in rows of about this size at most, so that seeking reads little."""
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Encoded records, which reach the file together or not at all."""
-
-    rows: tuple[store.Row, ...]
-    samples: int
-    last_sample_s: float
-    made_at: datetime
-
-    @property
-    def size_bytes(self) -> int:
-        return sum(len(row.body) for row in self.rows)
+from painmon_devices.recording import SignalInfo
+from painmon_models.model import Model
 
 
 class Writer:
@@ -52,10 +31,11 @@ class Writer:
         self.session = Session(path)
         """What the file held when it was opened."""
         self._tally = self.session.tally
+        self.batcher = Batcher(self._tally.last_sample_s)
         self._connection = held.enter_context(closing(store.connect_to_write(path)))
         versions = {name: version(name) for name in ("painmon", "numpy", "numba", "pylsl")}
         versions |= {"python": platform.python_version(), "system": platform.system()}
-        self.write([Opening(self.session.duration_s, _now(), versions)])
+        self.write([Opening(self.session.duration_s, now(), versions)])
         self._held = held.pop_all()
 
     @classmethod
@@ -74,8 +54,8 @@ class Writer:
                 with closing(sqlite3.connect(scratch)) as connection, connection:
                     connection.execute("BEGIN")
                     store.create_tables(connection)
-                    rows = (encoding.encode(case, 0), _model_row(model))
-                    _add(connection, encoding.Tally(_now()), [Batch(rows, 0, 0.0, _now())])
+                    rows = (encoding.encode(case, 0), model_row(model))
+                    _add(connection, encoding.Tally(now()), [Batch(rows, 0, 0.0, now())])
             return cls(path, held)
 
     @classmethod
@@ -87,7 +67,7 @@ class Writer:
 
     def write(self, records: Iterable[Record]) -> None:
         """Add records in one transaction."""
-        self.commit([make_batch(records)])
+        self.commit([self.batcher.batch(records)])
 
     def commit(self, batches: Sequence[Batch], ended: bool = False) -> None:
         """Add batches in one transaction. After `sqlite3.OperationalError`, it may be retried."""
@@ -100,51 +80,6 @@ class Writer:
         # On a full disk the log stays beside the file, and the next reader folds it in.
         with self._held, suppress(sqlite3.OperationalError):
             self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
-def make_batch(records: Iterable[Record]) -> Batch:
-    """Encode records. Samples, readings and qualities must each come in time order."""
-    chunks, rows = [], []
-    for record in records:
-        if not isinstance(record, Chunk):
-            rows += _rows(record)
-        elif len(record.time_s):
-            chunks.append(record)
-    for _, alike in groupby(chunks, key=encoding.sample_kind):
-        rows += _sample_rows(list(alike))
-    samples = sum(len(chunk.time_s) for chunk in chunks)
-    return Batch(tuple(rows), samples, float(chunks[-1].time_s[-1]) if chunks else 0.0, _now())
-
-
-def _sample_rows(chunks: list[Chunk]) -> Iterator[store.Row]:
-    time_s = np.concatenate([chunk.time_s for chunk in chunks])
-    values = np.concatenate([chunk.values for chunk in chunks])
-    stamps = [chunk.stamp_s for chunk in chunks if chunk.stamp_s is not None]
-    stamp_s = np.concatenate(stamps) if stamps else None
-    step = math.ceil(_ROW_BYTES / values[0].nbytes)
-    for part in (slice(first, first + step) for first in range(0, len(time_s), step)):
-        yield encoding.pack_samples(
-            Chunk(time_s[part], values[part], None if stamp_s is None else stamp_s[part])
-        )
-
-
-def _rows(record: Record) -> Iterator[store.Row]:
-    if isinstance(record, StampedControl):
-        sample, control = record
-        name = next(name for name, kind in encoding.CONTROLS.items() if kind is type(control))
-        fields = vars(control)
-        if isinstance(control, UseModel):
-            yield _model_row(control.model)
-            fields = {}
-        yield encoding.encode(encoding.StoredControl(sample, name, fields), 0)
-    elif isinstance(record, Shown):
-        yield encoding.encode(record, record.reading.time_s)
-    else:
-        yield encoding.encode(record, getattr(record, "time_s", 0))
-
-
-def _model_row(model: Model) -> store.Row:
-    return store.Row("models", 0.0, "model", model_file.to_bytes(model))
 
 
 def _add(
@@ -200,7 +135,9 @@ def _check_same_case(session: Session, info: SignalInfo, code: str | None) -> No
                 f"{session.path} cannot be resumed: it was recorded with {difference}. "
                 "Go on as it was recorded, or start a new session file."
             )
-
-
-def _now() -> datetime:
-    return datetime.now().astimezone()
+    idle_s = (now() - session.tally.saved_at).total_seconds()
+    if session.duration_s + idle_s > limits.MAX_DURATION_S:
+        raise InputError(
+            f"{session.path} cannot be resumed: it began over {limits.MAX_DURATION_S // 3600} h "
+            "ago, which is the longest that a case can last. Start a new session file."
+        )

@@ -1,0 +1,24 @@
+"""`painmon report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def command(
+    session: Annotated[Path, Argument(metavar="SESSION", help="A recorded case.")],
+    out: Annotated[Path, Option("--out", metavar="FILE", help="The HTML page to write.")],
+    identify: Annotated[
+        bool, Option("--identify", help="Include the true date and the stream's name and host.")
+    ] = False,
+    unblind: Annotated[
+        bool, Option("--unblind", help="Show the probability of a blinded case.")
+    ] = False,
+) -> None:
+    """Write a case's report: one self-contained, printable HTML page."""
+    from painmon.session.reader import Session
+    from painmon.session.report import write_case_report
+
+    write_case_report(Session(session), out, identify, unblind)
+    print(out)

@@ -1,0 +1,107 @@
+"""What a case came to: its trend as arrays, its episodes, and how long each alert lasted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from painmon.session.records import Action, AlertChange, Shown
+from painmon_devices.recording import Times
+
+EPISODE_BREAK_S = 10.0
+"""Readings above the limit are one episode unless more than this separates them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """A case's readings, one per second. A missing number is NaN."""
+
+    time_s: Times
+    probability: NDArray[np.float64]
+    limit: NDArray[np.float64]
+    pulse_bpm: NDArray[np.float64]
+    alert: NDArray[np.bool_]
+    armed: NDArray[np.bool_]
+    reason: NDArray[np.str_]
+    """The status in a clinician's words."""
+
+    @classmethod
+    def of(cls, shown: Sequence[Shown]) -> Self:
+        """Gather readings into arrays."""
+        readings = [each.reading for each in shown]
+        return cls(
+            np.array([reading.time_s for reading in readings], float),
+            np.array([reading.probability for reading in readings], float),
+            np.array([each.limit for each in shown], float),
+            np.array([reading.pulse_bpm for reading in readings], float),
+            np.array([reading.alert for reading in readings], bool),
+            np.array([each.armed for each in shown], bool),
+            np.array([reading.status.reason for reading in readings], str),
+        )
+
+    @property
+    def valid(self) -> NDArray[np.bool_]:
+        """Which seconds have a number."""
+        return ~np.isnan(self.probability)
+
+
+class Episode(NamedTuple):
+    """A spell above the alert limit, from its first such reading to its last."""
+
+    start_s: float
+    duration_s: float
+    peak: float
+    alerted: bool
+
+
+class AlertPeriod(NamedTuple):
+    """One alert, from when it was raised. None means that it never happened."""
+
+    kind: str
+    text: str
+    raised_s: float
+    acknowledged_s: float | None = None
+    cleared_s: float | None = None
+
+
+def spells(time_s: Times, break_s: float = 1.0) -> list[tuple[float, float]]:
+    """Return the first and last of each run of times that has no longer break in it."""
+    firsts = time_s[np.diff(time_s, prepend=-np.inf) > break_s]
+    lasts = time_s[np.diff(time_s, append=np.inf) > break_s]
+    return list(zip(firsts.tolist(), lasts.tolist(), strict=True))
+
+
+def episodes(trend: Trend) -> list[Episode]:
+    """Find the spells above the limit that held at the time, whether or not it was armed."""
+    above = (trend.probability > trend.limit) | (trend.alert & trend.valid)
+    found = []
+    for first_s, last_s in spells(trend.time_s[above], EPISODE_BREAK_S):
+        part = slice(*np.searchsorted(trend.time_s, [first_s, last_s + 1]))
+        peak = float(np.nanmax(trend.probability[part]))
+        found.append(Episode(first_s, last_s - first_s + 1, peak, bool(trend.alert[part].any())))
+    return found
+
+
+def alert_periods(changes: Sequence[AlertChange]) -> list[AlertPeriod]:
+    """Join each raising of an alert to its acknowledgement and its clearing, in either order."""
+    periods: list[AlertPeriod] = []
+    latest: dict[str, int] = {}
+    for change in changes:
+        if change.action is Action.RAISED:
+            latest[change.kind] = len(periods)
+            periods.append(AlertPeriod(change.kind, change.text, change.time_s))
+        elif (index := latest.get(change.kind)) is not None:
+            period = periods[index]
+            if change.action is Action.ACKNOWLEDGED and period.acknowledged_s is None:
+                periods[index] = period._replace(acknowledged_s=change.time_s)
+            if change.action is Action.CLEARED and period.cleared_s is None:
+                periods[index] = period._replace(cleared_s=change.time_s)
+    return periods
+
+
+def clock(time_s: float) -> str:
+    """Write a time or a duration as h:mm:ss."""
+    minutes, seconds = divmod(round(abs(time_s)), 60)
+    return f"{'-' if time_s < -0.5 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
