@@ -1,7 +1,7 @@
 """Options that are spelled the same in every command that takes them."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -47,3 +47,13 @@ Duration = Annotated[
     float | None, Option("--duration", metavar="S", min=0, help="Stop after this much wall time.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Recipe = Annotated[
+    Literal["bedside", "paper"],
+    Option("--recipe", help="'bedside' is our best; 'paper' is the published method."),
+]
+FalseAlerts = Annotated[
+    float,
+    Option(
+        "--false-alerts", metavar="N", min=0, max=180, help="False alerts allowed per quiet hour."
+    ),
+]

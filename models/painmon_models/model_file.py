@@ -1,0 +1,79 @@
+"""The model file: a zip archive whose one member is the model as JSON. Never a pickle."""
+
+import io
+import json
+import zipfile
+import zlib
+from importlib.resources import files
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from painmon_models.errors import ModelError
+from painmon_models.model import Model
+
+VERSION = 1
+SUFFIX = ".painmodel"
+MAX_BYTES = 32_000_000
+_MEMBER = "painmon-model.json"
+_HEAD = b"PK\x03\x04"
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(LookupError, ValueError, TypeError, OverflowError),
+)
+
+
+def to_bytes(model: Model) -> bytes:
+    """The same model always gives the same bytes."""
+    buffer = io.BytesIO()
+    text = f'{{"version": {VERSION}, "model": {model.model_dump_json()}}}'
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MEMBER), text, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def from_bytes(data: bytes, name: str) -> Model:
+    """Read a model. `name` is what messages call it."""
+    remedy = "Restore it from a copy, or make it again with `painmon train` or `painmon calibrate`."
+    if not _begins_model(data):
+        raise ModelError(f"{name} is not a painmon model. Give a file that painmon wrote.")
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive, archive.open(_MEMBER) as member:
+            stored = json.loads(member.read(MAX_BYTES))
+        version, fields = int(stored["version"]), stored["model"]
+    except _DAMAGE as error:
+        raise ModelError(f"{name} is a damaged model ({error}). {remedy}") from error
+    if version > VERSION:
+        raise ModelError(
+            f"{name} is a version {version} model, from a newer painmon; this one reads version"
+            f" {VERSION}. Upgrade painmon."
+        )
+    try:
+        return Model.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        raise ModelError(f"{name} is a damaged model ({cause}). {remedy}") from error
+
+
+def load(path: Path | None = None) -> Model:
+    """Read a model file or, with no path, the pretrained model."""
+    if path is None:
+        pretrained = files("painmon_models") / "pretrained" / f"bedside{SUFFIX}"
+        return from_bytes(pretrained.read_bytes(), "The pretrained model")
+    if not path.is_file():
+        raise ModelError(f"{path}: there is no such model file. Check its name.")
+    with path.open("rb") as file:
+        return from_bytes(file.read(MAX_BYTES), str(path))
+
+
+def is_model(path: Path) -> bool:
+    """Tell whether `path` is meant to be a model, whole or not."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return path.suffix == SUFFIX or _begins_model(file.read(100))
+
+
+def _begins_model(data: bytes) -> bool:
+    return data.startswith(_HEAD) and _MEMBER.encode() in data[:100]

@@ -1,0 +1,61 @@
+"""HBLR's prediction: equation 8 of Lopez-Martinez et al. (2019).
+
+    p = sum_k membership_k sigmoid(theta_k'x / sqrt(1 + pi/8 x'gamma_k x))
+
+The interval is 1.645 standard deviations of the logit either side of p's own logit. It counts
+doubt about the weights and about the patient's cluster, not about the model being right.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from painmon_models.model import Classifier
+
+Floats = NDArray[np.float64]
+
+_Z90 = 1.645
+
+
+def predict(classifier: Classifier, features: Floats) -> Floats:
+    """For (window, feature) raw features, return (window, 3): probability, low and high."""
+    out = np.empty((len(features), 3))
+    c = classifier
+    _predict(np.ascontiguousarray(features), c.mean, c.scale, c.theta, c.gamma, c.membership, out)
+    return out
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _predict(
+    features: Floats,
+    mean: Floats,
+    scale: Floats,
+    theta: Floats,
+    gamma: Floats,
+    membership: Floats,
+    out: Floats,
+) -> None:
+    x = np.empty(len(mean) + 1)
+    x[-1] = 1
+    for window in range(len(features)):
+        for i in range(len(mean)):
+            x[i] = (features[window, i] - mean[i]) / scale[i]
+        p = first = second = 0.0
+        for k in range(len(membership)):
+            logit = variance = 0.0
+            for i in range(len(x)):
+                row = 0.0
+                for j in range(len(x)):
+                    row += gamma[k, i, j] * x[j]
+                logit += theta[k, i] * x[i]
+                variance += row * x[i]
+            p += membership[k] / (1 + math.exp(-logit / math.sqrt(1 + math.pi / 8 * variance)))
+            first += membership[k] * logit
+            second += membership[k] * (logit * logit + variance)
+        p = min(p, 1.0)
+        odds = math.exp(min(_Z90 * math.sqrt(max(second - first * first, 0.0)), 30.0))
+        out[window, 0] = p
+        out[window, 1] = min(p / (p + (1 - p) * odds), p)
+        out[window, 2] = max(p / (p + (1 - p) / odds), p)

@@ -1,0 +1,27 @@
+"""`painmon score`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from painmon.cli import options
+
+
+def command(
+    file: Annotated[Path, Argument(metavar="FILE", help="A recording or a session.")],
+    out: Annotated[Path, Option(metavar="CSV", help="Where the readings go.")],
+    model: options.ModelFile = None,
+    device: options.Device = None,
+    channels: options.Channels = None,
+) -> None:
+    """Write the readings for a whole recording or session."""
+    from painmon.engine import table
+    from painmon.offline.rescoring import score_file
+    from painmon.session.output import check_output, writing_file
+
+    check_output(out, file, model)
+    readings, summary = score_file(file, model, device, channels)
+    with writing_file(out) as scratch:
+        scratch.write_text("\n".join([table.HEADER, *map(table.row, readings), ""]), "ascii")
+    print(f"{out}: {summary}")

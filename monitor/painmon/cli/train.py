@@ -1,0 +1,53 @@
+"""`painmon train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from painmon.cli import options
+
+
+def command(
+    folder: options.Cohort,
+    out: Annotated[Path, Option(metavar="MODEL", help="Where the model goes.")],
+    recipe: options.Recipe = "bedside",
+    pain: options.Pain = None,
+    real_pain: Annotated[
+        bool,
+        Option(
+            "--real-pain",
+            help="Declare that these are recordings of real pain, which lets a model with a held-out AUC of 0.75 or more arm the pain alert.",
+        ),
+    ] = False,
+    false_alerts: options.FalseAlerts = 2.0,
+    device: options.Device = None,
+    channels: options.Channels = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Fit a cohort model."""
+    from painmon.cli.progress import show_progress
+    from painmon.offline.loading import load_cohort
+    from painmon.offline.train import Training, train
+    from painmon.session.output import check_output, writing_file
+    from painmon_models.model_file import to_bytes
+
+    check_output(out)
+    training = Training(
+        folder.resolve().name, recipe, tuple(pain or ()), real_pain, false_alerts, seed
+    )
+    with show_progress() as progress:
+        cohort = load_cohort(folder, device, channels, training.pain, recipe == "bedside", progress)
+        model = train(cohort, training, progress)
+    with writing_file(out) as scratch:
+        scratch.write_bytes(to_bytes(model))
+    card = model.card
+    source = "simulated " if card.simulated else ""
+    print(
+        f"{out}: the {recipe} recipe, from {card.trials} trials in {card.patients} {source}patients."
+    )
+    if card.held_out_auc is not None:
+        print(f"AUC in held-out patients: {card.held_out_auc:.2f}.")
+    rate = "not estimable" if card.false_alerts_per_hour is None else f"{false_alerts:g} an hour"
+    print(f"Alert threshold: {card.threshold:.2f} (false alerts: {rate}).")
+    print(f"The pain alert is {'armed' if model.armed else 'unarmed'}. {model.arming_reason}.")

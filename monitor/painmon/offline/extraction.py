@@ -1,0 +1,94 @@
+"""What training takes from one patient's runs: evidence of their response, and labelled windows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+
+from painmon.offline.prepared import PreparedRun, feature_table, windows
+from painmon.pipeline.arrays import Floats
+from painmon.pipeline.bedside import BedsideFeatures
+from painmon.pipeline.features import FeatureStage, feature_stage
+from painmon.pipeline.morlet import morlet_basis
+from painmon.pipeline.quality import WINDOW_S
+from painmon_devices.probe import Montage
+from painmon_models.model import Recipe
+from painmon_models.response import Evidence, wide_basis
+from painmon_models.selection import Examples
+
+Stage = TypeVar("Stage", bound=FeatureStage)
+
+
+@cache
+def waveforms() -> Floats:
+    """The signed Morlet waveforms from which a response's time course is built."""
+    return morlet_basis(np.arange(1.0, WINDOW_S + 1), 8)
+
+
+def with_stages(
+    runs: Sequence[PreparedRun], new_stage: Callable[[Montage], Stage]
+) -> Iterator[tuple[PreparedRun, Stage]]:
+    """Pair each run with a stage, which carries its noise on through one visit on one probe."""
+    stages: dict[tuple[str, Montage], Stage] = {}
+    for run in runs:
+        key = run.visit, run.montage
+        if key not in stages:
+            stages[key] = new_stage(run.montage)
+        yield run, stages[key]
+
+
+def response_evidence(runs: Sequence[PreparedRun]) -> Evidence:
+    """The summed evidence of a patient's noxious trials, before anything is known of its shape."""
+    basis = wide_basis(waveforms())
+    recipe = Recipe(name="bedside", components=basis[:1])
+    score, information = np.zeros(len(basis)), np.zeros((len(basis), len(basis)))
+    useful = [run for run in runs if run.is_rest or len(run.noxious_s)]
+    for run, stage in with_stages(useful, lambda montage: BedsideFeatures(recipe, montage)):
+        trials, designs = set(run.trace().reading_of(run.noxious_s)), stage.lay_out(basis)
+        for index, _ in windows(stage, run):
+            if index in trials:
+                more_score, more_information = stage.evidence(designs)
+                score += more_score
+                information += more_information
+    return Evidence(score, information)
+
+
+def feature_tables(runs: Sequence[PreparedRun], recipe: Recipe) -> list[Floats]:
+    staged = with_stages(runs, lambda montage: feature_stage(recipe, montage))
+    return [feature_table(stage, run, recipe.features) for run, stage in staged]
+
+
+def every_window(
+    runs: Sequence[PreparedRun], tables: Sequence[Floats], stride: int = 1
+) -> Examples:
+    """Each noxious trial, each other trial, and every `stride`th quiet second."""
+    parts = []
+    for run, table in zip(runs, tables, strict=True):
+        trace = run.trace()
+        weight, painful = np.zeros(len(table)), np.zeros(len(table), bool)
+        weight[::stride] = stride / WINDOW_S
+        weight[trace.reading_of(run.other_s)] = 1
+        weight *= trace.negative
+        painful[trace.reading_of(run.noxious_s)] = True
+        weight[painful] = 1
+        kept = (weight > 0) & np.isfinite(table[:, 0])
+        parts.append((table[kept], painful[kept], weight[kept]))
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def balanced_windows(
+    runs: Sequence[PreparedRun], tables: Sequence[Floats], rng: np.random.Generator
+) -> Examples:
+    """The paper's: each noxious trial, and as many windows drawn from rest, if there is any."""
+    every = every_window(runs, tables)
+    pain, quiet = every.features[every.painful], every.features[~every.painful]
+    rest = [
+        table[np.isfinite(table[:, 0])]
+        for run, table in zip(runs, tables, strict=True)
+        if run.is_rest
+    ]
+    if sum(map(len, rest)):
+        quiet = np.concatenate(rest)
+    features = np.concatenate([pain, rng.permutation(quiet)[: len(pain)]])
+    return Examples(features, np.arange(len(features)) < len(pain), np.ones(len(features)))

@@ -1,0 +1,101 @@
+"""Runs that have been through the front end once, so that any feature stage can go over them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from painmon.engine.windows import next_window
+from painmon.pipeline.arrays import Floats
+from painmon.pipeline.features import FeatureStage
+from painmon.pipeline.frontend import FrontEnd, Seconds
+from painmon_devices.errors import InputError
+from painmon_devices.labels import DEFAULT_PAIN_LABEL, label_key, pain_labels
+from painmon_devices.probe import Montage
+from painmon_devices.recording import Chunk
+from painmon_models.metrics_trace import Trace
+from painmon_models.model import Classifier
+from painmon_models.prediction import predict
+
+if TYPE_CHECKING:
+    from painmon.offline.cohort import Run
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedRun:
+    task: str
+    visit: str
+    montage: Montage
+    simulated: bool
+    seconds: Seconds
+    labels: frozenset[str]
+    noxious_s: Floats
+    other_s: Floats
+    """The onsets of every event that is not noxious."""
+
+    @property
+    def is_rest(self) -> bool:
+        return not self.labels
+
+    def trace(self, probability: Floats | None = None, start_s: float = 0.0) -> Trace:
+        """The run's readings beside its onsets. With no readings, it still sorts the seconds."""
+        time_s = np.arange(1.0, len(self.seconds.quality) + 1)
+        chance = np.zeros(len(time_s)) if probability is None else probability
+        return Trace(time_s, chance, self.noxious_s, self.other_s, start_s)
+
+
+def prepare(runs: Iterable["Run"], pain: Sequence[str], low_pass_hz: float) -> list[PreparedRun]:
+    """One patient's runs, visit by visit and with rest first, which teaches the noise best."""
+    keys = {label_key(label) for label in pain or [DEFAULT_PAIN_LABEL]}
+    prepared = []
+    for run in runs:
+        recording = run.recording
+        front = FrontEnd(run.montage, recording.info.quantity, low_pass_hz)
+        blocks = list(front.step(Chunk(recording.time_s, recording.values)))
+        if not blocks:
+            continue
+        onsets_s = np.array([event.onset_s for event in recording.events])
+        noxious = np.array([label_key(event.label) in keys for event in recording.events], bool)
+        prepared.append(
+            PreparedRun(
+                *(run.task, run.visit, run.montage, recording.info.simulated),
+                Seconds(*map(np.concatenate, zip(*blocks, strict=True))),
+                frozenset(event.label for event in recording.events),
+                *(onsets_s[noxious], onsets_s[~noxious]),
+            )
+        )
+    visits = list(dict.fromkeys(run.visit for run in prepared))
+    return sorted(prepared, key=lambda run: (visits.index(run.visit), not run.is_rest))
+
+
+def check_labels(runs: Iterable[PreparedRun], pain: Sequence[str], where: str) -> None:
+    """Refuse a noxious label that no run has, and list those that they do have."""
+    try:
+        pain_labels(pain, {label for run in runs for label in run.labels})
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
+
+
+def windows(stage: FeatureStage, run: PreparedRun) -> Iterator[tuple[int, Floats]]:
+    """Step `stage` through a run. Yield the index and features of each second that has a number."""
+    for index in range(len(run.seconds.quality)):
+        features = next_window(stage, run.seconds, index)[1]
+        if features is not None:
+            yield index, features
+
+
+def feature_table(stage: FeatureStage, run: PreparedRun, columns: int) -> Floats:
+    """(second, feature), NaN where there is no number."""
+    table = np.full((len(run.seconds.quality), columns), np.nan)
+    for index, features in windows(stage, run):
+        table[index] = features
+    return table
+
+
+def probabilities(classifier: Classifier, table: Floats) -> Floats:
+    """A probability for each row of a feature table, NaN where there is no number."""
+    valid = np.isfinite(table[:, 0])
+    chance = np.full(len(table), np.nan)
+    chance[valid] = predict(classifier, table[valid])[:, 0]
+    return chance

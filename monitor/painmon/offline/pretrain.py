@@ -1,0 +1,31 @@
+"""Rebuilds the pretrained model: `python -m painmon.offline.pretrain FILE`."""
+
+import sys
+from pathlib import Path
+
+from painmon.offline.cohort import Run
+from painmon.offline.loading import Subject
+from painmon.offline.prepared import prepare
+from painmon.offline.train import Training, train
+from painmon_devices.selection import select_montage
+from painmon_devices.simulator.cohort import simulate_cohort
+from painmon_models.model import LOW_PASS_HZ, Model
+from painmon_models.model_file import to_bytes
+
+_PATIENTS, _THEATRE_MINUTES, _SEED = 200, 20, 1
+
+
+def pretrain(patients: int = _PATIENTS) -> Model:
+    cohort = []
+    for participant in simulate_cohort("realistic", patients, _SEED, 1, _THEATRE_MINUTES):
+        runs = []
+        for task, visit in participant.schedule:
+            recording = participant.run(task, visit)
+            montage = select_montage(recording.info.probe, None, None, None)
+            runs.append(Run(recording, montage, participant.code, task, ""))
+        cohort.append(Subject(participant.code, prepare(runs, (), LOW_PASS_HZ)))
+    return train(cohort, Training("simulation: the `realistic` preset"))
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_bytes(to_bytes(pretrain()))

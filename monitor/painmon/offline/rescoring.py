@@ -1,0 +1,46 @@
+"""Scoring a file: a recording from scratch, or a session as it was monitored."""
+
+from collections import Counter
+from pathlib import Path
+
+from painmon.engine.controls import StampedControl, UseModel
+from painmon.engine.montage import choose_montage
+from painmon.engine.reading import Reading
+from painmon.engine.scoring import score
+from painmon.offline.opening import open_with_montage
+from painmon.session.output import is_session
+from painmon.session.reader import Session
+from painmon_devices import limits
+from painmon_devices.profiles import load_profile
+from painmon_models.model_file import load
+
+
+def score_file(
+    path: Path, model_path: Path | None, device: str | None, channels: str | None
+) -> tuple[list[Reading], str]:
+    """Return a file's readings, and a line that sums them up.
+
+    A session keeps its baselines and withheld intervals and, unless another is named, its models.
+    """
+    model, profile = load(model_path), load_profile(device)
+    recording, montage = open_with_montage(path, profile)
+    controls: list[StampedControl] = []
+    if is_session(path):
+        session = Session(path)
+        controls = list(session.controls())
+        if model_path:
+            controls = [each for each in controls if not isinstance(each.control, UseModel)]
+        else:
+            model = session.models[0]
+    if channels or not montage:
+        with limits.blaming(path):
+            montage = choose_montage(recording.info.probe, model, channels, profile)
+    readings = score(recording, model, montage, controls)
+
+    counts = Counter(reading.status.value for reading in readings)
+    summary = f"{len(readings)} s" + "".join(f", {n} {name}" for name, n in counts.most_common())
+    if recording.info.simulated:
+        summary += ". The signal is simulated"
+    if model.card.simulated:
+        summary += ". The model was trained on simulation"
+    return readings, summary + "."

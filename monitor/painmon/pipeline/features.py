@@ -1,0 +1,28 @@
+"""What a recipe's feature stage must do, and which stage each recipe has."""
+
+from typing import Protocol
+
+from painmon.pipeline.arrays import Flags, Floats
+from painmon.pipeline.bedside import BedsideFeatures
+from painmon.pipeline.paper import PaperFeatures
+from painmon_devices.probe import Montage
+from painmon_models.model import Recipe
+
+
+class FeatureStage(Protocol):
+    clean_s: int
+    needed_s: int
+    """The baseline is complete once `clean_s` reaches this."""
+    unstable: bool
+
+    def step(
+        self, haemoglobin_um: Floats, weight: Floats, trusted: Flags, learn: bool
+    ) -> Floats | None:
+        """Take one of `Seconds`. Return the features of the window that it ends, if ready.
+
+        Only seconds with `learn` count towards the baseline and teach the stage about noise.
+        """
+
+
+def feature_stage(recipe: Recipe, montage: Montage) -> FeatureStage:
+    return {"bedside": BedsideFeatures, "paper": PaperFeatures}[recipe.name](recipe, montage)

@@ -1,0 +1,69 @@
+"""The stages that every recipe shares: light in, graded haemoglobin out, a second at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from painmon.pipeline.arrays import Codes, Flags, Floats
+from painmon.pipeline.haemoglobin import HaemoglobinStage
+from painmon.pipeline.motion import MotionCorrector
+from painmon.pipeline.optics import haemoglobin_matrix
+from painmon.pipeline.pulse import PulseMeter
+from painmon.pipeline.quality import QualityGate
+from painmon.pipeline.resample import Resampler
+from painmon_devices.probe import Montage
+from painmon_devices.recording import Chunk, Quantity
+
+_PIECE = 8192  # samples converted to doubles at a time
+
+
+class Seconds(NamedTuple):
+    """Consecutive whole seconds. The first axis of each array is the second."""
+
+    haemoglobin_um: Floats
+    """(second, half, pair, HbO or HbR)"""
+    weight: Floats
+    trusted: Flags
+    condition: Codes
+    quality: Floats
+    """These four are described at `QualityGate.step`."""
+    fault: Codes
+    measures: Floats
+    """(second, pulse or coupling, pair)"""
+    pulse_bpm: Floats
+
+
+class FrontEnd:
+    def __init__(self, montage: Montage, quantity: Quantity, low_pass_hz: float) -> None:
+        pairs, wavelengths_nm = montage.pairs, montage.probe.wavelengths_nm
+        is_intensity = quantity is Quantity.INTENSITY
+        if quantity is Quantity.HAEMOGLOBIN:
+            matrices = [np.eye(2) for _ in pairs]
+        else:
+            matrices = [haemoglobin_matrix(wavelengths_nm, pair.distance_mm) for pair in pairs]
+        self._opposed = quantity is Quantity.HAEMOGLOBIN
+        self._resampler = Resampler(montage.used, is_intensity)
+        self._pulse = PulseMeter(len(pairs), may_be_filtered=not is_intensity)
+        self._motion = MotionCorrector(len(pairs))
+        self.haemoglobin = HaemoglobinStage(np.array(matrices), low_pass_hz)
+        self._gate = QualityGate(np.array([not pair.is_short for pair in pairs]))
+
+    def step(self, chunk: Chunk) -> Iterator[Seconds]:
+        """Yield the seconds that this chunk completes."""
+        for first in range(0, len(chunk.time_s), _PIECE):
+            # Fresh doubles, so that no kind of array makes numba compile in the middle of a case.
+            time_s = np.array(chunk.time_s[first : first + _PIECE], np.float64)
+            values = np.array(chunk.values[first : first + _PIECE], np.float64, order="C")
+            taken = 0
+            while taken < len(time_s):
+                taken, density, fault, samples = self._resampler.step(time_s, values, taken)
+                if not len(fault):
+                    continue
+                measures, pulse_bpm = self._pulse.step(density, fault, samples)
+                if self._opposed:  # the pulse in HbR may have either sign
+                    measures[:, 1] = np.abs(measures[:, 1])
+                self._motion.step(density, fault)
+                haemoglobin_um = self.haemoglobin.step(density)
+                judged = self._gate.step(fault, measures)
+                yield Seconds(haemoglobin_um, *judged, fault.copy(), measures, pulse_bpm)

@@ -1,0 +1,179 @@
+"""The heartbeat in each pair's light: the evidence that its optodes touch living skin.
+
+Each second is band-passed to 0.6-3 Hz, scaled to unit power so that no artefact rings on, and fed
+to a bank of resonators, z <- decay exp(i w) z + sum_n x[n] exp(i w (1 - t[n])). From their power:
+
+    rate      the frequency that is strongest over the whole probe
+    pulse     the share of a pair's power near that frequency, at its better wavelength
+    coupling  the correlation between its wavelengths (the scalp coupling index of Pollonini 2014)
+
+A pair whose `pulse` is no more than noise would give is dead. That takes some 8 s to show.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from painmon.pipeline.arrays import Codes, Floats, Integers, Singles
+from painmon.pipeline.butterworth import sections
+from painmon.pipeline.fault import Fault
+from painmon.pipeline.resample import GRID_HZ
+
+_FREQUENCIES_HZ = 0.6 + 0.05 * np.arange(48)
+_NEAR = 3  # resonators either side of the pulse that count as the pulse
+_RING = math.exp(-1 / 3)  # per second
+_MEMORY = math.exp(-1 / 5)
+_VERDICT_S = 6  # of signal before a pair can be called pulseless
+_LOST_BELOW, _FOUND_ABOVE = 0.27, 0.38
+_SLOWEST_HZ = 4  # a device slower than this cannot show a pulse
+_FILTERED_BELOW = 0.05  # pulse-band power over slope power, in data that have been low-passed
+
+# Rows of the per-pair state.
+_SEEN_S, _LOST, _COUPLING, _BAND, _SLOPE = range(5)
+
+
+class PulseMeter:
+    """Grades each pair, and marks those with no pulse.
+
+    `may_be_filtered` is for processed data, where a pulse that was filtered out is no fault.
+    """
+
+    def __init__(self, pairs: int, may_be_filtered: bool) -> None:
+        self._may_be_filtered = may_be_filtered
+        self._high_pass = sections(2, 0.6, GRID_HZ, high=True)[0]
+        phase = 2 * np.pi * np.outer(np.arange(GRID_HZ, -1, -1) / GRID_HZ, _FREQUENCIES_HZ)
+        self._turns = np.ascontiguousarray([np.cos(phase), np.sin(phase)], np.float32)
+        self._filter = np.zeros((3, 2 * pairs))
+        self._bank = np.zeros((3, 2 * pairs, len(_FREQUENCIES_HZ)), np.float32)
+        self._pairs = np.zeros((5, pairs))
+
+    def step(self, density: Floats, fault: Codes, samples: Integers) -> tuple[Floats, Floats]:
+        """Add `NO_PULSE` to `fault`. Return (second, pulse or coupling, pair) and beats a minute.
+
+        All three are NaN where the signal cannot show them.
+        """
+        measures, rate_bpm = np.empty((len(fault), 2, fault.shape[1])), np.empty(len(fault))
+        _measure(
+            *(density, fault, samples, self._may_be_filtered, self._high_pass, self._turns),
+            *(self._filter, self._bank, self._pairs, measures, rate_bpm),
+        )
+        return measures, rate_bpm
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _measure(
+    density: Floats,
+    fault: Codes,
+    samples: Integers,
+    may_be_filtered: bool,
+    high_pass: Floats,
+    turns: Singles,
+    filters: Floats,
+    bank: Singles,
+    pairs: Floats,
+    measures: Floats,
+    rate_bpm: Floats,
+) -> None:
+    count, bins = fault.shape[1], bank.shape[2]
+    band = np.empty((2, GRID_HZ), np.float32)
+    votes = np.empty(bins, np.float32)
+    totals = np.empty(2 * count, np.float32)
+    for second in range(len(fault)):
+        for k in range(bins):
+            votes[k] = 0
+        for pair in range(count):
+            if fault[second, pair]:
+                pairs[_SEEN_S, pair] = 0
+                continue
+            _band_pass(density[second], pair, high_pass, filters, pairs, band)
+            for column in range(2 * pair, 2 * pair + 2):
+                totals[column] = _resonate(band[column % 2], turns, bank, column)
+                scale = np.float32(1) / (totals[column] * totals[column])
+                for k in range(bins):  # squared, so that pairs with a sharp peak decide
+                    votes[k] += bank[2, column, k] * bank[2, column, k] * scale
+        peak = 0
+        for k in range(bins):
+            if votes[k] > votes[peak]:
+                peak = k
+        first, stop = max(peak - _NEAR, 0), min(peak + _NEAR + 1, bins)
+        beating = False
+        for pair in range(count):
+            # Power that only slopes down into the band has leaked in from slower waves.
+            filtered = peak < 2 or pairs[_BAND, pair] < _FILTERED_BELOW * pairs[_SLOPE, pair]
+            share = coupling = np.nan
+            if fault[second, pair]:
+                share = coupling = 0.0
+            elif samples[second] < _SLOWEST_HZ or (may_be_filtered and filtered):
+                pairs[_LOST, pair] = 0
+            else:
+                share, coupling = 0.0, pairs[_COUPLING, pair]
+                for column in range(2 * pair, 2 * pair + 2):
+                    near = 0.0
+                    for k in range(first, stop):
+                        near += bank[2, column, k]
+                    share = 0.0 if filtered else max(share, near / totals[column])
+                if pairs[_SEEN_S, pair] >= _VERDICT_S:
+                    needed = _FOUND_ABOVE if pairs[_LOST, pair] else _LOST_BELOW
+                    pairs[_LOST, pair] = share < needed
+                    beating |= share > _FOUND_ABOVE
+                if pairs[_LOST, pair]:
+                    fault[second, pair] = Fault.NO_PULSE.value
+            measures[second, 0, pair], measures[second, 1, pair] = share, coupling
+        rate_bpm[second] = np.nan
+        if beating:
+            weight = moment = 0.0
+            for k in range(first, stop):
+                weight += votes[k]
+                moment += votes[k] * _FREQUENCIES_HZ[k]
+            rate_bpm[second] = 60 * moment / weight
+
+
+@njit(cache=True, inline="always")
+def _band_pass(
+    density: Floats, pair: int, high_pass: Floats, filters: Floats, pairs: Floats, band: Singles
+) -> None:
+    """Fill `band` with one pair's second, differenced, high-passed and scaled to unit power."""
+    b0, b1, b2, a1, a2 = high_pass[0], high_pass[1], high_pass[2], high_pass[3], high_pass[4]
+    power = slope = 0.0
+    for colour in range(2):
+        column = 2 * pair + colour
+        last, s1, s2 = filters[0, column], filters[1, column], filters[2, column]
+        if not pairs[_SEEN_S, pair]:
+            last, s1, s2 = density[0, column], 0.0, 0.0
+        power = slope = 1e-30
+        for tenth in range(GRID_HZ):
+            step, last = density[tenth, column] - last, density[tenth, column]
+            out = b0 * step + s1
+            s1, s2 = b1 * step - a1 * out + s2, b2 * step - a2 * out
+            band[colour, tenth] = out
+            power += out * out
+            slope += step * step
+        filters[0, column], filters[1, column], filters[2, column] = last, s1, s2
+        for tenth in range(GRID_HZ):
+            band[colour, tenth] /= math.sqrt(power)
+    correlation = 0.0
+    for tenth in range(GRID_HZ):
+        correlation += band[0, tenth] * band[1, tenth]
+    pairs[_SEEN_S, pair] += 1
+    gain = max(1 - _MEMORY, 1 / pairs[_SEEN_S, pair])
+    pairs[_COUPLING, pair] += gain * (correlation - pairs[_COUPLING, pair])
+    pairs[_BAND, pair] += gain * (power - pairs[_BAND, pair])
+    pairs[_SLOPE, pair] += gain * (slope - pairs[_SLOPE, pair])
+
+
+@njit(cache=True, inline="always")
+def _resonate(band: Singles, turns: Singles, bank: Singles, column: int) -> float:
+    """Advance one column's resonators by a second, and return their total power."""
+    real, imaginary, power = bank[0, column], bank[1, column], bank[2, column]
+    ring, memory, total = np.float32(_RING), np.float32(_MEMORY), np.float32(1e-9)
+    for k in range(len(real)):
+        x = ring * (real[k] * turns[0, 0, k] - imaginary[k] * turns[1, 0, k])
+        y = ring * (real[k] * turns[1, 0, k] + imaginary[k] * turns[0, 0, k])
+        for tenth in range(GRID_HZ):
+            x += band[tenth] * turns[0, tenth + 1, k]
+            y += band[tenth] * turns[1, tenth + 1, k]
+        real[k], imaginary[k] = x, y
+        power[k] = memory * power[k] + x * x + y * y
+        total += power[k]
+    return float(total)

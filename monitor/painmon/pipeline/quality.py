@@ -1,0 +1,112 @@
+"""Which pairs a window can use, and whether the probe as a whole can give a number."""
+
+import math
+from enum import IntEnum
+
+import numpy as np
+from numba import njit
+
+from painmon.pipeline.arrays import Codes, Flags, Floats, Integers
+from painmon.pipeline.fault import Fault
+
+WINDOW_S = 20
+_MOST_MOTION_S = 4  # in a window that is still used
+_SMEAR_S = 2  # for which the low-pass carries a fault on
+_LEAST_GRADE = 0.1
+
+# Rows of the state, which has a column per pair. Bit n of _MOVED is motion n seconds ago.
+_SINCE_DEAD_S, _SINCE_FAULT_S, _MOVED = range(3)
+
+
+class Condition(IntEnum):
+    """The whole probe's state in one second."""
+
+    WHOLE = 0
+    PARTIAL = 1
+    SETTLING = 2
+    MOTION = 3
+    SATURATED = 4
+    OFF = 5
+    NO_DATA = 6
+
+
+class QualityGate:
+    """A number needs a quarter of the long pairs, each alive for the whole window."""
+
+    def __init__(self, is_long: Flags) -> None:
+        self._is_long = is_long
+        self._state = np.zeros((3, len(is_long)), np.int64)
+
+    def step(self, fault: Codes, measures: Floats) -> tuple[Floats, Flags, Codes, Floats]:
+        """Return, for each second:
+
+        weight     (pair,) its grade, from 0.1 to 1, or 0 if the window cannot use it
+        trusted    (pair,) whether this second's haemoglobin is measured, not held
+        condition  of the whole probe
+        quality    the long pairs' mean grade
+        """
+        weight, trusted = np.empty(fault.shape), np.empty(fault.shape, np.bool_)
+        condition, quality = np.empty(len(fault), np.int8), np.empty(len(fault))
+        _judge(fault, measures, self._is_long, self._state, weight, trusted, condition, quality)
+        return weight, trusted, condition, quality
+
+
+@njit(cache=True, nogil=True)
+def grade(fault: int, pulse: float, coupling: float) -> float:
+    """0 for a dead pair, else 0.1 to 1. Where no pulse can be seen, there is only 0.5 to give."""
+    if fault > Fault.MOTION.value:
+        return 0.0
+    if math.isnan(pulse):
+        return 0.5
+    return max(_LEAST_GRADE, (min(pulse / 0.6, 1.0) + min(coupling / 0.8, 1.0)) / 2)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _judge(
+    fault: Codes,
+    measures: Floats,
+    is_long: Flags,
+    state: Integers,
+    weight: Floats,
+    trusted: Flags,
+    condition: Codes,
+    quality: Floats,
+) -> None:
+    for second in range(len(fault)):
+        long = alive = filled = usable = moving = saturated = lost = 0
+        total = 0.0
+        for pair in range(len(is_long)):
+            found = fault[second, pair]
+            dead, moved = found > Fault.MOTION.value, found == Fault.MOTION.value
+            state[_SINCE_DEAD_S, pair] = 0 if dead else state[_SINCE_DEAD_S, pair] + 1
+            state[_SINCE_FAULT_S, pair] = 0 if found else state[_SINCE_FAULT_S, pair] + 1
+            state[_MOVED, pair] = (state[_MOVED, pair] << 1 | moved) & (1 << WINDOW_S) - 1
+            moved_s = 0
+            for bit in range(WINDOW_S):
+                moved_s += state[_MOVED, pair] >> bit & 1
+            full = state[_SINCE_DEAD_S, pair] >= WINDOW_S
+            used = full and moved_s <= _MOST_MOTION_S
+            mark = grade(int(found), measures[second, 0, pair], measures[second, 1, pair])
+            weight[second, pair] = mark if used else 0.0
+            trusted[second, pair] = state[_SINCE_FAULT_S, pair] > _SMEAR_S
+            lost += not used
+            if is_long[pair]:
+                long += 1
+                alive += not dead
+                filled += full
+                usable += used
+                moving += moved
+                saturated += found == Fault.SATURATED.value
+                total += mark
+        quality[second] = total / long
+        if fault[second, 0] == Fault.NO_DATA.value:
+            verdict = Condition.NO_DATA
+        elif 4 * alive < long:
+            verdict = Condition.SATURATED if 2 * saturated >= long - alive else Condition.OFF
+        elif 2 * moving > alive or 4 * usable < long <= 4 * filled:
+            verdict = Condition.MOTION
+        elif 4 * usable < long:
+            verdict = Condition.SETTLING
+        else:
+            verdict = Condition.PARTIAL if lost else Condition.WHOLE
+        condition[second] = verdict.value
