@@ -54,26 +54,27 @@ def fit(
     ends when a round raises the bound by less than `tolerance` of its size.
     """
     # Fitting needs scipy, which predicting should not wait for.
-    from painmon_models.hblr_ascent import Prior, Windows, ascend
-    from painmon_models.hblr_starts import spectral_start
+    from painmon_models.hblr_search import search
+    from painmon_models.hblr_updates import Prior, Tangent, Windows
+
+    x, y, patient = np.asarray(x, float), np.asarray(y, float), np.asarray(patient)
+    weight = np.ones_like(y) if weight is None else np.asarray(weight, float)
+    if x.ndim != 2 or not x.size or not y.shape == patient.shape == weight.shape == x.shape[:1]:
+        raise ModelError("Fitting needs windows, each with one label, patient and weight.")
+    if not (np.isfinite(x).all() and np.isfinite(weight).all() and weight.min() >= 0):
+        raise ModelError("Features must be finite, and weights finite and not negative.")
+    if not np.isin(y, (0, 1)).all() or patient.dtype.kind not in "iu" or patient.min() < 0:
+        raise ModelError("Labels must be 0 or 1, and patients numbered from 0.")
+    mean = np.full(x.shape[1], 0 if prior_mean is None else prior_mean, float)
+    variance = np.full(x.shape[1], prior_variance, float)
+    if clusters < 1 or not (variance.min() > 0 and tau10 > 0 and tau20 > 0):
+        raise ModelError("The number of clusters, prior variance, tau10 and tau20 must be above 0.")
 
     windows = Windows.group(x, y, patient, weight)
-    patients, columns = windows.pull.shape
-    mean = np.zeros(columns) + (0.0 if prior_mean is None else np.asarray(prior_mean))
-    variance = np.zeros(columns) + np.asarray(prior_variance)
-    if clusters < 1 or not (np.all(variance > 0) and tau10 > 0 and tau20 > 0):
-        raise ModelError("The number of clusters, prior variance, tau10 and tau20 must be above 0.")
-    prior = Prior(mean, variance, tau10, tau20)
-
-    pooled = ascend(windows, prior, np.ones((patients, 1)), None, tolerance)
-    if clusters == 1:
-        return pooled
-    starts = (
-        np.full((patients, clusters), 1 / clusters),
-        spectral_start(windows, pooled, clusters, np.random.default_rng(seed)),
-    )
-    fits = [ascend(windows, prior, phi, pooled, tolerance) for phi in starts]
-    return max(fits, key=lambda posterior: posterior.bounds[-1])
+    tangent = Tangent(windows, Prior(mean, variance, tau10, tau20))
+    best, bounds = search(tangent, len(windows.rows), clusters, tolerance, seed)
+    shares, concentration = best.sticks.shares, best.sticks.concentration
+    return Posterior(best.theta, best.gamma, best.phi, shares, concentration, np.array(bounds))
 
 
 def predict(theta: Floats, gamma: Floats, membership: Floats, x: Floats) -> Floats:
