@@ -27,6 +27,10 @@ class Evidence(NamedTuple):
     score: Floats
     information: Floats
 
+    @classmethod
+    def none(cls, size: int) -> "Evidence":
+        return cls(np.zeros(size), np.zeros((size, size)))
+
 
 def wide_basis(waveforms: Floats) -> Floats:
     """Every product of a (waveform, second), HbO or HbR, and a pattern: (n, *RESPONSE_SHAPE)."""
@@ -56,6 +60,15 @@ def fit_components(patients: Sequence[Evidence], waveforms: Floats) -> Floats:
     spread = _spread(score @ directions.T, directions @ information @ directions.T)
     spread[0] = 1
     return np.tensordot(spread[:, None] * directions, wide_basis(waveforms), 1)
+
+
+def time_course(evidence: Evidence, waveforms: Floats) -> tuple[Floats, Floats]:
+    """The whole forehead's (second, HbO or HbR) response in uM, and its standard error."""
+    spread = _COURSE_SD_UM * np.tile([1, *[_PATTERN_SD] * (_PATTERNS - 1)], 2 * len(waveforms))
+    covariance = np.linalg.inv(evidence.information + np.diag(spread**-2.0))
+    whole = wide_basis(waveforms)[..., 0]
+    variance = np.einsum("itc,ij,jtc->tc", whole, covariance, whole)
+    return np.tensordot(covariance @ evidence.score, whole, 1), np.sqrt(variance)
 
 
 def _mean_response(score: Floats, information: Floats) -> tuple[Floats, Floats]:

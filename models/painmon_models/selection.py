@@ -50,7 +50,7 @@ def fit_classifier(
         seed=seed,
     )
     theta = posterior.theta.copy()
-    theta[:, -1] += _logit(prior) - _logit(float(np.average(painful, weights=weight)))
+    theta[:, -1] += logit(prior) - logit(float(np.average(painful, weights=weight)))
     # Empty clusters hold only the prior, and would add noise of their own to every reading.
     kept = posterior.phi.sum(0) > 0.5
     shares = posterior.shares[kept]
@@ -93,5 +93,5 @@ def log_loss(chance: Floats, painful: NDArray[np.bool_], weight: Floats, prior: 
     return float(prior * pain + (1 - prior) * rest)
 
 
-def _logit(share: float) -> float:
+def logit(share: float) -> float:
     return math.log(share / (1 - share))

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from painmon.offline.prepared import PreparedRun, feature_table, windows
+from painmon.offline.prepared import PreparedRun, empty_table, feature_table, windows
 from painmon.pipeline.arrays import Floats
 from painmon.pipeline.bedside import BedsideFeatures
 from painmon.pipeline.features import FeatureStage, feature_stage
@@ -42,21 +42,29 @@ def response_evidence(runs: Sequence[PreparedRun]) -> Evidence:
     """The summed evidence of a patient's noxious trials, before anything is known of its shape."""
     basis = wide_basis(waveforms())
     recipe = Recipe(name="bedside", components=basis[:1])
-    score, information = np.zeros(len(basis)), np.zeros((len(basis), len(basis)))
+    total = Evidence.none(len(basis))
     useful = [run for run in runs if run.is_rest or len(run.noxious_s)]
     for run, stage in with_stages(useful, lambda montage: BedsideFeatures(recipe, montage)):
-        trials, designs = set(run.trace().reading_of(run.noxious_s)), stage.lay_out(basis)
-        for index, _ in windows(stage, run):
-            if index in trials:
-                more_score, more_information = stage.evidence(designs)
-                score += more_score
-                information += more_information
-    return Evidence(score, information)
+        weigh_trials(stage, run, total)
+    return total
+
+
+def weigh_trials(stage: BedsideFeatures, run: PreparedRun, total: Evidence) -> Floats:
+    """Add the evidence of a run's noxious trials to `total`. Return its feature table."""
+    trials = set(run.trace().reading_of(run.noxious_s))
+    designs, table = stage.lay_out(wide_basis(waveforms())), empty_table(stage, run)
+    for index, features in windows(stage, run):
+        table[index] = features
+        if index in trials:
+            for part, more in zip(total, stage.evidence(designs), strict=True):
+                part += more
+            stage.spare_window()
+    return table
 
 
 def feature_tables(runs: Sequence[PreparedRun], recipe: Recipe) -> list[Floats]:
     staged = with_stages(runs, lambda montage: feature_stage(recipe, montage))
-    return [feature_table(stage, run, recipe.features) for run, stage in staged]
+    return [feature_table(stage, run) for run, stage in staged]
 
 
 def every_window(

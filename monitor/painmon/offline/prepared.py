@@ -85,9 +85,13 @@ def windows(stage: FeatureStage, run: PreparedRun) -> Iterator[tuple[int, Floats
             yield index, features
 
 
-def feature_table(stage: FeatureStage, run: PreparedRun, columns: int) -> Floats:
+def empty_table(stage: FeatureStage, run: PreparedRun) -> Floats:
+    return np.full((len(run.seconds.quality), stage.width), np.nan)
+
+
+def feature_table(stage: FeatureStage, run: PreparedRun) -> Floats:
     """(second, feature), NaN where there is no number."""
-    table = np.full((len(run.seconds.quality), columns), np.nan)
+    table = empty_table(stage, run)
     for index, features in windows(stage, run):
         table[index] = features
     return table

@@ -45,6 +45,7 @@ class BedsideFeatures:
         count, inputs = len(self._designs), 2 * len(self._patterns)
         self._own = np.zeros(count) if own is None else own
         self.noise = NoiseModel(inputs, recipe.memory_s)
+        self.width = recipe.features
         self.clean_s, self.needed_s = 0, recipe.baseline_s
         self.unstable = False
 
@@ -62,8 +63,7 @@ class BedsideFeatures:
 
     def start_from(self, covariance: Floats, seconds: Floats) -> None:
         """Begin with noise already learnt on this montage, so that only the window must fill."""
-        root = np.tile(np.sqrt(seconds), LAGS + 1)
-        self.noise.products, self.noise.seconds = covariance * root * root[:, None], seconds.copy()
+        self.noise.restore(covariance, seconds)
         self.needed_s = WINDOW_S
 
     def step(
@@ -82,7 +82,7 @@ class BedsideFeatures:
             self._refit()
         if self.clean_s < self.needed_s or not self._shrink[0]:
             return None
-        features = np.empty(len(self._filters) + 1)
+        features = np.empty(self.width)
         _project(
             *(self._filters, self._shrink, learn, self._history, self._learnable),
             *(self._scale, features),
@@ -102,6 +102,10 @@ class BedsideFeatures:
         whitened = self._whiten(np.concatenate([designs, _lagged(self._history[None, -_SPAN:])]))
         products = whitened[:-1] @ whitened.T / self._scale[0]
         return products[:, -1], products[:, :-1]
+
+    def spare_window(self) -> None:
+        """Keep the latest window, known to hold a response, from being learnt as noise."""
+        self._learnable[-WINDOW_S:] = False
 
     def _whiten(self, designs: Floats) -> Floats:
         return (designs.reshape(len(designs) * WINDOW_S, -1) @ self._rows.T).reshape(
@@ -129,8 +133,7 @@ class BedsideFeatures:
         information = whitened @ whitened.T
         if not information[0, 0]:  # only short pairs are left
             return
-        # The ridge silences components that this probe cannot tell from earlier ones.
-        root = np.linalg.cholesky(information + np.diag(1e-4 * information.diagonal() + 1e-12))
+        root = information_root(information)
         own = self._own @ root
         mix = np.vstack([np.eye(count), own / (np.linalg.norm(own) or 1)]) @ np.linalg.inv(root)
         by_lag = ((mix @ whitened).reshape(-1, inputs) @ rows).reshape(
@@ -142,6 +145,12 @@ class BedsideFeatures:
         self._filters = filters.reshape(count + 1, -1)
         self._shrink = 1 - 1 / (1 + root.diagonal() ** 2)
         self._scale[2] = np.sum((mix[:count] @ whitened) ** 2)
+
+
+def information_root(information: Floats) -> Floats:
+    """L. The ridge silences components that this probe cannot tell from earlier ones."""
+    ridge = np.diag(1e-4 * information.diagonal() + 1e-12)
+    return np.linalg.cholesky(information + ridge).astype(np.float64)
 
 
 def _groups(montage: Montage) -> Integers:
@@ -260,6 +269,6 @@ def _project(
         if 0 < k < count:
             energy += shrink[k] * features[k] ** 2
     features[-1] = math.log1p(energy)
-    if max(features[0], features[count]) > _RESPONSE_Z:
+    if max(abs(features[0]), features[count]) > _RESPONSE_Z:
         for t in range(_KEPT - WINDOW_S, _KEPT):
             learnable[t] = False

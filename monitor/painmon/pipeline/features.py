@@ -10,6 +10,8 @@ from painmon_models.model import Recipe
 
 
 class FeatureStage(Protocol):
+    width: int
+    """How many features a window has."""
     clean_s: int
     needed_s: int
     """The baseline is complete once `clean_s` reaches this."""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from painmon.pipeline.arrays import Flags, Floats
+from painmon_models.errors import ModelError
 
 LAGS = 6
 # Shrinkage, as seconds of imagined data. It is strong, because a model that fits a minute of
@@ -43,14 +44,26 @@ class NoiseModel:
         self.products += flat.T @ flat
         self.seconds = keep * self.seconds + present.sum(0)
 
+    def covariance(self) -> Floats:
+        """Of (lag, input). Scaling rows and columns alike keeps it valid when inputs were absent."""
+        scale = np.tile(np.maximum(self.seconds, 1e-9) ** -0.5, LAGS + 1)
+        covariance: Floats = self.products * np.outer(scale, scale)
+        return covariance
+
+    def restore(self, covariance: Floats, seconds: Floats) -> None:
+        """Take up what another model learnt of the same inputs."""
+        if (covariance.shape, seconds.shape) != (self.products.shape, self.seconds.shape):
+            raise ModelError("The calibration's noise does not fit its probe. Calibrate again.")
+        scale = np.tile(np.sqrt(seconds), LAGS + 1)
+        self.products, self.seconds = covariance * np.outer(scale, scale), seconds.copy()
+
     def whitener(self, used: Flags) -> Whitener:
         """Fit the autoregression of the inputs `used`."""
         inputs, n = len(used), int(used.sum())
         columns = np.flatnonzero(np.tile(used, LAGS + 1))
-        covariance = self.products if n == inputs else self.products[np.ix_(columns, columns)]
-        # Scaling rows and columns alike keeps it positive definite when inputs were absent.
-        root = np.tile(self.seconds[used] ** -0.5, LAGS + 1)
-        covariance = covariance * root * root[:, None]
+        covariance = self.covariance()
+        if n < inputs:
+            covariance = covariance[np.ix_(columns, columns)]
         seconds = self.seconds[used]
         own = np.einsum("aibi->abi", covariance.reshape(LAGS + 1, n, LAGS + 1, n))
         ridge = np.outer(np.arange(LAGS + 1), own[0, 0] * _UNPREDICTABLE_S / seconds)

@@ -28,6 +28,7 @@ class PaperFeatures:
 
     def __init__(self, recipe: Recipe, montage: Montage) -> None:
         is_short = np.array([pair.is_short for pair in montage.pairs])
+        self.width = recipe.features
         self.clean_s, self.needed_s = 0, recipe.baseline_s
         self._keep = math.exp(-1 / recipe.memory_s)
         self._long, self._short = np.flatnonzero(~is_short), np.flatnonzero(is_short)

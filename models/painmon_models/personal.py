@@ -1,0 +1,159 @@
+"""One patient's response: whether there is one, and what weights detect it.
+
+Windows are given as g, their whitened components: standard normal without a response, and of mean
+L'b with one, where b is the response as a multiple of each component and L L' is the information.
+The prior for b is the Dirichlet process's base measure,
+
+    b = a (e0 + d),    d[1:] ~ N(0, I),    |a| log-uniform, of either sign
+
+so a patient may respond at any size, even the other way, with the cohort's variety of shapes.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from painmon_models.model import Classifier
+from painmon_models.prediction import predict
+from painmon_models.selection import Examples, log_loss, logit
+
+Floats = NDArray[np.float64]
+
+OWN = -2
+"""The feature that is the matched filter for the patient's own response."""
+
+_SIZES = np.geomspace(0.4, 20, 18)  # of a response, in standard deviations of one window's noise
+_SAME_SIGN = 0.8
+_TRIAL_SPREAD = 0.35  # of a patient's trials, as a share of their mean response
+_DECIDING_Z = 2.0  # where the likelihood ratio, which is a parabola, is matched by a line
+_NEW_CLUSTER = 0.25  # the prior chance that none of the cohort's clusters fits
+_DRAWS = 4000
+
+
+class Response(NamedTuple):
+    """The posterior of a patient's response, in g."""
+
+    mean: Floats
+    size_variance: float
+
+
+class ResponsePrior:
+    def __init__(self, root: Floats) -> None:
+        sizes = np.concatenate([_SIZES, -_SIZES]) / root[0, 0]
+        self._log_weight = np.log(np.repeat([_SAME_SIGN, 1 - _SAME_SIGN], len(_SIZES)))
+        self._mean = sizes[:, None] * root[0]
+        self._covariance = sizes[:, None, None] ** 2 * (root[1:].T @ root[1:])
+
+    def log_odds(self, means: Floats, trials: int) -> Floats:
+        """The log Bayes factor for a response, for each row of means over `trials` windows."""
+        evidence = np.logaddexp.reduce(self._log_joint(means, trials)[0], axis=0)
+        return np.asarray(evidence + trials * (means**2).sum(1) / 2)
+
+    def update(self, trials: Floats) -> Response:
+        mean = trials.mean(0)
+        log_joint, precision = self._log_joint(mean[None], len(trials))
+        weight = np.exp(log_joint[:, 0] - np.logaddexp.reduce(log_joint[:, 0]))
+        gain = self._covariance @ precision
+        each = self._mean + np.einsum("aij,aj->ai", gain, mean - self._mean)
+        estimate = weight @ each
+        along = estimate / np.linalg.norm(estimate)
+        within = along @ (self._covariance - gain @ self._covariance) @ along
+        return Response(estimate, float(weight @ (within + ((each - estimate) @ along) ** 2)))
+
+    def _log_joint(self, means: Floats, trials: int) -> tuple[Floats, Floats]:
+        varying = _TRIAL_SPREAD**2 * self._mean[:, :, None] * self._mean[:, None]
+        covariance = self._covariance + (np.eye(means.shape[1]) + varying) / trials
+        precision = np.linalg.inv(covariance)
+        residual = means - self._mean[:, None]
+        constant = self._log_weight - np.linalg.slogdet(covariance).logabsdet / 2
+        return constant[:, None] - np.vecdot(residual @ precision, residual) / 2, precision
+
+
+def p_value(
+    prior: ResponsePrior, trials: Floats, rests: Sequence[Floats], rng: np.random.Generator
+) -> float:
+    """The chance of evidence as strong as the trials', if stimuli made no difference.
+
+    Each of `rests` is a set of no-stimulus windows that do not overlap. With no response, trials
+    are exchangeable with those windows and as likely to have either sign, so the test is exact.
+    """
+    each, null = _DRAWS // len(rests), []
+    for rest in rests:
+        pool = np.concatenate([trials, rest])
+        drawn = rng.random((each, len(pool))).argsort(1)[:, : len(trials)]
+        null.append((pool[drawn] * rng.choice([-1, 1], drawn.shape)[..., None]).mean(1))
+    odds = prior.log_odds(np.vstack([trials.mean(0), *null]), len(trials))
+    return float(np.mean(odds >= odds[0] - 1e-9))
+
+
+def personalise(
+    cohort: Classifier, examples: Examples, prior: ResponsePrior, pain_prior: float
+) -> tuple[Classifier, Response, float]:
+    """Add a cluster of the patient's own, and find their membership of every cluster.
+
+    Also returns by how many nats that beats the cohort's classifier on their windows. The new
+    cluster is judged on each trial with weights learnt from the other trials.
+    """
+    features, painful, weight = examples
+    trials = features[painful, :OWN]
+    response = prior.update(trials)
+    own = _own_chance(cohort, response, features, pain_prior)
+    for trial, row in enumerate(np.flatnonzero(painful)):
+        others = prior.update(np.delete(trials, trial, 0))
+        own[row] = _own_chance(cohort, others, features[row, None], pain_prior)[0]
+    alone = [cohort.model_copy(update={"membership": one}) for one in _each(len(cohort.theta))]
+    chances = np.array([*(predict(cluster, features)[:, 0] for cluster in alone), own])
+
+    def log_likelihood(chance: Floats) -> float:
+        return -log_loss(chance, painful, weight, pain_prior) * len(trials) / pain_prior
+
+    before = np.append(cohort.membership * (1 - _NEW_CLUSTER), _NEW_CLUSTER)
+    log_joint = np.log(before) + [log_likelihood(chance) for chance in chances]
+    membership = np.exp(log_joint - np.logaddexp.reduce(log_joint))
+    theta, gamma = _own_weights(response, cohort.theta.shape[1], pain_prior)
+    classifier = Classifier(
+        mean=cohort.mean,
+        scale=cohort.scale,
+        theta=np.vstack([cohort.theta, theta]),
+        gamma=np.vstack([cohort.gamma, gamma[None]]),
+        membership=membership,
+    )
+    gain = log_likelihood(membership @ chances) - log_likelihood(cohort.membership @ chances[:-1])
+    return classifier, response, gain
+
+
+def _each(clusters: int) -> Floats:
+    memberships = np.eye(clusters)
+    memberships.flags.writeable = False  # as every model's are, so that numba compiles only once
+    return memberships
+
+
+def _own_weights(response: Response, columns: int, pain_prior: float) -> tuple[Floats, Floats]:
+    """Logistic weights that tell N(size, 1 + (spread size)^2) from N(0, 1), and their covariance."""
+    size, z = float(np.linalg.norm(response.mean)), _DECIDING_Z
+    variance = 1 + (_TRIAL_SPREAD * size) ** 2
+    slope = z - (z - size) / variance
+    log_ratio = (z**2 - (z - size) ** 2 / variance - math.log(variance)) / 2
+    theta, change = np.zeros((2, columns))
+    theta[[OWN - 1, -1]] = slope, log_ratio - slope * z + logit(pain_prior)
+    change[[OWN - 1, -1]] = 1 / variance, -size / variance
+    return theta, response.size_variance * np.outer(change, change)
+
+
+def _own_chance(
+    cohort: Classifier, response: Response, features: Floats, pain_prior: float
+) -> Floats:
+    theta, gamma = _own_weights(response, cohort.theta.shape[1], pain_prior)
+    cluster = Classifier(
+        mean=cohort.mean,
+        scale=cohort.scale,
+        theta=theta[None],
+        gamma=gamma[None],
+        membership=np.ones(1),
+    )
+    features = features.copy()
+    features[:, OWN] = features[:, :OWN] @ response.mean / np.linalg.norm(response.mean)
+    return predict(cluster, features)[:, 0]

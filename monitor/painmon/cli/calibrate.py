@@ -1,0 +1,51 @@
+"""`painmon calibrate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from painmon.cli import options
+
+
+def command(
+    files: Annotated[
+        list[Path],
+        Argument(metavar="FILE...", help="One patient's rest and stimulus runs, or sessions."),
+    ],
+    out: Annotated[
+        Path, Option(metavar="MODEL", help="Where the model goes. Its figure goes beside it.")
+    ],
+    case: options.Case = None,
+    model: options.ModelFile = None,
+    pain: options.Pain = None,
+    events: options.Events = None,
+    device: options.Device = None,
+    channels: options.Channels = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Personalise a model for one patient, or find that they show no response."""
+    from painmon.offline.calibrate import calibrate
+    from painmon.offline.calibration_files import case_of, open_runs, save_figure
+    from painmon.session.output import check_output, writing_file
+    from painmon_models.model_file import load, to_bytes
+
+    figure = out.with_name(f"{out.stem}-response.png")
+    check_output(out, model, events, *files)
+    check_output(figure)
+    cohort_model, case = load(model), case_of(files, case)
+    runs = open_runs(files, cohort_model, device, channels, events)
+    result = calibrate(cohort_model, runs, pain or (), case, seed)
+    with writing_file(out) as model_scratch, writing_file(figure) as figure_scratch:
+        model_scratch.write_bytes(to_bytes(result.model))
+        save_figure(result, figure_scratch)
+    facts = result.model.describe()
+    found = facts["calibration"]
+    if as_json:
+        more = {key: facts[key] for key in ("membership", "armed")}
+        print(json.dumps({**found, **more, "model": str(out), "figure": str(figure)}, indent=2))
+    else:
+        source = " (simulated signal)" if found["simulated"] else ""
+        print(f"Verdict: {found['verdict']}{source}\n{found['summary']}\nWrote {out} and {figure}.")

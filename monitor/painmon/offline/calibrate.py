@@ -1,0 +1,156 @@
+"""Calibrating a model on one patient's rest and stimulus runs. It can find that there is nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from painmon.engine.montage import stored
+from painmon.offline.extraction import every_window, waveforms, weigh_trials
+from painmon.offline.prepared import PreparedRun, check_labels, prepare
+from painmon.pipeline.arrays import Floats
+from painmon.pipeline.bedside import BedsideFeatures, information_root
+from painmon.pipeline.quality import WINDOW_S
+from painmon_devices.errors import InputError
+from painmon_models.errors import ModelError
+from painmon_models.model import Calibration, Classifier, Model, Noise, Verdict
+from painmon_models.personal import OWN, ResponsePrior, p_value, personalise
+from painmon_models.response import Evidence, time_course, wide_basis
+
+if TYPE_CHECKING:
+    from painmon.offline.cohort import Run
+
+SIGNIFICANCE = 0.025
+FEWEST_TRIALS = 3
+_BETTER_BY_NATS = 1.0
+_STIMULUS_S, _RECOVERY_S = 5, 25
+_NOISE_WORTH_S = 400  # the probe may be put on again before the case, so the case soon outweighs it
+
+
+@dataclass(frozen=True, eq=False)
+class MeanResponse:
+    """The whole forehead's response and its 95% interval, each (time, HbO or HbR)."""
+
+    time_s: Floats
+    mean_um: Floats
+    low_um: Floats
+    high_um: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationResult:
+    model: Model
+    response: MeanResponse
+
+
+def calibrate(
+    model: Model, runs: Sequence["Run"], pain: Sequence[str], case_code: str | None, seed: int = 0
+) -> CalibrationResult:
+    """Learn the patient's noise, test for a response and, if it helps, personalise the weights."""
+    prepared = prepare(runs, pain, model.recipe.low_pass_hz)
+    names = ", ".join(run.name for run in runs)
+    check_labels(prepared, pain, names)
+    try:
+        return calibrate_prepared(model, prepared, case_code, seed)
+    except InputError as error:
+        raise InputError(f"{names}: {error}") from error
+
+
+def calibrate_prepared(
+    model: Model, runs: Sequence[PreparedRun], case_code: str | None, seed: int = 0
+) -> CalibrationResult:
+    components, montage = model.recipe.components, runs[0].montage
+    if components is None:
+        raise ModelError("Only a `bedside` model can be calibrated. Train one without --recipe.")
+    if len({tuple(pair.name for pair in run.montage.pairs) for run in runs}) > 1:
+        raise InputError("These runs use different channels. Calibrate on runs from one probe.")
+    stage, basis = BedsideFeatures(model.recipe, montage), wide_basis(waveforms())
+    evidence = Evidence.none(len(basis))
+    tables = [weigh_trials(stage, run, evidence) for run in runs]
+    examples = every_window(runs, tables)
+    trials = examples.features[examples.painful, :OWN]
+    if len(trials) < FEWEST_TRIALS or examples.painful.all():
+        raise InputError(
+            f"Only {len(trials)} noxious trials have clean signal, and calibration needs"
+            f" {FEWEST_TRIALS}. Check the probe, rest for a minute, then give at least 6 stimuli."
+        )
+
+    mix = components.reshape(len(components), -1) @ np.linalg.pinv(basis.reshape(len(basis), -1))
+    root = information_root(mix @ evidence.information @ mix.T / len(trials))
+    prior = ResponsePrior(root)
+    p = p_value(prior, trials, _rests(runs, tables), np.random.default_rng(seed))
+    cohort = _cohort_classifier(model)
+    personal, response, gain = personalise(cohort, examples, prior, model.card.prior)
+    verdict = Verdict.PERSONALISED if gain > _BETTER_BY_NATS else Verdict.COHORT
+    if p > SIGNIFICANCE:
+        verdict = Verdict.NO_RESPONSE
+    is_personal = verdict is Verdict.PERSONALISED
+
+    mean_um, error_um = (np.vstack([[0, 0], part]) for part in time_course(evidence, waveforms()))
+    seconds = stage.noise.seconds
+    calibration = Calibration(
+        case_code=case_code,
+        verdict=verdict,
+        summary=_summary(verdict, len(trials), p, mean_um[:, 0]),
+        p_value=p,
+        trials=len(trials),
+        simulated=any(run.simulated for run in runs),
+        montage=stored(montage),
+        cohort_membership=cohort.membership,
+        response=np.linalg.solve(root.T, response.mean) if is_personal else None,
+        noise=Noise(
+            covariance=stage.noise.covariance(),
+            seconds=seconds * min(1, _NOISE_WORTH_S / seconds.max()),
+        ),
+    )
+    classifier = personal if is_personal else cohort
+    time_s = np.arange(WINDOW_S + 1.0)
+    return CalibrationResult(
+        Model(recipe=model.recipe, classifier=classifier, card=model.card, calibration=calibration),
+        MeanResponse(time_s, mean_um, mean_um - 1.96 * error_um, mean_um + 1.96 * error_um),
+    )
+
+
+def _cohort_classifier(model: Model) -> Classifier:
+    """The model's classifier without any earlier patient's calibration."""
+    old = model.classifier
+    shares = model.calibration.cohort_membership if model.calibration else old.membership
+    kept = slice(len(shares))
+    return Classifier(
+        mean=old.mean,
+        scale=old.scale,
+        theta=old.theta[kept],
+        gamma=old.gamma[kept],
+        membership=shares,
+    )
+
+
+def _rests(runs: Sequence[PreparedRun], tables: Sequence[Floats]) -> list[Floats]:
+    """Every way of tiling the no-stimulus time with windows that do not overlap."""
+    quiet = []
+    for run, table in zip(runs, tables, strict=True):
+        free = np.isfinite(table[:, 0])
+        for onsets_s, lasting_s in ((run.noxious_s, _RECOVERY_S), (run.other_s, _STIMULUS_S)):
+            for onset in np.floor(onsets_s).astype(int):
+                free[max(onset, 0) : max(onset + lasting_s + WINDOW_S, 0)] = False
+        quiet.append(np.where(free[:, None], table[:, :OWN], np.nan))
+    tilings = [np.concatenate([own[first::WINDOW_S] for own in quiet]) for first in range(WINDOW_S)]
+    return [tiling[np.isfinite(tiling[:, 0])] for tiling in tilings]
+
+
+def _summary(verdict: Verdict, trials: int, p: float, hbo_um: Floats) -> str:
+    test = f"{trials} noxious trials, p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}"
+    if verdict is Verdict.NO_RESPONSE:
+        return (
+            f"No response could be told from this patient's resting signal ({test}). Readings use"
+            " the cohort's weights, and the pain alert stays off."
+        )
+    peak = int(np.abs(hbo_um).argmax())
+    change = f"{'rises' if hbo_um[peak] > 0 else 'falls'} by {abs(hbo_um[peak]):.2f} µM at {peak} s"
+    outcome = (
+        "The model is now personalised to them."
+        if verdict is Verdict.PERSONALISED
+        else "Weights of their own did no better than the cohort's, which are kept."
+    )
+    return f"This patient responds: HbO {change} ({test}). {outcome}"

@@ -1,0 +1,67 @@
+"""What `painmon calibrate` reads and writes beside the model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from painmon.engine.montage import own_montage
+from painmon.offline.calibrate import CalibrationResult
+from painmon.offline.cohort import Run, open_run
+from painmon.session.folder import check_case_code
+from painmon.session.output import is_session
+from painmon.session.reader import Session
+from painmon_devices.errors import InputError
+from painmon_devices.profiles import load_profile
+from painmon_models.model import Model
+
+
+def case_of(files: Sequence[Path], case: str | None) -> str | None:
+    """The case code given or, failing that, the one that the sessions among `files` share."""
+    if case is not None:
+        return check_case_code(case)
+    codes = sorted({Session(file).case.code for file in files if is_session(file)})
+    if len(codes) > 1:
+        raise InputError(
+            f"These sessions are of different cases ({', '.join(codes)}). If they are one"
+            " patient's, name the case with --case."
+        )
+    return codes[0] if codes else None
+
+
+def open_runs(
+    files: Sequence[Path],
+    model: Model,
+    device: str | None,
+    channels: str | None,
+    events: Path | None,
+) -> list[Run]:
+    """Read a patient's runs. An events table belongs to the last file."""
+    profile, known = load_profile(device), own_montage(model)
+    runs = [open_run(file, profile, channels, known) for file in files[:-1]]
+    runs.append(open_run(files[-1], profile, channels, known, events))
+    if len({run.recording.values[:100].tobytes() for run in runs}) < len(runs):
+        raise InputError("A run is given twice, so its trials would count twice. Give each once.")
+    return runs
+
+
+def save_figure(result: CalibrationResult, path: Path) -> None:
+    """Draw the mean response with its interval."""
+    from matplotlib.figure import Figure
+
+    calibration, response = result.model.calibration, result.response
+    assert calibration is not None
+    figure = Figure((7, 4), dpi=110)
+    axes = figure.add_axes((0.12, 0.13, 0.85, 0.77))
+    axes.axhline(0, color="#7b8794", linewidth=0.8)
+    for kind, (name, colour, line) in enumerate(
+        [("HbO", "#c8402b", "-"), ("HbR", "#0b62a4", "--")]
+    ):
+        band = response.low_um[:, kind], response.high_um[:, kind]
+        axes.fill_between(response.time_s, *band, color=colour, alpha=0.18, linewidth=0)
+        axes.plot(response.time_s, response.mean_um[:, kind], line, color=colour, label=name)
+    source = ", simulated" if calibration.simulated else ""
+    axes.set(xlabel="Seconds after the stimulus", ylabel="Change (µM), with 95% interval")
+    axes.set(xlim=(0, 20), xticks=range(0, 21, 5))
+    axes.set_title(f"Mean of {calibration.trials} noxious trials{source}: {calibration.verdict}")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    figure.savefig(path)
