@@ -76,7 +76,7 @@ class Windows:
         pairs = zip(self.rows, moments, strict=True)
         squares = np.concatenate([np.vecdot(self.x[own] @ a, self.x[own]) for own, a in pairs])
         # The floor gives a window of zeros lam's limit of 1/8.
-        return np.sqrt(np.maximum(squares, 1e-30))
+        return np.asarray(np.sqrt(np.maximum(squares, 1e-30)))
 
 
 @dataclass(frozen=True)
@@ -169,6 +169,8 @@ class Tangent:
     def update(self, phi: Floats, *, newton: bool = False) -> State:
         """Update all else, given phi. Newton's step for theta is longer, and may overshoot."""
         windows, prior = self._windows, self._prior
+        # Vanishing memberships would fill the matrices with subnormal numbers, which are slow.
+        phi = np.where(phi > 1e-30, phi, 0)
         precision = np.diag(1 / prior.variance) + np.tensordot(phi.T, self._scatter, 1)
         target = prior.mean / prior.variance + phi.T @ windows.pull
         factors = [_cholesky(matrix) for matrix in precision]

@@ -6,11 +6,12 @@ is drawn. Row 0 draws each once and gives the figure; the other rows give its in
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from painmon_models.errors import ModelError
+from painmon_models.metrics_alerts import Alerts
 from painmon_models.metrics_trace import Floats, Trace
 
 __all__ = [
@@ -87,28 +88,34 @@ def score_detection(
     seed: int = 0,
 ) -> Detection:
     """Score each patient's runs, at a stated false-alert rate and at a model's own `threshold`."""
-    if not any(patients):
-        raise ValueError("There are no runs to score.")
-    patients = [runs for runs in patients if runs]
+    patients = _with_runs(patients)
     counts = _resample(len(patients), resamples, seed)
     noxious = _gather(patients, lambda run: run.value[run.reading_of(run.noxious_s)])
     other = _gather(patients, lambda run: run.value[run.reading_of(run.other_s)])
     negative = _gather(patients, lambda run: run.value[run.negative])
     valid = _gather(patients, lambda run: np.isfinite(run.probability)[run.scored])
-    alerts = _Alerts.of(patients, counts)
-    rates = {*CURVE_RATES_PER_HOUR, false_alerts_per_hour} if alerts.estimable else set()
-    curve = {rate: alerts.at(alerts.thresholds(rate)) for rate in sorted(rates)}
+    alerts = Alerts(patients)
+    quiet_hours = 0.0 if alerts.block_design else alerts.quiet_hours(counts[0])
+    rates = sorted({*CURVE_RATES_PER_HOUR, false_alerts_per_hour}) if quiet_hours else []
+    thresholds = np.array([alerts.thresholds(row, rates) for row in counts])
+    curve = {
+        rate: _operating_point(alerts, counts, column)
+        for rate, column in zip(rates, thresholds.T, strict=True)
+    }
+    at_threshold = None
+    if threshold is not None:
+        at_threshold = _operating_point(alerts, counts, np.full(len(counts), threshold))
     return Detection(
         patients=len(patients),
         events=sum(map(len, noxious)),
         block_design=alerts.block_design,
-        quiet_hours=float(alerts.quiet_hours[0]) if alerts.estimable else 0.0,
+        quiet_hours=quiet_hours,
         auc=_estimate(_pooled_auc(noxious, negative, counts)),
         noxious_against_other_auc=_estimate(_pooled_auc(noxious, other, counts)),
         valid_share=_estimate(_pooled_share(valid, counts)),
         quiet_above_half=_estimate(_pooled_share([own > 0.5 for own in negative], counts)),
         at_rate=curve.get(false_alerts_per_hour),
-        at_threshold=None if threshold is None else alerts.at(np.full(len(counts), threshold)),
+        at_threshold=at_threshold,
         curve=curve,
     )
 
@@ -118,12 +125,12 @@ def alert_threshold(patients: Patients, false_alerts_per_hour: float) -> float:
 
     A block design has no quiet time, so there its negative windows stand in.
     """
-    alerts = _Alerts.of([runs for runs in patients if runs], np.ones((1, sum(map(bool, patients)))))
-    return float(alerts.thresholds(false_alerts_per_hour)[0])
+    patients = _with_runs(patients)
+    return float(Alerts(patients).thresholds(np.ones(len(patients)), [false_alerts_per_hour])[0])
 
 
 def auc(positive: Floats, negative: Floats) -> float:
-    """The chance that a positive reads above a negative, ties counting half; NaN if either lacks."""
+    """The chance that a positive is above a negative, ties counting half. NaN without both."""
     return float(_pooled_auc([positive], [negative], np.ones((1, 1)))[0])
 
 
@@ -132,7 +139,7 @@ def reliability(patients: Patients, prior: float, bins: int = 10) -> list[Reliab
 
     Seconds without a reading claim no probability, and are left out.
     """
-    runs = [run for own in patients for run in own]
+    runs = [run for own in _with_runs(patients) for run in own]
     classes = (
         np.concatenate([run.probability[run.reading_of(run.noxious_s)] for run in runs]),
         np.concatenate([run.probability[run.negative] for run in runs]),
@@ -150,71 +157,15 @@ def reliability(patients: Patients, prior: float, bins: int = 10) -> list[Reliab
     ]
 
 
-@dataclass(frozen=True)
-class _Alerts:
-    """False alerts and events found, at one threshold for each row of the counts."""
+def _operating_point(alerts: Alerts, counts: Floats, thresholds: Floats) -> OperatingPoint:
+    outcomes = np.array([alerts.outcome(*row) for row in zip(counts, thresholds, strict=True)])
+    return OperatingPoint(float(thresholds[0]), *map(_estimate, outcomes.T))
 
-    block_design: bool
-    quiet_hours: Floats
-    levels: Floats
-    """Every run's alert levels, highest first."""
-    false_alerts: Floats
-    """(row, 1 + level): the false alerts among the first so many levels."""
-    event_counts: Floats
-    delay_s: Floats
-    response: Floats
 
-    @classmethod
-    def of(cls, patients: Patients, counts: Floats) -> Self:
-        stimulated = [run for runs in patients for run in runs if len(run.noxious_s)]
-        block_design = bool(stimulated) and all(run.is_block for run in stimulated)
-        used = [
-            (patient, run)
-            for patient, runs in enumerate(patients)
-            for run in runs
-            if block_design or not run.is_block or not stimulated
-        ]
-        owner = np.array([patient for patient, _ in used])
-        levels = [run.alert_levels() for _, run in used]
-        order = np.argsort(-np.concatenate(levels))
-        level_owner = owner.repeat([len(own) for own in levels])[order]
-        delay_s, response = zip(*(run.responses() for _, run in used), strict=True)
-        return cls(
-            block_design,
-            counts[:, owner] @ [run.negative.sum() for _, run in used] / 3600,
-            np.concatenate(levels)[order],
-            np.pad(counts[:, level_owner], ((0, 0), (1, 0))).cumsum(1),
-            counts[:, owner.repeat([len(own) for own in response])],
-            np.concatenate(delay_s),
-            np.concatenate(response),
-        )
-
-    @property
-    def estimable(self) -> bool:
-        return not self.block_design and bool(self.quiet_hours[0] > 0)
-
-    def thresholds(self, rate_per_hour: float) -> Floats:
-        # The margin keeps a whole number of alerts from being lost to rounding.
-        allowed = rate_per_hour * self.quiet_hours + 1e-9
-        pairs = zip(self.false_alerts, allowed, strict=True)
-        return np.append(self.levels, 0.0)[[row.searchsorted(n, "right") - 1 for row, n in pairs]]
-
-    def at(self, thresholds: Floats) -> OperatingPoint:
-        passed = np.searchsorted(-self.levels, -thresholds)
-        rate = _ratio(self.false_alerts[np.arange(len(passed)), passed], self.quiet_hours)
-        found, delay_s = np.zeros(len(thresholds)), np.full(len(thresholds), np.nan)
-        for row, (threshold, counts) in enumerate(zip(thresholds, self.event_counts, strict=True)):
-            above = self.response > threshold
-            events = np.flatnonzero(above.any(1)).repeat(counts[above.any(1)].astype(int))
-            if len(events):
-                found[row] = len(events)
-                delay_s[row] = np.median(self.delay_s[events, above.argmax(1)[events]])
-        return OperatingPoint(
-            float(thresholds[0]),
-            _estimate(rate) if self.estimable else None,
-            _estimate(_ratio(found, self.event_counts.sum(1))),
-            _estimate(delay_s),
-        )
+def _with_runs(patients: Patients) -> Patients:
+    if not any(patients):
+        raise ModelError("There are no runs to score. Give at least one patient with a run.")
+    return [runs for runs in patients if runs]
 
 
 def _resample(patients: int, resamples: int, seed: int) -> Floats:

@@ -41,7 +41,7 @@ class Trace:
     @cached_property
     def value(self) -> Floats:
         """The probabilities, with no reading counted as 0."""
-        return np.nan_to_num(np.asarray(self.probability, float))
+        return np.where(np.isnan(self.probability), 0.0, self.probability)
 
     @cached_property
     def scored(self) -> Mask:
@@ -50,9 +50,9 @@ class Trace:
 
     @cached_property
     def is_block(self) -> bool:
-        """Whether stimuli follow each other too fast, on average, to leave quiet time."""
-        onsets_s = np.union1d(self.noxious_s, self.other_s)
-        return len(onsets_s) > 3 and bool(np.diff(onsets_s).mean() <= RESPONSE_S)
+        """Whether over a third of the run lies between stimuli too close to leave quiet time."""
+        gaps_s = np.diff(np.union1d(self.noxious_s, self.other_s))
+        return bool(gaps_s[gaps_s <= RESPONSE_S].sum() > len(self.time_s) / 3)
 
     @cached_property
     def negative(self) -> Mask:
@@ -98,8 +98,9 @@ class Trace:
         onsets_s = np.asarray(onsets_s, float)
         if not len(self.time_s):
             return onsets_s[:0]
-        earliest_s = max(self.start_s, self.time_s[0] - WINDOW_S)
-        return onsets_s[(onsets_s >= earliest_s) & (onsets_s + WINDOW_S <= self.time_s[-1] + 0.5)]
+        earliest_s = max(self.start_s, float(self.time_s[0]) - WINDOW_S)
+        latest_s = float(self.time_s[-1]) - WINDOW_S + 0.5
+        return onsets_s[(onsets_s >= earliest_s) & (onsets_s <= latest_s)]
 
     def _after_noxious(self, from_s: float, to_s: float, *, ends_included: bool) -> Mask:
         onsets_s = np.sort(self.noxious_s)
