@@ -75,14 +75,3 @@ def fit(
     best, bounds = search(tangent, len(windows.rows), clusters, tolerance, seed)
     shares, concentration = best.sticks.shares, best.sticks.concentration
     return Posterior(best.theta, best.gamma, best.phi, shares, concentration, np.array(bounds))
-
-
-def predict(theta: Floats, gamma: Floats, membership: Floats, x: Floats) -> Floats:
-    """The chance that y = 1: sum_k membership_k sigmoid(theta_k'x / sqrt(1 + pi/8 x'gamma_k x)).
-
-    `x` is (n, d), and `membership` is (K,) or, where windows are of several patients, (n, K).
-    """
-    variance = np.stack([np.vecdot(x @ covariance, x) for covariance in gamma], axis=-1)
-    logit = x @ theta.T / np.sqrt(1 + np.pi / 8 * variance)
-    chance: Floats = np.vecdot(np.exp(-np.logaddexp(0, -logit)), membership)
-    return np.minimum(chance, 1.0)

@@ -2,11 +2,17 @@
 
 import numpy as np
 from scipy import stats
-from scipy.special import digamma, gammaln
+from scipy.special import digamma, expit, gammaln
 
 
 def lam(xi):
     return np.tanh(xi / 2) / (4 * xi) if xi else 1 / 8
+
+
+def equation_8(theta, gamma, membership, x):
+    """The chance that one window is painful."""
+    clusters = zip(membership, theta, gamma, strict=True)
+    return sum(m * expit(t @ x / np.sqrt(1 + np.pi / 8 * x @ g @ x)) for m, t, g in clusters)
 
 
 class PlainHblr:

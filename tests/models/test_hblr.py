@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from painmon_models import hblr
 from painmon_models.errors import ModelError
-from tests.models.plain_hblr import PlainHblr
+from tests.models.plain_hblr import PlainHblr, equation_8
 from tests.models.planted import planted, rare_events
 
 
@@ -64,8 +64,8 @@ def test_the_plain_updates_climb_to_the_same_answer():
     fit = hblr.fit(x, y, patient, clusters=2, prior_variance=1.0, tolerance=1e-12)
     assert np.diff(bounds).min() > -1e-9
     assert fit.bounds[-1] == pytest.approx(bounds[-1], abs=0.02)
-    expected = hblr.predict(np.array(plain.theta), np.array(plain.gamma), plain.phi[patient], x)
-    assert np.abs(hblr.predict(fit.theta, fit.gamma, fit.phi[patient], x) - expected).max() < 0.01
+    weights = plain.phi @ np.array(plain.theta)
+    assert np.abs(fit.phi @ fit.theta - weights).max() < 0.01
 
 
 def test_one_cluster_agrees_with_the_exact_posterior_by_quadrature():
@@ -80,7 +80,8 @@ def test_one_cluster_agrees_with_the_exact_posterior_by_quadrature():
     assert 0 < log_evidence - fit.bounds[-1] < 0.3
     assert np.abs(fit.theta[0] - mass @ grid).max() < 0.01
     exact = mass @ expit(grid @ x.T)
-    assert np.abs(hblr.predict(fit.theta, fit.gamma, fit.shares, x) - exact).max() < 0.01
+    chance = [equation_8(fit.theta, fit.gamma, fit.shares, window) for window in x]
+    assert np.abs(chance - exact).max() < 0.01
 
 
 def test_one_cluster_agrees_with_ridge_logistic_regression_in_few_rounds():
@@ -122,20 +123,6 @@ def test_a_patient_without_windows_keeps_a_row_near_the_prior():
     x[0] = 0
     fit = hblr.fit(x, y, patient + 1, clusters=2, prior_variance=1.0)
     assert np.abs(fit.phi[0] - fit.shares).max() < 0.02
-
-
-def test_prediction_is_near_the_integral_it_stands_for():
-    rng = np.random.default_rng(0)
-    theta, root, x = rng.normal(size=(2, 3)), rng.normal(size=(2, 3, 3)), rng.normal(size=(20, 3))
-    draws = theta[:, None] + rng.normal(size=(2, 50_000, 3)) @ root
-    membership = np.array([0.3, 0.7])
-    expected = membership @ expit(draws @ x.T).mean(1)
-    assert np.abs(hblr.predict(theta, root.mT @ root, membership, x) - expected).max() < 0.02
-
-
-def test_prediction_survives_extreme_features():
-    chance = hblr.predict(np.ones((1, 1)), np.zeros((1, 1, 1)), np.ones(1), np.c_[[-1e9, 0, 1e9]])
-    assert chance.tolist() == [0, 0.5, 1]
 
 
 def test_memory_stays_within_a_few_copies_of_the_windows():
