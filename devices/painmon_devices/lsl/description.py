@@ -48,7 +48,7 @@ class Description:
 
     @property
     def light_id(self) -> str:
-        """In painmon's own streams, the source id of the light that they belong to."""
+        """A token that painmon's own light and its markers share. Empty in others' streams."""
         return text(self.desc, "painmon/light_id")
 
     def __str__(self) -> str:
@@ -108,6 +108,28 @@ def number(element: Element, *paths: str) -> float | None:
     except ValueError:
         return None
     return value if math.isfinite(value) else None
+
+
+def belongs(markers: Description, light: Description, others: Sequence[Description]) -> bool | None:
+    """Whether markers are this patient's, given the other light within reach. None if unclear.
+
+    painmon's own marker streams name their light. Any other is taken to be ours unless another
+    device could claim it; then it goes to the one whose name, source id or computer it shares.
+    """
+    if markers.light_id:
+        return markers.light_id == light.light_id
+
+    def kinship(device: Description) -> tuple[int, int, bool]:
+        named = markers.name.casefold().startswith(device.name.casefold())
+        numbered = markers.source_id.startswith(device.source_id)
+        return (
+            named * len(device.name),
+            numbered * len(device.source_id),
+            markers.host == device.host,
+        )
+
+    rival = max((kinship(other) for other in others if not other.light_id), default=(-1,))
+    return None if kinship(light) == rival else kinship(light) > rival
 
 
 def marker_label(sample: Sequence[Any]) -> str:

@@ -117,9 +117,9 @@ class Finder:
                 return streams
             time.sleep(0.02)
 
-    def forget(self, found: Found) -> None:
+    def forget(self, uid: str) -> None:
         """Leave a stream off the list until it has described itself again."""
-        self._found.pop(found.description.uid, None)
+        self._found.pop(uid, None)
 
     def _describe(self, uid: str, handle: pylsl.StreamInfo, now_s: float) -> None:
         if uid not in self._asked:

@@ -68,6 +68,8 @@ def read_layout(description: Description, profile: Profile | None = None) -> Lay
     if description.light_id:  # ours is complete, and in units that no profile may reinterpret
         profile = None
     claims = read_claims(description, profile)
+    if not description.rate_hz:
+        raise InputError("it declares no sampling rate. Set the nominal rate in the sender.")
     limits.check_rate(description.rate_hz)
     columns = map_columns(
         description.columns,

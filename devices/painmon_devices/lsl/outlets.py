@@ -1,5 +1,6 @@
 """Streams that painmon publishes. Anyone who can reach this computer can read them."""
 
+import uuid
 from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element
 
@@ -10,24 +11,22 @@ from painmon_devices.lsl.config import configure
 from painmon_devices.lsl.description import fill
 from painmon_devices.lsl.discovery import buffer_length, light_buffer
 from painmon_devices.lsl.layout import describe_light
-from painmon_devices.lsl.markers import MARKER_BUFFER
+from painmon_devices.lsl.marker_streams import MARKER_BUFFER
 from painmon_devices.recording import SignalInfo
 
 
-def light_outlet(name: str, source_id: str, info: SignalInfo) -> pylsl.StreamOutlet:
-    """Light in double precision, two columns a pair, described in the XDF convention."""
-    columns = 2 * len(info.probe.pairs)
-    desc = describe_light(info)
-    desc["painmon"] |= _provenance(info.simulated, info.replayed) | {"light_id": source_id}
-    header = (name, "NIRS", columns, info.rate_hz, "double64", source_id)
-    return _outlet(header, desc, light_buffer(columns))
-
-
-def marker_outlet(name: str, source_id: str, info: SignalInfo) -> pylsl.StreamOutlet:
-    """Text markers for the light outlet of this name and source id."""
-    desc = {"painmon": _provenance(info.simulated, info.replayed) | {"light_id": source_id}}
+def device_outlets(
+    name: str, source_id: str, info: SignalInfo
+) -> tuple[pylsl.StreamOutlet, pylsl.StreamOutlet]:
+    """Light, in double precision and described in the XDF convention, and its text markers."""
+    ours = _provenance(info.simulated, info.replayed) | {"light_id": uuid.uuid4().hex}
+    # Markers first, so that whoever finds the light has found them.
     header = (f"{name} markers", "Markers", 1, 0.0, "string", f"{source_id}-markers")
-    return _outlet(header, desc, MARKER_BUFFER)
+    markers = _outlet(header, {"painmon": ours}, MARKER_BUFFER)
+    columns, desc = 2 * len(info.probe.pairs), describe_light(info)
+    desc["painmon"] |= ours
+    header = (name, "NIRS", columns, info.rate_hz, "double64", source_id)
+    return _outlet(header, desc, light_buffer(columns)), markers
 
 
 class NumberOutlet:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pylsl
 
-from painmon_devices.lsl.outlets import light_outlet, marker_outlet
+from painmon_devices.lsl.outlets import device_outlets
 from painmon_devices.recording import Chunk, Event, SignalInfo
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ FASTEST_VALUES_HZ = 1_000_000
 
 _TICK_S = 0.02
 _LINGER_S = 2.0
+_FLUSH_S = 0.1
 
 
 class Player:
@@ -56,10 +57,9 @@ class Player:
     def run(self, stop: threading.Event) -> None:
         """Wait for a listener, so that it misses nothing, then play to the end or until `stop`."""
         first = next(self._chunks)
-        digest = hashlib.sha256(np.ascontiguousarray(first.values)).hexdigest()
+        digest = hashlib.sha256(first.values.tobytes()).hexdigest()
         source_id = self._source_id or f"painmon-{digest[:12]}"
-        markers = marker_outlet(self._name, source_id, self._info)
-        light = light_outlet(self._name, source_id, self._info)
+        light, markers = device_outlets(self._name, source_id, self._info)
         log.info("Stream %r is waiting for a listener, such as `painmon live`.", self._name)
         while not light.have_consumers():
             if stop.wait(_TICK_S):
@@ -84,6 +84,7 @@ class Player:
         leave_s = drained_s + _LINGER_S
         while light.have_consumers() and time.monotonic() < leave_s and not stop.wait(_TICK_S):
             pass
+        time.sleep(_FLUSH_S)
 
     def _paced(self, chunks: Iterator[Chunk], stop: threading.Event) -> Iterator[Chunk]:
         """Yield the samples as they fall due."""

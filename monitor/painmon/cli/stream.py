@@ -26,7 +26,15 @@ def command(
     speed: Annotated[
         float, Option(metavar="X", help="How many times faster than real time.")
     ] = 1.0,
-    name: Annotated[str, Option("--name", metavar="NAME", help="The stream's name.")] = "painmon",
+    name: Annotated[
+        str,
+        Option(
+            "--name",
+            metavar="NAME",
+            show_default=False,
+            help="The stream's name. Default: painmon-FILE.",
+        ),
+    ] = "",
     device: options.Device = None,
     events: options.Events = None,
     preset: Annotated[
@@ -38,14 +46,13 @@ def command(
     """Publish a recording, or the simulator, over LSL. It starts when something listens."""
     if not speed > 0:
         raise BadParameter("it must be above 0.", param_hint="--speed")
-    if not name.strip():
-        raise BadParameter("it must not be empty.", param_hint="--name")
     if file is None and (device or events):
         raise BadParameter("they describe a FILE; name one.", param_hint="--device, --events")
+    name = name.strip() or f"painmon-{file.stem if file else 'simulator'}"
     if file is None:
-        player = _simulator(name.strip(), speed, preset, seed)
+        player = _simulator(name, speed, preset, seed)
     else:
-        player = _recording(name.strip(), speed, file, device, events)
+        player = _recording(name, speed, file, device, events)
     stop = threading.Event()
     if duration is not None:
         timer = threading.Timer(min(duration, threading.TIMEOUT_MAX), stop.set)

@@ -1,0 +1,48 @@
+"""From markers' stamps to events in sample time."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from painmon_devices.clock import SampleClock
+from painmon_devices.recording import Event
+
+_HOLD_S = 3.0
+_REACH_S = 600.0
+
+
+@dataclass(frozen=True)
+class Marker:
+    """A label, stamped on the clock of the light's computer."""
+
+    stamp_s: float
+    label: str
+
+
+class MarkerQueue:
+    """Holds markers until the light has caught up with them, then places them in sample time."""
+
+    def __init__(self, clock: SampleClock, shares_clock: bool) -> None:
+        self._clock = clock
+        self._reach_s = math.inf if shares_clock else _REACH_S
+        self._waiting: list[Marker] = []
+
+    def add(self, markers: Iterable[Marker], idle_s: float) -> None:
+        """Take markers that arrived `idle_s` after the latest sample."""
+        now_s = self._clock.stamp_s + idle_s
+        for marker in markers:
+            # A device may stamp its light by a clock of its own; then arrival is all we know.
+            foreign = (
+                not math.isfinite(marker.stamp_s) or abs(marker.stamp_s - now_s) > self._reach_s
+            )
+            self._waiting.append(Marker(now_s, marker.label) if foreign else marker)
+
+    def take(self, idle_s: float) -> list[Event]:
+        """The events that are due. With no light for a while, all are."""
+        due_s = self._clock.stamp_s if idle_s < _HOLD_S else math.inf
+        if not self._waiting or math.isnan(due_s):
+            return []
+        due = [marker for marker in self._waiting if marker.stamp_s <= due_s]
+        self._waiting = [marker for marker in self._waiting if marker.stamp_s > due_s]
+        onsets = [(round(self._clock.locate(marker.stamp_s), 6), marker.label) for marker in due]
+        return [Event(onset_s, label) for onset_s, label in sorted(onsets) if onset_s >= 0]
