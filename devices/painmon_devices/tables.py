@@ -96,7 +96,7 @@ def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], expected:
             for _, cells in zip(range(_MOST_TITLE_ROWS), reader, strict=False):
                 header = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in cells]
                 if is_header(header):
-                    rows = {reader.line_num: row for row in reader}
+                    rows = [(reader.line_num, row) for row in reader]
                     return _table(header, rows, separator)
     except csv.Error as error:
         raise InputError(f"it is not a table ({error}). Save it as CSV.") from None
@@ -118,13 +118,13 @@ def write_table(
         writer.writerows([safe_cell(str(cell)) for cell in row] for row in rows)
 
 
-def _table(header: list[str], lines: dict[int, list[str]], separator: str) -> Table:
+def _table(header: list[str], lines: list[tuple[int, list[str]]], separator: str) -> Table:
     names = tuple(name for name in header if name)
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f"two columns are called {twice}. Rename one of them.")
     rows = {}
-    for line, cells in lines.items():
+    for line, cells in lines:
         if any(cell.strip() for cell in cells[len(header) :]):
             raise InputError(
                 f"line {line} has more cells than the header. Put quotes around any cell that "

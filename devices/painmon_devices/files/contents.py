@@ -35,3 +35,8 @@ class Contents:
     """On the clock of `stamps_s`."""
     simulated: bool = False
     notes: Sequence[str] = ()
+
+
+def block_rows(width: int) -> int:
+    """Return how many samples of `width` columns to read at a time: a few MB."""
+    return max(1_000_000 // width, 1)

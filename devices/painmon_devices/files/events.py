@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from painmon_devices import limits
 from painmon_devices.errors import InputError
-from painmon_devices.recording import Event, Recording
+from painmon_devices.lsl.description import marker_label
+from painmon_devices.recording import Event, Recording, Times
 from painmon_devices.tables import Table, read_table
 
 REJECTED_VALUES = (-1, -2)
@@ -46,6 +51,13 @@ def read_events(path: Path) -> list[Event]:
             columns = {name: cells[line] for name, cells in extras.items() if line in cells}
             events.append(Event(onsets_s[line], row[label_name], durations_s.get(line, 0), columns))
         return events
+
+
+def trigger_events(stamps_s: Times, levels: NDArray[Any]) -> list[Event]:
+    """Return an event wherever a sampled trigger line takes a new level other than 0."""
+    changes = np.flatnonzero(np.concatenate([[True], levels[1:] != levels[:-1]]))
+    labels = ((at, marker_label([levels[at]])) for at in changes)
+    return [Event(float(stamps_s[at]), label) for at, label in labels if label]
 
 
 def events_within(recording: Recording, events: Sequence[Event], table: Path | None) -> Recording:

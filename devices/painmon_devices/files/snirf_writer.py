@@ -7,6 +7,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from painmon_devices.files.contents import block_rows
 from painmon_devices.files.formats.snirf import BASE_TAG, PROCESSED, RAW
 from painmon_devices.probe import Point, Probe
 from painmon_devices.recording import Event, Quantity, Recording
@@ -15,7 +16,6 @@ ANONYMOUS_START = datetime(2000, 1, 1, tzinfo=UTC)
 """Stands in for the true date, which could identify a patient."""
 
 _MOLAR_PER_UM = 1e-6
-_BLOCK_SAMPLES = 20_000
 
 
 def write_snirf(
@@ -70,8 +70,9 @@ def _write_data(group: Any, recording: Recording) -> None:
     series = group.create_dataset("dataTimeSeries", rows.shape, rows.dtype)
     # Molar, because other programs assume it whatever dataUnit says.
     factor = _MOLAR_PER_UM if quantity is Quantity.HAEMOGLOBIN else 1
-    for first in range(0, len(rows), _BLOCK_SAMPLES):
-        series[first : first + _BLOCK_SAMPLES] = rows[first : first + _BLOCK_SAMPLES] * factor
+    step = block_rows(rows.shape[1])
+    for first in range(0, len(rows), step):
+        series[first : first + step] = rows[first : first + step] * factor
     for number, (pair, colour) in enumerate(((p, c) for p in pairs for c in (0, 1)), 1):
         entry = group.create_group(f"measurementList{number}")
         entry["sourceIndex"] = np.int32(pair.source)

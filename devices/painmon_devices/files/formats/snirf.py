@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from painmon_devices import limits
 from painmon_devices.columns import Colour, Column, Scale
 from painmon_devices.errors import InputError
-from painmon_devices.files.contents import Contents, Geometry
+from painmon_devices.files.contents import Contents, Geometry, block_rows
 from painmon_devices.files.events import REJECTED_VALUES
 from painmon_devices.files.hdf5 import members, open_hdf5, read_array, read_text
 from painmon_devices.files.units import haemoglobin_scale, seconds_per_unit
@@ -23,7 +23,6 @@ NAME = "SNIRF"
 RAW, PROCESSED = 1, 99999
 BASE_TAG = "OpticalDensityBase"
 
-_BLOCK_VALUES = 2_000_000
 _OTHER_KINDS = {
     0: "fluorescence",
     1: "frequency-domain",
@@ -192,7 +191,7 @@ def _blocks(path: Path, name: str, transposed: bool) -> Iterator[NDArray[Any]]:
         n_samples, width = series.shape[::-1] if transposed else series.shape
         # Whole compressed chunks, or each would be unpacked once for every block that it spans.
         chunk = series.chunks[transposed] if series.chunks else 1
-        rows = max(_BLOCK_VALUES // width // chunk, 1) * chunk
+        rows = max(block_rows(width) // chunk, 1) * chunk
         for first in range(0, n_samples, rows):
             part = slice(first, first + rows)
             block = series[:, part].T if transposed else series[part]
