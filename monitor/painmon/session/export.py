@@ -18,7 +18,7 @@ from painmon_devices.clock import timeline
 from painmon_devices.errors import InputError
 from painmon_devices.files import bids_writer
 from painmon_devices.files.snirf_writer import write_snirf
-from painmon_devices.recording import Event, Recording
+from painmon_devices.recording import GAP_S, Event, Recording
 from painmon_devices.tables import write_table
 
 GAP_LABEL = "BAD_ACQ_SKIP"
@@ -161,11 +161,17 @@ def _evenly_sampled(session: Session, events: Sequence[Event]) -> Recording:
     MNE and Homer assume even sampling: a gap left in the times would shift every later event.
     """
     recording = session.recording()
-    even = timeline(recording.time_s, recording.info.rate_hz)
-    onsets_s = even.locate([event.onset_s for event in events]).tolist()
-    events = [replace(event, onset_s=at_s) for event, at_s in zip(events, onsets_s, strict=True)]
-    slots = np.rint(even.time_s * even.rate_hz).astype(int)
-    time_s, values = np.arange(slots[-1] + 1) / even.rate_hz, recording.values
+    rate_hz = timeline(recording.time_s, recording.info.rate_hz).rate_hz
+    steps_s = np.diff(recording.time_s, prepend=recording.time_s[0])
+    slots = np.where(steps_s > GAP_S, np.rint(steps_s * rate_hz), 1).cumsum(dtype=int) - 1
+    time_s, values = np.arange(slots[-1] + 1) / rate_hz, recording.values
+    # Events stay beside their samples, which move if the measured rate changed in mid-case.
+    moves_s = np.interp(
+        [e.onset_s for e in events], recording.time_s, time_s[slots] - recording.time_s
+    )
+    events = [
+        replace(e, onset_s=e.onset_s + s) for e, s in zip(events, moves_s.tolist(), strict=True)
+    ]
     if len(time_s) > len(slots):
         values = np.full((len(time_s), *values.shape[1:]), np.nan, values.dtype)
         values[slots] = recording.values
@@ -173,4 +179,4 @@ def _evenly_sampled(session: Session, events: Sequence[Event]) -> Recording:
         start_s, stop_s = time_s[[slots[before] + 1, slots[before + 1]]].tolist()
         events.append(Event(start_s, GAP_LABEL, stop_s - start_s))
     events.sort(key=lambda event: event.onset_s)
-    return Recording(replace(recording.info, rate_hz=even.rate_hz), time_s, values, tuple(events))
+    return Recording(replace(recording.info, rate_hz=rate_hz), time_s, values, tuple(events))

@@ -27,6 +27,8 @@ def locked(path: Path, wait_s: float = 0.0) -> Iterator[None]:
         # Opened afresh at each try, because the last holder deletes it.
         with closing(sqlite3.connect(lock, timeout=0, check_same_thread=False)) as connection:
             if _take(connection) and lock.exists():
+                with suppress(OSError):  # Some file systems have no modes.
+                    lock.chmod(0o600)
                 try:
                     yield
                 finally:

@@ -87,7 +87,8 @@ class Page:
         """Add a table. Floats get three significant digits, and None or NaN a dash."""
         cells = [[_text(value) for value in row] for row in rows]
         numeric = [
-            all(row[column].lstrip("+-<> ")[:1] in "0123456789\N{EN DASH}" for row in cells)
+            column > 0
+            and all(row[column].lstrip("+-<> ")[:1] in "0123456789\N{EN DASH}" for row in cells)
             for column in range(len(header))
         ]
         self._add("table", header=header, rows=cells, numeric=numeric, caption=caption)

@@ -13,7 +13,7 @@ from painmon.session.output import check_output
 from painmon.session.page import Page
 from painmon.session.reader import Session
 from painmon.session.records import PAIN_ALERT, AlertChange, Gap, Mark, Notice, Opening, Setting
-from painmon.session.report_figures import draw_quality, draw_trend
+from painmon.session.report_figures import DETAIL_S, draw_detail, draw_quality, draw_trend
 from painmon.session.summary import (
     EPISODE_BREAK_S,
     AlertPeriod,
@@ -26,7 +26,7 @@ from painmon.session.summary import (
 from painmon_devices.recording import Event
 from painmon_models.model import Model
 
-_MOST_ROWS = 200
+_MOST_ROWS = 1000
 _PRECEDING_S = 30.0
 
 
@@ -60,6 +60,8 @@ def write_case_report(
         headlines["Episodes"] = len(found)
         pain_alerts = sum(alert.kind == PAIN_ALERT for alert in alerts)
         headlines["Pain alerts"] = pain_alerts if trend.armed.any() else "Not armed"
+    calibration = session.models[-1].calibration
+    headlines["Calibration"] = _words(calibration.verdict) if calibration else "None"
     page.headlines(headlines)
     _caveats(page, session, trend, blinded)
     if shown:
@@ -67,6 +69,9 @@ def write_case_report(
         with page.figure("The readings as they were made. Grey bands are gaps.") as figure:
             draw_trend(figure, trend, events, session.entries(Gap), blinded)
         if not blinded:
+            if trend.time_s[-1] > DETAIL_S:
+                with page.figure("The probability again, in more detail.") as figure:
+                    draw_detail(figure, trend)
             _episodes(page, found, events)
         _valid_time(page, trend)
     _channel_quality(page, session)
@@ -81,7 +86,7 @@ def write_case_report(
 def _caveats(page: Page, session: Session, trend: Trend, blinded: bool) -> None:
     model = session.models[-1]
     if blinded:
-        page.note("This case was blinded. `painmon report --unblind` adds the probability.")
+        page.note("This case was blinded. The option --unblind adds the probability.")
     elif not model.armed:
         page.note(f"The pain alert was not armed. {model.arming_reason}.")
     if model.card.simulated and not session.info.simulated:

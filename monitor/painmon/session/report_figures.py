@@ -16,6 +16,9 @@ from painmon.session.records import Gap
 from painmon.session.summary import Trend, clock, spells
 from painmon_devices.recording import Event, Times
 
+DETAIL_S = 7200
+"""A longer case is also drawn in strips of this length."""
+
 _BINS = 900
 _EVENT_LANES = 10
 _TICK_STEPS_S = (1, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200)
@@ -41,11 +44,14 @@ def draw_trend(
     ratios = list(heights.values())
     grid = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=ratios)
     panels: dict[str, Axes] = dict(zip(heights, grid[:, 0], strict=True))
-    duration_s = trend.time_s[-1]
+    duration_s = trend.time_s[-1] + 1
     for axes in panels.values():
-        _bars(axes, [(gap.start_s, gap.stop_s) for gap in gaps], duration_s, "#dde2e7", "Gap")
+        _shade_gaps(axes, gaps, duration_s)
     if not blinded:
-        _draw_probability(panels["probability"], trend)
+        axes = panels["probability"]
+        _draw_probability(axes, trend)
+        axes.set_title("Pain probability")
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0, fontsize=8)
     for lane, onsets_s in enumerate(event_lanes.values()):
         panels["events"].plot(onsets_s, [lane] * len(onsets_s), "|", ms=8, mew=1.4, c=page.PURPLE)
     for lane, periods in enumerate(missing.values()):
@@ -63,6 +69,16 @@ def draw_trend(
     low, high = panels["pulse"].get_ylim() if np.isfinite(trend.pulse_bpm).any() else (60, 90)
     panels["pulse"].set_ylim(low - 5, high + 5)
     _time_axis(panels["pulse"], duration_s)
+
+
+def draw_detail(figure: Figure, trend: Trend) -> None:
+    """Draw the probability in consecutive strips, one above the other."""
+    starts_s = range(0, int(trend.time_s[-1]) + 1, DETAIL_S)
+    figure.set_figheight(min(1.2 * len(starts_s), 11))
+    for axes, start_s in zip(figure.subplots(len(starts_s)), starts_s, strict=True):
+        _draw_probability(axes, trend.between(start_s, start_s + DETAIL_S))
+        _time_axis(axes, DETAIL_S)
+        axes.set(xlim=(start_s, start_s + DETAIL_S), xlabel="", yticks=[0, 0.5, 1])
 
 
 def draw_quality(
@@ -90,16 +106,15 @@ def draw_quality(
 
 
 def _draw_probability(axes: Axes, trend: Trend) -> None:
-    alerts = [(first - 1, last) for first, last in spells(trend.time_s[trend.alert])]
-    _bars(axes, alerts, trend.time_s[-1], "#ffe08a", "Pain alert")
+    if alerts_s := [first_s for first_s, _ in spells(trend.time_s[trend.alert])]:
+        axes.plot(alerts_s, [1.07] * len(alerts_s), "v", ms=4, c=page.ORANGE, label="Pain alert")
     for armed, colour, label in ((True, page.BLUE, "armed"), (False, page.GREY, "not armed")):
         part = np.where(trend.armed == armed, trend.probability, np.nan)
         if np.isfinite(part).any():
             _draw_series(axes, trend.time_s, part, colour, f"Probability, {label}")
     axes.step(trend.time_s, trend.limit, "--", where="post", c=page.RED, lw=1, label="Limit")
-    axes.set(ylim=(-0.02, 1.02), title="Pain probability")
+    axes.set_ylim(-0.02, 1.12)
     axes.grid(axis="y")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0, fontsize=8)
 
 
 def _draw_series(
@@ -111,15 +126,12 @@ def _draw_series(
     axes.plot(time_s[starts].repeat(2), extremes.ravel(), c=colour, lw=0.9, label=label)
 
 
-def _bars(
-    axes: Axes, spans: Sequence[tuple[float, float]], duration_s: float, colour: str, label: str
-) -> None:
-    if spans:
-        bars = [(start, max(stop - start, duration_s / _BINS)) for start, stop in spans]
-        across = axes.get_xaxis_transform()
-        shading = axes.broken_barh(bars, (0, 1), color=colour, lw=0, label=label, zorder=0)
-        shading.set_transform(across)
-        axes.ignore_existing_data_limits = True
+def _shade_gaps(axes: Axes, gaps: Sequence[Gap], duration_s: float) -> None:
+    if gaps:
+        bars = [(gap.start_s, max(gap.stop_s - gap.start_s, duration_s / _BINS)) for gap in gaps]
+        shading = axes.broken_barh(bars, (0, 1), color="#dde2e7", lw=0, label="Gap", zorder=0)
+        shading.set_transform(axes.get_xaxis_transform())
+        axes.ignore_existing_data_limits = True  # or the shading's 0 to 1 would count as data
 
 
 def _event_lanes(events: Sequence[Event]) -> dict[str, list[float]]:

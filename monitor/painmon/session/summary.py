@@ -41,6 +41,11 @@ class Trend:
             np.array([reading.status.reason for reading in readings], str),
         )
 
+    def between(self, start_s: float, stop_s: float) -> Self:
+        """Return the readings from `start_s` up to, but not including, `stop_s`."""
+        part = slice(*np.searchsorted(self.time_s, [start_s, stop_s]))
+        return type(self)(*(values[part] for values in vars(self).values()))
+
     @property
     def valid(self) -> NDArray[np.bool_]:
         """Which seconds have a number."""
@@ -78,9 +83,9 @@ def episodes(trend: Trend) -> list[Episode]:
     above = (trend.probability > trend.limit) | (trend.alert & trend.valid)
     found = []
     for first_s, last_s in spells(trend.time_s[above], EPISODE_BREAK_S):
-        part = slice(*np.searchsorted(trend.time_s, [first_s, last_s + 1]))
-        peak = float(np.nanmax(trend.probability[part]))
-        found.append(Episode(first_s, last_s - first_s + 1, peak, bool(trend.alert[part].any())))
+        part = trend.between(first_s, last_s + 1)
+        peak = float(np.nanmax(part.probability))
+        found.append(Episode(first_s, last_s - first_s + 1, peak, bool(part.alert.any())))
     return found
 
 

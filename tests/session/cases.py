@@ -1,0 +1,94 @@
+"""Sessions made by the real engine from a simulated patient."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from painmon.engine.controls import NewBaseline, SetLimit, UseModel, Withhold
+from painmon.engine.engine import Engine
+from painmon.engine.montage import choose_montage
+from painmon.session.records import (
+    PAIN_ALERT,
+    Action,
+    AlertChange,
+    Case,
+    ChannelQuality,
+    Mark,
+    Notice,
+    Setting,
+    Shown,
+)
+from painmon.session.writer import Writer
+from painmon_devices.recording import Chunk, Event
+from painmon_devices.simulator import faults, make_patient, simulate
+from painmon_models import model_file
+
+CODE = "ZQ-4711"
+STREAM = {"name": "Theatre-9", "source_id": "serial-0042", "host": "ward-pc"}
+NOTE = "<b>x</b> $a^{$"
+
+
+def simulated(duration_s, events=(), mishaps=(), number=1, rate_hz=10.0):
+    """A recording in single precision, as LSL sends it."""
+    patient = make_patient("demo", number=number, responder=True)
+    recording = simulate(patient, duration_s, events, mishaps, rate_hz=rate_hz)
+    return replace(recording, values=recording.values.astype(np.float32))
+
+
+def start(path, info, model=None):
+    model = model or model_file.load(None)
+    return Writer.create(path, Case(CODE, info, choose_montage(info.probe, model), STREAM), model)
+
+
+def record(path, recording, script=(), model=None, blinded=False):
+    """Monitor a recording. `script` holds (time_s, control or log entry), in order."""
+    writer = start(path, recording.info, model)
+    engine = Engine(writer.session.models[0], writer.session.case.montage)
+    records, script, alert = list(recording.events), list(script), False
+    for chunk in recording.chunks(round(recording.info.rate_hz * 2.3)):
+        records.append(Chunk(chunk.time_s, chunk.values, chunk.time_s + 5e4))
+        for reading in engine.step(chunk):
+            records.append(Shown(reading, engine.limit, engine.model.armed, blinded))
+            if reading.alert != alert:
+                alert = reading.alert
+                action = Action.RAISED if alert else Action.CLEARED
+                records.append(AlertChange(reading.time_s, PAIN_ALERT, action))
+        view = engine.view()
+        dropped = tuple(fault.name.lower() if fault else "" for fault in view.fault)
+        records.append(ChannelQuality(chunk.time_s[-1], view.grade, view.coupling, dropped))
+        while script and script[0][0] <= chunk.time_s[-1]:
+            _, step = script.pop(0)
+            is_control = isinstance(step, NewBaseline | SetLimit | UseModel | Withhold)
+            records.append(engine.apply(step) if is_control else step)
+    writer.commit([writer.batcher.batch(records)], ended=True)
+    writer.close()
+    return records
+
+
+def with_card(model, **fields):
+    return model.model_copy(update={"card": model.card.model_copy(update=fields)})
+
+
+def record_eventful(path, rate_hz=10.0, blinded=False):
+    """Four minutes with something of every kind. Returns the recording and every record."""
+    events = [Event(80, "noxious", 5, {"rating": "7"}), Event(90, "=1+1"), Event(225, "noxious", 5)]
+    mishaps = [faults.Gap(100, 5), faults.Dead(200, 20, where="S1")]
+    recording = simulated(240, events, mishaps, rate_hz=rate_hz)
+    script = [
+        (60, Mark(60, 1, Event(60, "opioid"))),
+        (65, Mark(65, 1, Event(55, "incision"))),
+        (70, Mark(70, 2, Event(70, "dye"))),
+        (72, Mark(72, 2, Event(70, "dye"), removed=True)),
+        (75, SetLimit(0.4)),
+        (95, Mark(95, 3, Event(95, "note"), NOTE)),
+        (100, AlertChange(102, "no_data", Action.RAISED, "Check the device")),
+        (100, AlertChange(103, "no_data", Action.ACKNOWLEDGED)),
+        (105, AlertChange(105, "no_data", Action.CLEARED)),
+        (105, Notice(105, "reconnected", "The stream is back")),
+        (110, Mark(110, 4, Event(110, "table tilt"), "=2+2", withhold_s=8)),
+        (110, Withhold(4, "table tilt", 118)),
+        (120, Setting(120, "audio_paused", True)),
+        (122, UseModel(with_card(model_file.load(None), threshold=0.25))),
+        (130, NewBaseline()),
+    ]
+    return recording, record(path, recording, script, blinded=blinded)
