@@ -20,7 +20,7 @@ def test_a_streamed_file_arrives_exactly_as_it_reads_gaps_and_events_included(tm
     write_snirf(tmp_path / "run.snirf", made)
     expected = read_recording(tmp_path / "run.snirf")
     process = launch("stream", tmp_path / "run.snirf", "--speed", 2000)
-    assert "waiting for a listener" in process.stderr.readline()
+    assert any("waiting for a listener" in line for line in process.stderr)
     with Listener("painmon-run") as listener:
         listener.until(lambda: listener.count == len(made.time_s) and len(listener.of(Event)) == 3)
         assert len(listener.notices(NoticeKind.GAP)) == 1

@@ -10,6 +10,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -160,21 +161,23 @@ def _optodes(desc: Element, kind: str) -> tuple[dict[int, Point], dict[str, int]
         if text(optode, "function").casefold() == kind
     ]
     labels = [text(optode, "label") for optode in listed]
-    numbers = [int(match[1]) for label in labels if (match := _NUMBERED.fullmatch(label))]
-    if len(numbers) < len(listed):
+    numbers = [_number_of(label, {}) for label in labels]
+    if not any(numbers):
         numbers = list(range(1, len(listed) + 1))
-    named = list(filter(None, labels))
-    if len(set(numbers)) < len(numbers) or len(set(named)) < len(named):
-        raise InputError(f"two of its {kind}s have the same label. Correct the sender.")
-    points = {n: _location(optode) for n, optode in zip(numbers, listed, strict=True)}
-    return points, {label: n for label, n in zip(labels, numbers, strict=True) if label}
+    for names in (labels, numbers):
+        if max(Counter(filter(None, names)).values(), default=0) > 1:
+            raise InputError(f"two of its {kind}s have the same label. Correct the sender.")
+    flat = desc.find(".//location/z") is None
+    known = {index: n for index, n in enumerate(numbers) if n is not None}
+    return (
+        {n: _location(listed[index], flat) for index, n in known.items()},
+        {labels[index]: n for index, n in known.items() if labels[index]},
+    )
 
 
-def _location(optode: Element) -> Point:
-    flat = optode.find("location/z") is None
-    x, y, z = (number(optode, f"location/{axis}") for axis in "xyz")
-    if flat and x is not None and y is not None:
-        return x, y, 0.0
+def _location(optode: Element, flat: bool) -> Point:
+    x, y = number(optode, "location/x"), number(optode, "location/y")
+    z = 0.0 if flat else number(optode, "location/z")
     return (math.nan,) * 3 if x is None or y is None or z is None else (x, y, z)
 
 

@@ -40,7 +40,7 @@ class MarkerQueue:
     def take(self, idle_s: float) -> list[Event]:
         """The events that are due. With no light for a while, all are."""
         due_s = self._clock.stamp_s if idle_s < _HOLD_S else math.inf
-        if not self._waiting or math.isnan(due_s):
+        if not self._waiting or math.isnan(self._clock.stamp_s):
             return []
         due = [marker for marker in self._waiting if marker.stamp_s <= due_s]
         self._waiting = [marker for marker in self._waiting if marker.stamp_s > due_s]

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pylsl
 
+from painmon_devices.lsl.discovery import light_buffer
 from painmon_devices.lsl.outlets import device_outlets
 from painmon_devices.recording import Chunk, Event, SignalInfo
 
@@ -68,7 +69,6 @@ class Player:
         # The burst lies in the past, so that what follows it is stamped with the present.
         zero_s = pylsl.local_clock() - self._burst_s
         event = next(self._events, None)
-        drained_s = 0.0
         for chunk in self._paced(itertools.chain([first], self._chunks), stop):
             while event and event.onset_s < chunk.time_s[-1] + 1 / self._info.rate_hz:
                 markers.push_sample([event.label], zero_s + event.onset_s)
@@ -78,10 +78,9 @@ class Player:
             count = len(chunk.time_s)
             light.push_chunk(chunk.values.reshape(count, -1), (zero_s + chunk.time_s).tolist())
             self.samples_sent += count
-            drained_s = max(drained_s, time.monotonic()) + 3 * count / self._fastest_hz
-        # A listener loses its backlog when the outlet closes, and cannot say when it has none:
-        # allow for one that reads at a third of our top speed.
-        leave_s = drained_s + _LINGER_S
+        # A listener loses its backlog when the outlet closes, and cannot say when it has none.
+        backlog = min(self.samples_sent, light_buffer(light.channel_count))
+        leave_s = time.monotonic() + _LINGER_S + backlog / self._fastest_hz
         while light.have_consumers() and time.monotonic() < leave_s and not stop.wait(_TICK_S):
             pass
         time.sleep(_FLUSH_S)

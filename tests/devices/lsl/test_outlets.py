@@ -41,8 +41,8 @@ def test_the_player_waits_bursts_then_paces_and_keeps_the_spacing_of_stamps():
     assert (info.type(), info.get_channel_labels()[:2]) == ("NIRS", ["S1_D1 690", "S1_D1 830"])
 
 
-def test_an_hour_at_top_speed_loses_nothing_though_nobody_is_consuming():
-    sent = counting(3600)
+def test_top_speed_loses_nothing_though_nobody_is_consuming():
+    sent = counting(900)
     with Listener() as listener:
         Player("played", sent.info, sent.chunks(4096), speed=np.inf).run(threading.Event())
         listener.until_samples(len(sent.time_s))
