@@ -1,0 +1,97 @@
+"""The contrasts that `maps` tests, and the measures that they compare."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from painmon.pipeline.arrays import Flags, Floats
+from painmon.study.settings import find_column
+from painmon.study.stats.permutation import Sample
+from painmon.study.stats.resting import MEASURES
+from painmon.study.table import CHROMOPHORES, MissingError, Rows, Study, has_values
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """A (row, channel) map for each row of a table, of which the rows `where` count."""
+
+    name: str
+    rows: Rows
+    values: Floats
+    where: Flags
+    controls: Mapping[str, Flags] | None = None
+    """For a response, the rows of each condition that is not painful."""
+
+    def maps(self, among: Flags) -> Floats:
+        """(patient, channel), over the rows `among` those that count."""
+        return self.rows.means(self.values, self.where & among)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Two groups of patients, and what is held constant between them."""
+
+    name: str
+    first: Flags
+    either: Flags
+    covariates: Floats
+    held: list[str]
+
+
+def measures(study: Study) -> list[Measure]:
+    """The responses to pain and the resting measures, where there are any."""
+    trials, runs = study.trials, study.runs
+    controls = {name: trials.condition == name for name in trials.controls}
+    found = [
+        Measure(f"{name} response", trials, trials.amplitude_um[..., n], trials.pain, controls)
+        for n, name in enumerate(CHROMOPHORES)
+    ]
+    found += [
+        Measure(name, runs, runs.rest[:, n], has_values(runs.rest[:, n]))
+        for n, name in enumerate(MEASURES)
+    ]
+    return [measure for measure in found if np.isfinite(measure.values[measure.where]).any()]
+
+
+def groups(study: Study) -> Groups:
+    """The two values of the group column."""
+    column = find_column("group", study.settings.group, study.columns)
+    if not column:
+        raise MissingError("participants.tsv has no group or sex column (--group)")
+    members = study.categories(column)
+    if len(members) != 2:
+        raise MissingError(f"it needs two groups (--group), and {column} has {len(members)}")
+    first, second = members.values()
+    held, covariates = study.covariates(without=column)
+    return Groups(" - ".join(members), first, first | second, covariates, held)
+
+
+def contrasts(measure: Measure, two: Groups | None, among: Flags) -> dict[str, Sample]:
+    """The contrasts that one visit can give, by name, over the rows `among`."""
+    maps, found = measure.maps(among), {}
+    if measure.controls is not None:
+        found["pain - baseline"] = Sample(maps)
+        for name, rows in measure.controls.items():
+            found[f"pain - {name}"] = Sample(
+                maps - measure.rows.means(measure.values, rows & among)
+            )
+    if two:
+        found[two.name] = Sample(
+            np.where(two.either[:, None], maps, np.nan), two.first, two.covariates
+        )
+    return {name: _complete(sample) for name, sample in found.items()}
+
+
+def visit_contrasts(measure: Measure) -> dict[str, Sample]:
+    """The paired contrasts between visits."""
+    drug = measure.rows.drug
+    found = {"analgesic - none": measure.maps(drug) - measure.maps(~drug)}
+    first, *later = measure.rows.occasions(measure.where & ~drug)
+    if later:
+        found["second visit - first"] = measure.maps(later[0]) - measure.maps(first)
+    return {name: _complete(Sample(maps)) for name, maps in found.items()}
+
+
+def _complete(sample: Sample) -> Sample:
+    return sample.take(np.flatnonzero(has_values(sample.values)))

@@ -1,0 +1,204 @@
+"""The figures that analyses share."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from painmon.pipeline.arrays import Flags, Floats
+from painmon.session.page import BLUE, GREY, RED, WIDTH_IN
+from painmon.study.layout import Layout
+from painmon.study.stats.icc import GRADES
+from painmon.study.stats.missing import mean
+
+PALE = "#d5dbe1"
+_MARGIN_MM = 8
+
+
+class Drawing(NamedTuple):
+    """How to fill a figure of the page's width."""
+
+    height_in: float
+    draw: Callable[[Figure], None]
+
+
+class Estimate(NamedTuple):
+    """A value, or a curve of them, with its interval."""
+
+    value: Any
+    low: Any
+    high: Any
+
+
+class Curves(NamedTuple):
+    """A panel of named curves over `x`. `marks` are labelled horizontal lines."""
+
+    title: str
+    x: Sequence[float] | Floats
+    curves: Mapping[str, Estimate]
+    marks: Mapping[str, float] | None = None
+    dots: Sequence[tuple[float, float]] = ()
+
+
+def grid(figure: Figure, panels: int, across: int, **shared: Any) -> list[Axes]:
+    """Make `panels` axes, at most `across` to a row."""
+    across = min(across, panels)
+    axes = figure.subplots(math.ceil(panels / across), across, squeeze=False, **shared).ravel()
+    for spare in axes[panels:]:
+        spare.remove()
+    return list(axes[:panels])
+
+
+def probe_height_in(layout: Layout, width_in: float) -> float:
+    """How tall the probe is when drawn to scale at a width, within reason."""
+    width_mm, height_mm = np.ptp(layout.flat_mm, axis=(0, 1)) + 2 * _MARGIN_MM
+    return float(min(width_in * height_mm / width_mm, 4.5))
+
+
+def _probe(axes: Axes, layout: Layout, dot_size: float) -> None:
+    ends = layout.flat_mm
+    axes.add_collection(LineCollection(list(ends), colors=PALE, linewidths=1, zorder=0))
+    for end, colour in enumerate((RED, BLUE) if dot_size > 20 else (GREY, GREY)):
+        axes.scatter(*ends[:, end].T, s=dot_size, color=colour, linewidths=0)
+    low, high = ends.min(axis=(0, 1)) - _MARGIN_MM, ends.max(axis=(0, 1)) + _MARGIN_MM
+    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
+    axes.set_axis_off()
+    for side, x in (("L", 0), ("R", 1)):
+        if (ends[..., 0] * (2 * x - 1) > 0).any():
+            axes.text(x, 0.05, side, transform=axes.transAxes, ha="center", color=GREY)
+
+
+def key(layout: Layout) -> Drawing:
+    """The probe, with each channel's name."""
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        _probe(axes, layout, 45)
+        size = 8 if len(layout.pairs) <= 16 else 5
+        for name, (source, detector) in zip(layout.names, layout.flat_mm, strict=True):
+            dx, dy = detector - source
+            angle = (math.degrees(math.atan2(dy, dx)) + 90) % 180 - 90
+            box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+            x, y = (source + detector) / 2
+            axes.text(x, y, name, ha="center", va="center", rotation=angle, size=size, bbox=box)
+
+    return Drawing(probe_height_in(layout, 3.2 if len(layout.pairs) <= 16 else 7), draw)
+
+
+def probe_maps(
+    layout: Layout,
+    maps: Mapping[str, Floats],
+    unit: str,
+    outlined: Mapping[str, Flags] | None = None,
+    title: str = "",
+) -> Drawing:
+    """A map of each name's values on the probe, all on one scale."""
+    across = min(len(maps), 4 if len(layout.pairs) <= 16 else 2)
+    rows = math.ceil(len(maps) / across)
+    height_in = probe_height_in(
+        layout, 0.86 * WIDTH_IN / max(across, 3 if len(layout.pairs) <= 16 else 2)
+    )
+
+    def draw(figure: Figure) -> None:
+        limit = np.abs(np.nan_to_num(list(maps.values()))).max() or 1
+        bars = np.einsum("ab,cbx->cax", [[0.72, 0.28], [0.28, 0.72]], layout.flat_mm)
+        points_per_mm = 72 * height_in / (np.ptp(layout.flat_mm[..., 1]) + 2 * _MARGIN_MM)
+        width = float(np.clip(6 * points_per_mm, 2, 12))
+        panels = grid(figure, len(maps), across)
+        for axes, (name, values) in zip(panels, maps.items(), strict=True):
+            _probe(axes, layout, 9)
+            known = np.isfinite(values)
+            flagged = outlined[name] if outlined else np.zeros(len(values), bool)
+            for which, colour, extra in ((known, PALE, 1.2), (flagged, "black", 3.2)):
+                outlines = LineCollection(list(bars[which]), colors=colour, capstyle="round")
+                axes.add_collection(outlines).set_linewidth(width + extra)
+            fill = LineCollection(
+                list(bars[known]),
+                array=values[known],
+                cmap="RdBu_r",
+                norm=Normalize(-limit, limit),
+                linewidths=width,
+                capstyle="round",
+            )
+            axes.add_collection(fill)
+            axes.set_title(name, loc="center", size=8.5, weight="normal")
+        figure.colorbar(fill, ax=panels, label=unit, shrink=0.8 / rows, aspect=14, pad=0.02)
+        if title:
+            figure.suptitle(title, x=0.005, ha="left", size=10, weight="bold")
+
+    return Drawing(rows * (height_in + 0.35) + 0.3 * bool(title), draw)
+
+
+def icc_intervals(panels: Mapping[str, Mapping[str, Estimate]], unit: str) -> Drawing:
+    """Panels of named ICCs with their intervals, over lines where the grades begin."""
+
+    names = list(dict.fromkeys(name for rows in panels.values() for name in rows))
+
+    def draw(figure: Figure) -> None:
+        every = grid(figure, len(panels), 4, sharex=True, sharey=True)
+        for axes, (title, rows) in zip(every, panels.items(), strict=True):
+            for mark in (0, *GRADES.values()):
+                axes.axvline(mark, color=PALE if mark else GREY, linewidth=0.8)
+            value, low, high = np.array(list(rows.values()), float).T.clip(-1)
+            y = [names.index(name) for name in rows]
+            axes.hlines(y, low, high, color=BLUE)
+            axes.plot(value, y, "o", color=BLUE, markersize=4.5)
+            axes.set(title=title, xlabel=unit, ylim=(len(names) - 0.4, -0.6))
+            axes.set_yticks(range(len(names)), names)
+            axes.tick_params(axis="y", length=0)
+        every[0].set_xlim(-1.05, 1.05)
+
+    return Drawing(0.9 + 0.25 * len(names), draw)
+
+
+def curves(
+    panels: Sequence[Curves], xlabel: str, ylabel: str, ylim: tuple[float, float] | None = None
+) -> Drawing:
+    """Panels of curves, with their intervals shaded."""
+
+    def draw(figure: Figure) -> None:
+        every = grid(figure, len(panels), 4, sharey=True)
+        for axes, panel in zip(every, panels, strict=True):
+            for name, curve in panel.curves.items():
+                style = "o-" if len(panel.x) < 15 else "-"
+                (line,) = axes.plot(panel.x, curve.value, style, markersize=4, label=name)
+                axes.fill_between(
+                    panel.x, curve.low, curve.high, color=line.get_color(), alpha=0.15, linewidth=0
+                )
+            axes.scatter(*np.reshape(panel.dots, (-1, 2)).T, s=16, color="black", zorder=3)
+            for name, y in (panel.marks or {}).items():
+                axes.axhline(y, color=GREY, linewidth=0.7, linestyle=":")
+                where = axes.get_yaxis_transform()
+                axes.text(0.995, y, name, transform=where, ha="right", va="bottom", color=GREY)
+            axes.set(title=panel.title, xlabel=xlabel, ylim=ylim)
+            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        every[0].set_ylabel(ylabel)
+        if len(panels[0].curves) > 1:
+            handles = every[0].get_legend_handles_labels()
+            figure.legend(*handles, loc="outside lower center", ncols=5)
+
+    return Drawing(0.4 + 2.3 * math.ceil(len(panels) / 4), draw)
+
+
+def scatters(panels: Mapping[str, tuple[Floats, Floats]], xlabel: str, ylabel: str) -> Drawing:
+    """A dot for each patient, and the least-squares line."""
+
+    def draw(figure: Figure) -> None:
+        every = grid(figure, len(panels), 4)
+        for axes, (title, (x, y)) in zip(every, panels.items(), strict=True):
+            x, y = x[np.isfinite(x + y)], y[np.isfinite(x + y)]
+            axes.scatter(x, y, s=18, color=BLUE, alpha=0.7, linewidths=0)
+            if len(np.unique(x)) > 1:
+                slope = mean((x - mean(x)) * y) / x.var()
+                ends = np.array([x.min(), x.max()])
+                axes.plot(ends, mean(y) + slope * (ends - mean(x)), color=GREY, linewidth=1)
+            axes.set(title=title, xlabel=xlabel, box_aspect=0.85)
+        every[0].set_ylabel(ylabel)
+
+    return Drawing(2.7, draw)

@@ -1,0 +1,188 @@
+"""What an analysis found, written once as a report, as JSON and as CSV."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from painmon.offline.progress import Progress, silent
+from painmon.session.page import Page, writing_report
+from painmon.study import figures
+from painmon.study.table import MissingError, Study
+from painmon_devices.tables import write_table
+
+Row = Mapping[str, Any]
+
+_SMALL_COHORT = 20
+_HEADINGS = {
+    **{name: name for name in ("d", "p", "q", "r", "t", "z")},
+    **{name: name.upper() for name in ("icc", "ppv", "tfce", "fdr")},
+    "low": "95% from", "high": "to", "r2": "R²", "mean_um": "Mean, µM",
+    "extent": "Cluster extent", "maximum": "Maximum statistic",
+}
+
+
+class Findings:
+    """Collects an analysis's parts. The page is drawn last, so that its conclusions come first."""
+
+    def __init__(self, analysis: str, title: str, study: Study, progress: Progress = silent):
+        self.analysis, self.title, self.study, self.progress = analysis, title, study, progress
+        self.simulated = study.simulated or bool(study.second and study.second.simulated)
+        self.conclusions: list[str] = []
+        self._lacking: dict[str, list[str]] = {}
+        self.notes = list(study.notes)
+        self.notes += (
+            [f"Second cohort. {note}" for note in study.second.notes] if study.second else []
+        )
+        self.tables: dict[str, Sequence[Row]] = {}
+        self._files: dict[str, Iterable[Row]] = {"trials": study.trial_rows()}
+        self._blocks: list[Callable[[Page], None]] = []
+        if len(study.codes) < _SMALL_COHORT:
+            self.notes.append(
+                f"This cohort of {len(study.codes)} is too small for firm results: "
+                "finding nothing here does not show that there is nothing."
+            )
+
+    @contextmanager
+    def part(self, title: str) -> Iterator[None]:
+        """A section. If it raises `MissingError`, the report says so and the next part goes on."""
+        self.progress(title, 0, 1)
+        start = len(self._blocks)
+        try:
+            yield
+        except MissingError as lack:
+            self.lacks(title, str(lack))
+        if len(self._blocks) > start:
+            self._blocks.insert(start, lambda page: page.section(title))
+        self.progress(title, 1, 1)
+
+    def lacks(self, title: str, reason: str) -> None:
+        """Record what could not be done, and why."""
+        self._lacking.setdefault(reason, []).append(title)
+
+    @property
+    def missing(self) -> list[str]:
+        """A line for each reason that something was not done."""
+        return [f"{'; '.join(titles)}: {reason}." for reason, titles in self._lacking.items()]
+
+    def conclude(self, text: str) -> None:
+        """Add a result, in plain words, to the top of the report."""
+        self.conclusions.append(f"Simulated: {text}" if self.simulated else text)
+
+    def explain(self, text: str) -> None:
+        """Add a paragraph to the current section."""
+        self._blocks.append(lambda page: page.paragraph(text))
+
+    def figure(self, caption: str, drawing: figures.Drawing) -> None:
+        """Add a figure to the current section."""
+        self._blocks.append(partial(_draw, caption=caption, drawing=drawing))
+
+    def show(self, rows: Sequence[Row], caption: str) -> None:
+        """Add a table to the current section."""
+        if rows:
+            header = [_HEADINGS.get(key, key.replace("_", " ").capitalize()) for key in rows[0]]
+            cells = [[_shown(key, value) for key, value in row.items()] for row in rows]
+            self._blocks.append(lambda page: page.table(header, cells, caption))
+
+    def table(self, name: str, rows: Sequence[Row], caption: str = "") -> None:
+        """Put a table in results.json and in `name`.csv and, if it has a caption, in the report."""
+        self.tables[name] = self._files[name] = rows
+        if caption:
+            self.show(rows, caption)
+
+    def data(self, name: str, rows: Iterable[Row]) -> None:
+        """Put a table that is too long for results.json in `name`.csv alone."""
+        self._files[name] = rows
+
+    def write(self, folder: Path) -> None:
+        """Write report.html, results.json and the CSV files."""
+        self.progress("Writing the report", 0, 1)
+        study = self.study
+        results = {
+            "analysis": self.analysis,
+            "simulated": self.simulated,
+            "seed": study.settings.seed,
+            "patients": len(study.codes),
+            "channels": study.layout.names,
+            "columns": study.used_columns,
+            "conclusions": self.conclusions,
+            "missing": self.missing,
+            "notes": self.notes,
+            "tables": self.tables,
+        }
+        with writing_report(folder, self._page(), results) as scratch:
+            for name, table in self._files.items():
+                rows = iter(table)
+                if first := next(rows, None):
+                    cells = (map(_cell, row.values()) for row in chain([first], rows))
+                    write_table(scratch / f"{name}.csv", list(first), cells, ",")
+
+    def _page(self) -> Page:
+        study, trials = self.study, self.study.trials
+        page = Page(self.title, f"Cohort {study.name}", self.simulated)
+        page.headlines(
+            {
+                "Patients": len(study.codes),
+                "Runs": len(study.runs.name),
+                "Noxious trials": int(trials.pain.sum()),
+                "Other trials": int((~trials.pain).sum()),
+                "Channels": len(study.layout.pairs),
+            }
+        )
+        page.section("Conclusions")
+        if self.simulated:
+            page.note("These signals are simulated. They test the method, and say nothing of pain.")
+        for text in self.conclusions or ["None: see what is missing, below."]:
+            page.paragraph(text.removeprefix("Simulated: "))
+        for text in [*(f"Not done. {line}" for line in self.missing), *self.notes]:
+            page.note(text)
+        for block in self._blocks:
+            block(page)
+        page.section("Cohort")
+        facts = {"Noxious labels": ", ".join(np.unique(trials.condition[trials.pain])) or "none"}
+        facts |= {f"{option.capitalize()} column": n for option, n in study.used_columns.items()}
+        if study.runs.drug.any():
+            facts["Runs under the analgesic"] = f"{study.runs.drug.sum()}, used only where stated"
+        page.facts(facts | {"Seed": study.settings.seed})
+        caption = "The channels, with the patient's left on the left. Sources are red."
+        _draw(page, caption, figures.key(study.layout))
+        return page
+
+
+def number_text(value: float) -> str:
+    """Two decimals, for a sentence."""
+    return f"{round(value, 2) + 0.0:.2f}" if math.isfinite(value) else "undefined"
+
+
+def interval_text(row: Row, key: str) -> str:
+    """An estimate with its interval, for a sentence."""
+    return "{} (95% interval {} to {})".format(*(number_text(row[k]) for k in (key, "low", "high")))
+
+
+def p_text(p: float) -> str:
+    """A p value, for a sentence."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def _draw(page: Page, caption: str, drawing: figures.Drawing) -> None:
+    with page.figure(caption, drawing.height_in) as figure:
+        drawing.draw(figure)
+
+
+def _shown(key: str, value: object) -> object:
+    if not isinstance(value, float) or not math.isfinite(value):
+        return value
+    if key.split("_")[-1] in ("p", "q"):
+        return "< 0.001" if value < 0.001 else f"{value:.3f}"
+    return number_text(value) if abs(value) >= 0.1 else f"{value:.3f}"
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.6g}" if math.isfinite(value) else ""
+    return "" if value is None else value

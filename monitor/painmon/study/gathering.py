@@ -1,0 +1,226 @@
+"""From a cohort on disk to a `Study`."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from painmon.offline.cohort import Cohort
+from painmon.offline.paper_chain import LAGS_S, MAX_CONDITIONS, RATE_HZ
+from painmon.offline.parallel import in_parallel
+from painmon.offline.progress import Progress, silent
+from painmon.pipeline.arrays import Floats, Integers
+from painmon.study.layout import Layout
+from painmon.study.measuring import Measured, measure_patient
+from painmon.study.settings import Settings, find_column, level_in_label, number, visit_key
+from painmon.study.stats.resting import MEASURES, resting_maps
+from painmon.study.table import Runs, Study, Trials
+from painmon_devices import limits
+from painmon_devices.errors import InputError
+from painmon_devices.labels import DEFAULT_PAIN_LABEL, label_key
+from painmon_models.model import Model
+
+SHORTEST_REST_S = 120.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Placed:
+    """A run, whose it is, and where the study's channels are in it."""
+
+    patient: int
+    run: Measured
+    channels: Integers
+
+    def aligned(self, values: Floats) -> Floats:
+        """Put (any, channel, ...) on the study's channels."""
+        values = values[:, self.channels]
+        values[:, self.channels < 0] = np.nan
+        return values
+
+
+def gather(
+    cohort: Cohort,
+    settings: Settings,
+    model: Model | None = None,
+    layout: Layout | None = None,
+    progress: Progress = silent,
+) -> Study:
+    """Read every run. `model` gives the index, and `layout` defaults to the commonest probe."""
+    patients = cohort.patients
+    names = dict.fromkeys(name for patient in patients for name in patient.columns)
+    columns = {name: [patient.columns.get(name, "") for patient in patients] for name in names}
+    pain = {label_key(label) for label in settings.pain or [DEFAULT_PAIN_LABEL]}
+    name = cohort.folder.resolve().name
+    jobs = [(patient, pain, model) for patient in patients]
+    results = in_parallel(measure_patient, jobs, f"Reading {name}", progress)
+    measured = [(n, run) for n, runs in enumerate(results) for run in runs]
+
+    layout = layout or Counter(run.layout for _, run in measured).most_common(1)[0][0]
+    everything = [_Placed(n, run, layout.find_in(run.layout)) for n, run in measured]
+    placed = [row for row in everything if np.mean(row.channels >= 0) >= 0.5]
+    events = [event for row in placed for event in row.run.events]
+    with limits.blaming(cohort.folder):
+        if not placed:
+            raise InputError("its channels are not where the first cohort's are. Check --channels.")
+        event_columns = {name for event in events for name in event.columns}
+        used = {
+            "rating": find_column("rating", settings.rating, event_columns),
+            "level": find_column("level", settings.level, event_columns),
+            "drug": _drug_column(settings.drug, columns, {row.run.visit for row in placed}),
+        }
+    spelling = {label_key(event.label): event.label for event in reversed(events)}
+    runs = _runs(placed, len(patients), layout, columns.get(used["drug"]), spelling)
+    trials = _trials(placed, runs, pain, spelling, used)
+    usable = trials.drug_free_pain & np.isfinite(trials.amplitude_um).any(axis=(1, 2))
+    example = None
+    if usable.any():
+        run = placed[np.bincount(trials.run[usable]).argmax()].run
+        example = run.name, run.clean, [e for e in run.events if label_key(e.label) in pain]
+    return Study(
+        name=name,
+        settings=settings,
+        simulated=any(row.run.simulated for row in placed),
+        codes=[patient.code for patient in patients],
+        columns=columns,
+        layout=layout,
+        runs=runs,
+        trials=trials,
+        example=example,
+        used_columns={option: name for option, name in used.items() if name},
+        event_columns=event_columns,
+        notes=[*_notes(everything, placed, trials), *_unread_cells(placed, used)],
+    )
+
+
+def _drug_column(wanted: str | None, columns: Mapping[str, Sequence[str]], visits: set[str]) -> str:
+    """The column that names each patient's analgesic visit. One of yes and no, say, does not."""
+    name = find_column("drug", wanted, columns)
+    named = {visit_key(cell) for cell in columns.get(name, ()) if cell}
+    if len(visits) > 1 and named <= set(map(visit_key, visits)):
+        return name
+    if wanted and name:
+        raise InputError(
+            f"--drug {wanted}: that column must name the visit at which each patient had the "
+            f"analgesic. The visits are: {', '.join(sorted(filter(None, visits))) or 'none'}."
+        )
+    return ""
+
+
+def _runs(
+    placed: Sequence[_Placed],
+    patients: int,
+    layout: Layout,
+    drug_visits: Sequence[str] | None,
+    spelling: Mapping[str, str],
+) -> Runs:
+    visits = []
+    for row in placed:
+        visit, cell = visit_key(row.run.visit), drug_visits[row.patient] if drug_visits else ""
+        visits.append((bool(cell) and visit_key(cell) == visit, visit))
+    order = {visit: n for n, visit in enumerate(sorted(set(visits)))}
+    absent = np.full((len(LAGS_S), len(layout.pairs), 2), np.nan)
+    counts = Counter(label_key(event.label) for row in placed for event in row.run.events)
+    responses = {
+        spelling[key]: np.array(
+            [
+                row.aligned(fits[key]) if key in (fits := row.run.clean.responses_um) else absent
+                for row in placed
+            ]
+        )
+        for key, _ in counts.most_common(MAX_CONDITIONS)
+    }
+    return Runs(
+        patients,
+        patient=np.array([row.patient for row in placed]),
+        visit=np.array([order[visit] for visit in visits]),
+        drug=np.array([drug for drug, _ in visits]),
+        name=np.array([row.run.name for row in placed]),
+        visit_name=np.array([row.run.visit for row in placed]),
+        rest=np.array([_rest(row, layout) for row in placed]),
+        responses_um=responses,
+    )
+
+
+def _rest(row: _Placed, layout: Layout) -> Floats:
+    """The resting measures of HbO, in the longest stretch in which most channels are valid."""
+    signal = row.aligned(row.run.clean.haemoglobin_um)[..., 0]
+    valid = np.isfinite(signal)
+    edges = np.flatnonzero(np.diff(np.r_[0, 2 * valid.sum(1) > valid.any(0).sum(), 0]))
+    start, stop = max(edges.reshape(-1, 2).tolist(), key=np.ptp, default=(0, 0))
+    if not row.run.resting or stop - start < SHORTEST_REST_S * RATE_HZ:
+        return np.full((len(MEASURES), len(layout.pairs)), np.nan)
+    return resting_maps(signal[start:stop], RATE_HZ, layout.adjacency, layout.mirror)
+
+
+def _trials(
+    placed: Sequence[_Placed],
+    runs: Runs,
+    pain: set[str],
+    spelling: Mapping[str, str],
+    used: Mapping[str, str],
+) -> Trials:
+    events = [event for row in placed for event in row.run.events]
+    keys = [label_key(event.label) for event in events]
+    run = np.repeat(np.arange(len(placed)), [len(row.run.events) for row in placed])
+    levels = [
+        number(event.columns.get(used["level"])) if used["level"] else level_in_label(event.label)
+        for event in events
+    ]
+    return Trials(
+        runs.patients,
+        patient=runs.patient[run],
+        visit=runs.visit[run],
+        drug=runs.drug[run],
+        run=run,
+        onset_s=np.array([event.onset_s for event in events]),
+        condition=np.array([spelling[key] for key in keys], str),
+        pain=np.array([key in pain for key in keys], bool),
+        level=np.array(levels),
+        rating=np.array([number(event.columns.get(used["rating"])) for event in events]),
+        index=np.concatenate([row.run.index for row in placed]),
+        quiet_index=np.array([row.run.quiet_index for row in placed])[run],
+        amplitude_um=np.concatenate([row.aligned(row.run.amplitude_um) for row in placed]),
+        course_um=np.concatenate([row.aligned(row.run.course_um) for row in placed]),
+    )
+
+
+def _notes(
+    everything: Sequence[_Placed], placed: Sequence[_Placed], trials: Trials
+) -> Iterator[str]:
+    kept = set(placed)
+    troubles = {
+        "Left out, because under half of the channels are on the probe": [
+            row for row in everything if row not in kept
+        ],
+        "Some channels are not on the probe": [row for row in placed if row.channels.min() < 0],
+        "Left out, because no channel has 30 s of valid signal": [
+            row for row in placed if np.isnan(row.run.clean.haemoglobin_um).all()
+        ],
+        "Scalp blood flow was not removed, for want of a working short channel": [
+            row
+            for row in placed
+            if np.isfinite(row.run.clean.haemoglobin_um[:, ~row.run.clean.scalp_removed]).any()
+        ],
+    }
+    for trouble, rows in troubles.items():
+        if rows:
+            names = ", ".join(row.run.name for row in rows[:3]) + ", ..." * (len(rows) > 3)
+            yield f"{trouble}: {len(rows)} of {len(everything)} runs ({names})."
+    lost = np.isnan(trials.amplitude_um[..., 0])
+    if lost.any():
+        yield (
+            f"{lost.sum()} of {lost.size} single-trial responses (trials by channels) were left "
+            "out for a gap, a dead channel or the end of a run."
+        )
+
+
+def _unread_cells(placed: Sequence[_Placed], used: Mapping[str, str]) -> Iterator[str]:
+    for name in filter(None, (used["rating"], used["level"])):
+        cells = [(e.columns.get(name), row.run.name) for row in placed for e in row.run.events]
+        if unread := [(cell, run) for cell, run in cells if cell and np.isnan(number(cell))]:
+            cell, run = unread[0]
+            yield (
+                f"Cells under {name} that are not numbers were left out: {len(unread)}, "
+                f"such as '{cell}' in {run}."
+            )

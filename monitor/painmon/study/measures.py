@@ -1,0 +1,73 @@
+"""One number per trial, for `reliability`: the monitor's index, and pattern expression."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from painmon.pipeline.arrays import Floats
+from painmon.study.single_trial import COURSE_S, canonical
+from painmon.study.stats.expression import expression
+from painmon.study.stats.missing import mean, ratio
+from painmon.study.stats.permutation import Sample, permutation_test
+from painmon.study.table import Study, has_values
+
+WHOLE = "all"
+INDEX, RATING = "monitor index", "rating"
+
+_PUBLISHED_HBO_HBR = np.array([-1, 0.3])
+
+
+class Measure(NamedTuple):
+    """A value for each trial."""
+
+    name: str
+    channel: str
+    values: Floats
+    baseline: Floats | float = 0.0
+    """What the value would be with no stimulus."""
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """How tables name it."""
+        return {"measure": self.name, "channel": self.channel}
+
+
+def trial_measures(study: Study, patterns: Floats) -> list[Measure]:
+    """The measures that have values, given each patient's (channel, time, 2) pattern."""
+    trials = study.trials
+    courses, weights = trials.course_um, patterns[trials.patient]
+    measures = [Measure(INDEX, WHOLE, trials.index, trials.quiet_index)]
+    measures += [Measure(name, WHOLE, v) for name, v in expression(courses, weights).items()]
+    for n, channel in enumerate(study.layout.names):
+        local = expression(courses[:, n], weights[:, n])
+        measures += [Measure(name, channel, values) for name, values in local.items()]
+    return [measure for measure in measures if np.isfinite(measure.values).any()]
+
+
+def pain_patterns(study: Study) -> tuple[Floats, str]:
+    """For each patient, a pattern that their own trials did not shape, and where it came from."""
+    trials, second = study.trials, study.second
+    shape = (len(study.codes), *trials.course_um.shape[1:])
+    if second is not None and has_values(theirs := _pain_means(second)).any():
+        return np.broadcast_to(mean(theirs), shape), "the second cohort's mean response to pain"
+    # Where patients share no response, the mean of the others is biased against the one left out.
+    hbo = trials.means(trials.amplitude_um[..., 0], trials.drug_free_pain)
+    sample, rng = Sample(hbo[has_values(hbo)]), np.random.default_rng(study.settings.seed)
+    if (
+        sample.can_reject
+        and permutation_test(sample, study.layout.adjacency, 1000, rng).significant().any()
+    ):
+        own = _pain_means(study)
+        known = np.isfinite(own)
+        others = ratio(np.nansum(own, axis=0) - np.nan_to_num(own), known.sum(axis=0) - known)
+        return others, "the mean response to pain of all the other patients"
+    published = np.outer(canonical(COURSE_S), _PUBLISHED_HBO_HBR)
+    return np.broadcast_to(published, shape), (
+        "the published one, a fall in HbO and a smaller rise in HbR in every channel, because "
+        "this cohort shows no common response to learn one from"
+    )
+
+
+def _pain_means(study: Study) -> Floats:
+    trials = study.trials
+    return trials.means(trials.course_um, trials.drug_free_pain)

@@ -1,0 +1,145 @@
+"""`response`: what each stimulus does to haemoglobin (Lopez-Martinez et al. 2019)."""
+
+from itertools import product
+
+import numpy as np
+
+from painmon.offline.paper_chain import LAGS_S
+from painmon.pipeline.arrays import Floats
+from painmon.study import figures, response_figures
+from painmon.study.findings import Findings, Row, p_text
+from painmon.study.stats.effects import ALPHA, fdr, margin, one_sample
+from painmon.study.stats.missing import mean
+from painmon.study.table import CHROMOPHORES, FEWEST_PATIENTS, MissingError, Study, has_values
+
+TITLE = "Haemodynamic responses"
+SPECIES = (*CHROMOPHORES, "HbT")
+PEAK_S = (5, 12)
+_PEAK = (PEAK_S[0] <= LAGS_S) & (PEAK_S[1] >= LAGS_S)
+
+
+def analyse(study: Study, findings: Findings) -> None:
+    responses = patient_responses(study)
+    with findings.part("Mean responses"):
+        _mean_responses(findings, responses)
+    channels: list[Row] = []
+    for condition, response in responses.items():
+        with findings.part(f"Response to {condition}"):
+            channels += _on_the_probe(study, findings, condition, response)
+    findings.table("channel_responses", channels)
+    findings.data("time_courses", _time_courses(study, responses))
+    with findings.part("Scalogram"):
+        if study.example is None:
+            raise MissingError("no run has a valid noxious trial")
+        name, clean, events = study.example
+        findings.figure(
+            f"Processed HbO in {name}, and its Morlet scalogram. Shading marks noxious stimuli. "
+            "The paper's features come from the bands below and above 0.08 Hz. Under the white "
+            "curve the wavelet reaches past the ends of the signal.",
+            response_figures.scalogram(clean, events),
+        )
+
+
+def patient_responses(study: Study) -> dict[str, Floats]:
+    """By condition, pain first: (patient, lag, channel, `SPECIES`) over the drug-free runs."""
+    runs, trials = study.runs, study.trials
+    responses = {}
+    for condition in sorted(runs.responses_um, key=lambda name: name in trials.controls):
+        counts = np.bincount(trials.run, trials.condition == condition, len(runs.name))
+        both = runs.means(runs.responses_um[condition], ~runs.drug, counts.astype(float))
+        if has_values(both).any():
+            responses[condition] = np.concatenate([both, both.sum(-1, keepdims=True)], axis=-1)
+    return responses
+
+
+def _mean_responses(findings: Findings, responses: dict[str, Floats]) -> None:
+    if not responses:
+        raise MissingError("no run has a stimulus with valid signal around it")
+    findings.explain(
+        "Each run is corrected for motion, low-passed at 0.5 Hz and converted to haemoglobin. A "
+        "GLM of 1 s Gaussians from -2 to 20 s, the best-correlated short channel and a cubic "
+        "drift then gives each condition's response, from its level before the onset. A "
+        f"response's size is its mean from {PEAK_S[0]} to {PEAK_S[1]} s."
+    )
+    panels, rows = [], []
+    for condition, response in responses.items():
+        whole = mean(response, axis=2)
+        panels.append(figures.Curves(condition, LAGS_S, _bands(whole), {"": 0}))
+        sizes = [_size(whole[:, :, n]) for n in range(len(SPECIES))]
+        rows += [
+            {"condition": condition, "chromophore": name, **size}
+            for name, size in zip(SPECIES, sizes, strict=True)
+        ]
+        changes = " and ".join(map(_change, CHROMOPHORES, sizes))
+        findings.conclude(
+            f"After {condition} stimuli ({sizes[0]['patients']} patients), {changes}."
+        )
+    findings.figure(
+        "Responses averaged over channels, with 95% intervals across patients.",
+        figures.curves(panels, "Time from onset, s", "Change, µM"),
+    )
+    findings.table("responses", rows, "The size of each response, averaged over channels.")
+
+
+def _on_the_probe(study: Study, findings: Findings, condition: str, response: Floats) -> list[Row]:
+    layout = study.layout
+    sizes = [
+        [_size(response[:, :, channel, n]) for channel in range(len(layout.pairs))]
+        for n in range(len(SPECIES))
+    ]
+    q = [fdr(np.array([size["p"] for size in row])) for row in sizes]
+    findings.figure(
+        f"The mean response to {condition} in each channel, at its place on the probe.",
+        response_figures.on_probe(layout, _bands(response)),
+    )
+    maps = {
+        name: np.array([size["mean_um"] for size in sizes[n]]) for n, name in enumerate(SPECIES)
+    }
+    outlined = {name: q[n] <= ALPHA for n, name in enumerate(SPECIES)}
+    findings.figure(
+        "Its size. Outlined channels differ from zero at a false discovery rate of 5%.",
+        figures.probe_maps(layout, maps, "µM", outlined),
+    )
+    return [
+        {
+            "condition": condition,
+            "chromophore": name,
+            "channel": channel,
+            **sizes[n][c],
+            "q": q[n][c],
+        }
+        for (n, name), (c, channel) in product(enumerate(SPECIES), enumerate(layout.names))
+    ]
+
+
+def _size(courses: Floats) -> Row:
+    effect = one_sample(courses[:, _PEAK].mean(axis=1))
+    patients, size, low, high, d, p = effect
+    return {"patients": patients, "mean_um": size, "low": low, "high": high, "d": d, "p": p}
+
+
+def _change(name: str, size: Row) -> str:
+    if size["patients"] < FEWEST_PATIENTS:
+        return f"{name} changed by {size['mean_um']:+.2f} µM (too few patients to judge)"
+    if not size["p"] <= ALPHA:
+        return f"{name} showed no clear change ({size['mean_um']:+.3f} µM, {p_text(size['p'])})"
+    verb = "rose" if size["mean_um"] > 0 else "fell"
+    return f"{name} {verb} by {abs(size['mean_um']):.3f} µM ({p_text(size['p'])})"
+
+
+def _bands(response: Floats) -> dict[str, figures.Estimate]:
+    centre, half = mean(response), margin(response)
+    return {
+        name: figures.Estimate(*(a[..., n] for a in (centre, centre - half, centre + half)))
+        for n, name in enumerate(SPECIES)
+    }
+
+
+def _time_courses(study: Study, responses: dict[str, Floats]) -> list[Row]:
+    return [
+        {"condition": condition, "chromophore": name, "channel": channel, "time_s": lag_s}
+        | dict(zip(("mean_um", "low", "high"), (a[lag, c] for a in band), strict=True))
+        for condition, response in responses.items()
+        for name, band in _bands(response).items()
+        for (c, channel), (lag, lag_s) in product(enumerate(study.layout.names), enumerate(LAGS_S))
+    ]

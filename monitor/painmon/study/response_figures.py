@@ -1,0 +1,87 @@
+"""The figures of `response` alone: time courses on the probe, and the paper's Figure 2."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from painmon.offline.paper_chain import LAGS_S, CleanRun
+from painmon.pipeline.arrays import Floats
+from painmon.pipeline.morlet import FREQUENCIES_HZ, VLFO, morlet_matrix
+from painmon.session.page import GREY, RED
+from painmon.study.figures import PALE, Drawing, Estimate, probe_height_in
+from painmon.study.layout import Layout
+from painmon_devices.recording import Event
+
+_SCALOGRAM_S = 420
+
+
+def on_probe(layout: Layout, bands: Mapping[str, Estimate]) -> Drawing:
+    """A small plot of each band's (lag, channel) curves at every channel's place."""
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        centres = layout.flat_mm.mean(axis=1)
+        width, height = _cell_mm(centres)
+        peak = np.abs(np.nan_to_num([band.value for band in bands.values()])).max() or 1
+        mm_per_um = 0.36 * height / peak
+        lags = ((LAGS_S - LAGS_S[0]) / np.ptp(LAGS_S) - 0.5) * 0.88 * width
+        onset = np.interp(0, LAGS_S, lags)
+        for channel, (name, (x, y)) in enumerate(zip(layout.names, centres, strict=True)):
+            axes.plot(x + lags[[0, -1]], [y, y], color=PALE, linewidth=0.8)
+            axes.plot([x + onset] * 2, y + height * np.r_[-0.36, 0.36], color=PALE, linewidth=0.8)
+            size = 8 if len(centres) <= 16 else 5
+            axes.text(x + onset, y + 0.38 * height, name, size=size, color=GREY)
+            for n, (label, band) in enumerate(bands.items()):
+                value, low, high = (
+                    y + np.clip(mm_per_um * a[:, channel], -height / 2, height / 2) for a in band
+                )
+                axes.plot(x + lags, value, f"C{n}", linewidth=1.1, label=label * (channel == 0))
+                axes.fill_between(x + lags, low, high, color=f"C{n}", alpha=0.13, linewidth=0)
+        bar_um = float(f"{peak * 0.7:.1g}")
+        x, y = centres.min(axis=0) - (0.95 * width, 0.36 * height)
+        bar_x, bar_y = x + np.interp(10, LAGS_S, lags) - onset, y + bar_um * mm_per_um
+        axes.plot([x, x, bar_x], [bar_y, y, y], color="black", linewidth=1)
+        axes.text(x, bar_y, f"{bar_um:g} µM", ha="center", va="bottom", size=8)
+        axes.annotate("10 s", (x, y), (2, -3), textcoords="offset points", va="top", size=8)
+        axes.set_axis_off()
+        figure.legend(loc="outside lower center", ncols=len(bands))
+
+    return Drawing(1 + probe_height_in(layout, 2.8 if len(layout.pairs) <= 16 else 8), draw)
+
+
+def _cell_mm(centres: Floats) -> tuple[float, float]:
+    """The largest plot that most channels can have without covering a neighbour's."""
+    dx, dy = np.abs(centres[:, None] - centres).T + np.diag([math.inf] * len(centres))
+    width = float(np.clip(np.quantile(np.maximum(dx, dy).min(0).clip(max=40), 0.2), 5, 40))
+    height = np.where(dx < 0.88 * width, dy, math.inf).min(0).clip(width, 2 * width)
+    return width, float(np.quantile(height, 0.2))
+
+
+def scalogram(clean: CleanRun, events: Sequence[Event]) -> Drawing:
+    """Seven minutes of the most complete channel, from before the first stimulus."""
+
+    def draw(figure: Figure) -> None:
+        start_s = max(events[0].onset_s - 60, 0)
+        part = slice(*np.searchsorted(clean.time_s, [start_s, start_s + _SCALOGRAM_S]), 2)
+        time_s, hbo = clean.time_s[part], clean.haemoglobin_um[part, :, 0]
+        channel = np.isfinite(hbo).sum(axis=0).argmax()
+        signal = np.nan_to_num(hbo[:, channel])
+        # One frequency at a time, since the whole matrix would take over 100 MB.
+        power = [np.abs(morlet_matrix(time_s, hz)[0] @ signal) for hz in FREQUENCIES_HZ[:, None]]
+        top, bottom = figure.subplots(2, sharex=True, height_ratios=(1, 2))
+        top.plot(time_s, hbo[:, channel], linewidth=1)
+        for event in events:
+            end_s = event.onset_s + max(event.duration_s, 1)
+            top.axvspan(event.onset_s, end_s, color=RED, alpha=0.2, linewidth=0)
+        top.set(title=clean.pairs[channel].name, ylabel="HbO, µM")
+        mesh = bottom.pcolormesh(time_s, FREQUENCIES_HZ, power, shading="gouraud", rasterized=True)
+        from_edge_s = np.minimum(time_s - time_s[0], time_s[-1] - time_s).clip(1)
+        bottom.plot(time_s, math.sqrt(2) * 6 / (2 * math.pi * from_edge_s), "white", linewidth=0.8)
+        bottom.axhline(FREQUENCIES_HZ[VLFO], color="white", linewidth=0.8, linestyle=":")
+        bottom.set(yscale="log", xlim=time_s[[0, -1]], ylim=FREQUENCIES_HZ[[0, -1]])
+        bottom.set(yticks=[0.01, 0.02, 0.04, 0.08, 0.14], xlabel="Time, s", ylabel="Frequency, Hz")
+        figure.colorbar(mesh, ax=bottom, label="|T|, µM √s", pad=0.02)
+
+    return Drawing(4.2, draw)

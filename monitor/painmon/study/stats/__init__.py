@@ -1,0 +1,1 @@
+"""Statistics on plain arrays, patients first. NaN marks a missing value throughout."""

@@ -1,0 +1,76 @@
+"""LASSO principal component regression (Zhang et al. 2024), as a scikit-learn estimator."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.model_selection import KFold, cross_val_predict
+
+from painmon.pipeline.arrays import Floats
+from painmon.study.stats.missing import mean
+
+FOLDS = 5
+SHUFFLES = 200
+PENALTIES = np.logspace(2, -2, 100)
+"""In standard deviations of the outcome, so that the rating scale does not matter."""
+
+
+def folds(seed: int) -> KFold:
+    """The shuffled folds of every cross-validation, inner and outer."""
+    return KFold(FOLDS, shuffle=True, random_state=seed)
+
+
+class LassoPcr(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Fill with means, standardise, rotate to all principal components, then fit the LASSO.
+
+    `fit` chooses the penalty by cross-validating that whole chain on the rows that it is given,
+    so cross-validating the estimator is nested cross-validation.
+    """
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+
+    def fit(self, maps: Floats, outcome: Floats) -> Self:
+        """Learn from (patient, feature) `maps`."""
+        penalties = PENALTIES * outcome.std()
+        error = np.zeros(len(penalties))
+        for train, test in folds(self.seed).split(maps):
+            centre, weights = _path(maps[train], outcome[train], penalties)
+            predicted = outcome[train].mean() + np.nan_to_num(maps[test] - centre) @ weights
+            error += np.mean((predicted - outcome[test, None]) ** 2, axis=0)
+        self.penalty_ = penalties[error.argmin()]
+        self.centre_, weights = _path(maps, outcome, np.array([self.penalty_]))
+        self.coef_, self.intercept_ = weights[:, 0], outcome.mean()
+        return self
+
+    def predict(self, maps: Floats) -> Floats:
+        return np.asarray(self.intercept_ + np.nan_to_num(maps - self.centre_) @ self.coef_)
+
+
+def held_out(maps: Floats, outcome: Floats, seed: int) -> Floats:
+    """Predict each patient from a model that has not seen them."""
+    return np.asarray(cross_val_predict(LassoPcr(seed), maps, outcome, cv=folds(seed)))
+
+
+def shuffled_p(maps: Floats, outcome: Floats, seed: int) -> float:
+    """The share of orderings of `outcome`, its own among them, that are predicted as well."""
+    rng = np.random.default_rng(seed)
+    orderings = [outcome, *(rng.permutation(outcome) for _ in range(SHUFFLES - 1))]
+    errors = np.array([np.sum((held_out(maps, y, seed) - y) ** 2) for y in orderings])
+    return float(np.mean(errors <= errors[0]))
+
+
+def _path(maps: Floats, outcome: Floats, penalties: Floats) -> tuple[Floats, Floats]:
+    """Return the features' means, and their weights (feature, penalty).
+
+    Components are orthogonal, so the LASSO is a soft threshold and needs no iteration. That is
+    what makes permutation tests and learning curves of the nested fit affordable.
+    """
+    centre = mean(maps)
+    centred = np.nan_to_num(maps - centre)
+    scale = centred.std(axis=0)
+    scale[scale < 1e-12] = 1
+    u, s, vt = np.linalg.svd(centred / scale, full_matrices=False)
+    covariance = (s * (u.T @ (outcome - outcome.mean())))[:, None]
+    shrunk = np.sign(covariance) * np.maximum(np.abs(covariance) - len(maps) * penalties, 0)
+    return centre, vt.T @ (shrunk / np.maximum(s**2, 1e-12)[:, None]) / scale[:, None]

@@ -1,0 +1,112 @@
+"""Two-sided permutation tests over channels, under four corrections for multiple comparisons."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from painmon.pipeline.arrays import Flags, Floats, Integers
+from painmon.study.stats.effects import ALPHA, fdr, residuals
+from painmon.study.stats.missing import ratio
+from painmon.study.stats.tfce import enhance
+
+CORRECTIONS = {
+    "tfce": "TFCE",
+    "extent": "Cluster extent",
+    "maximum": "Maximum statistic",
+    "fdr": "FDR",
+}
+CLUSTER_FORMING_P = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Maps to test: against zero (as paired differences are), or between two groups."""
+
+    values: Floats
+    """(patient, channel)."""
+    group: Flags | None = None
+    covariates: Floats | None = None
+    """(patient, covariate), held constant between groups."""
+
+    def take(self, patients: Integers) -> "Sample":
+        """The same test on some of the patients."""
+        group, covariates = self.group, self.covariates
+        return Sample(
+            self.values[patients],
+            None if group is None else group[patients],
+            None if covariates is None else covariates[patients],
+        )
+
+    @property
+    def can_reject(self) -> bool:
+        """Whether there are enough ways to relabel the patients for any p to reach `ALPHA`."""
+        n = len(self.values)
+        if self.group is None:
+            return n >= math.log2(2 / ALPHA)
+        first = int(self.group.sum())
+        return min(first, n - first) >= 3 and math.comb(n, first) >= 2 / ALPHA
+
+
+@dataclass(frozen=True, eq=False)
+class ChannelTest:
+    """Per channel: t, and its corrected p under each of `CORRECTIONS`. NaN if it was untestable."""
+
+    t: Floats
+    p: dict[str, Floats]
+
+    def significant(self, correction: str = "tfce") -> Flags:
+        return self.p[correction] <= ALPHA
+
+
+def permutation_test(
+    sample: Sample, adjacency: Flags, permutations: int, rng: np.random.Generator
+) -> ChannelTest:
+    """Flip signs, or shuffle groups by Smith's method (Winkler et al. 2014), `permutations` times.
+
+    The labelling that was observed counts as the first, so no p is below 1 / `permutations`.
+    """
+    n = len(sample.values)
+    if sample.group is None:
+        nuisance, observed = np.empty((n, 0)), np.ones(n)
+        shuffled = rng.choice([-1.0, 1.0], (permutations - 1, n))
+    else:
+        covariates = np.empty((n, 0)) if sample.covariates is None else sample.covariates
+        nuisance = np.column_stack([np.ones(n), covariates])
+        observed, _ = residuals(sample.group.astype(float), nuisance)
+        shuffled = rng.permuted(np.tile(observed, (permutations - 1, 1)), axis=1)
+    t, df = _t_maps(sample.values, np.vstack([observed, shuffled]), nuisance)
+    known = np.nan_to_num(t)
+    score, extent = enhance(known, adjacency, special.stdtrit(df.max(), 1 - CLUSTER_FORMING_P / 2))
+    p = {"fdr": fdr(2 * special.stdtr(df, -np.abs(t[0])))}
+    for name, statistic in {"tfce": score, "extent": extent, "maximum": np.abs(known)}.items():
+        # The tolerance lets a labelling that repeats the observed one tie with it.
+        reached = statistic.max(axis=1, keepdims=True) >= statistic[0] * (1 - 1e-9)
+        p[name] = np.where(np.isnan(t[0]), np.nan, reached.mean(axis=0))
+    return ChannelTest(t[0], p)
+
+
+def _t_maps(values: Floats, regressors: Floats, nuisance: Floats) -> tuple[Floats, Floats]:
+    """t (labelling, channel) for `regressors`, and each channel's degrees of freedom."""
+    t = np.full((len(regressors), values.shape[1]), np.nan)
+    df = np.ones(values.shape[1])
+    present = np.isfinite(values).T
+    for rows in {rows.tobytes(): rows for rows in present}.values():
+        channels = (present == rows).all(axis=1)
+        y, left = residuals(values[rows][:, channels], nuisance[rows])
+        if left < 3:
+            continue
+        x, _ = residuals(regressors[:, rows].T, nuisance[rows])
+        r = ratio(
+            x.T @ y, np.outer(_norm(x, 1.0), _norm(y, np.abs(values[rows][:, channels]).max()))
+        )
+        t[:, channels] = r * np.sqrt((left - 1) / np.maximum(1 - r**2, 1e-12))
+        df[channels] = left - 1
+    return t, df
+
+
+def _norm(columns: Floats, scale: float) -> Floats:
+    """Each column's length, or zero where the covariates left it nothing but rounding error."""
+    length = np.linalg.norm(columns, axis=0)
+    return np.where(length > 1e-9 * scale, length, 0)

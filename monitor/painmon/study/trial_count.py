@@ -1,0 +1,125 @@
+"""Reliability against the number of trials: how many does a patient need?"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from painmon.pipeline.arrays import Flags, Floats
+from painmon.study import figures
+from painmon.study.findings import Findings, Row, number_text
+from painmon.study.measures import INDEX, RATING, Measure
+from painmon.study.stats.effects import ALPHA, one_sample
+from painmon.study.stats.icc import GRADES, Icc, icc3, spearman_brown, trials_needed
+from painmon.study.stats.missing import mean
+from painmon.study.table import FEWEST_PATIENTS, MissingError, Trials
+
+POWER = 0.8
+_PROJECTED = np.arange(1.0, 61)
+
+
+def sequences(trials: Trials, values: Floats, where: Flags) -> Floats:
+    """(patient, trial): each patient's values in order, padded with NaN."""
+    patients = trials.each_patient(where & np.isfinite(values))
+    padded = np.full((len(patients), max(map(len, patients))), np.nan)
+    for row, rows in zip(padded, patients, strict=True):
+        row[: len(rows)] = values[rows]
+    return padded
+
+
+def split_half(scores: Floats, control: Floats | None = None) -> Icc:
+    """ICC(3,k) of the first and second halves of `sequences`, less those of a `control`."""
+    return icc3(_halves(scores) - (0 if control is None else _halves(control)), averaged=True)
+
+
+def _halves(scores: Floats) -> Floats:
+    early = np.arange(scores.shape[1]) < np.isfinite(scores).sum(axis=1, keepdims=True) // 2
+    return np.column_stack([mean(np.where(half, scores, np.nan), 1) for half in (early, ~early)])
+
+
+def how_many_trials(trials: Trials, findings: Findings, measures: Sequence[Measure]) -> None:
+    """Measure reliability as far as the trials go, and project it by Spearman and Brown."""
+    first = trials.occasions(trials.drug_free_pain)[0]
+    observed: list[Row] = []
+    needed: list[Row] = []
+    singles = {}
+    for measure in measures:
+        scores = sequences(trials, measure.values, first)
+        having = np.isfinite(scores).sum(axis=0)
+        counts = [n for n in range(2, len(having) + 1) if having[n - 1] >= FEWEST_PATIENTS]
+        if not counts:
+            continue
+        for n in counts:
+            if n % 2 == 0 and 2 * having[n - 1] >= having[0]:
+                icc = split_half(scores[np.isfinite(scores[:, n - 1]), :n])
+                observed.append({"measure": measure.name, "trials": n} | icc._asdict())
+        fullest = max(counts, key=lambda n: (n - 1) * having[n - 1])
+        singles[measure.name] = single = icc3(scores[:, :fullest], averaged=False)
+        row = {"measure": measure.name} | single._asdict()
+        row |= {f"trials_for_{word}": trials_needed(single.icc, at) for word, at in GRADES.items()}
+        needed.append(row | {"trials_to_detect": _to_detect(trials, measure)})
+    if not needed:
+        raise MissingError(f"too few patients: it needs {FEWEST_PATIENTS} with two noxious trials")
+    findings.explain(
+        "The ICC is that of a single noxious trial. The next columns are the trials whose mean "
+        "would tell patients apart with fair (0.4), good (0.6) or excellent (0.75) reliability. "
+        f"The last is the trials that would show an average patient's own response {POWER:.0%} of "
+        "the time, in a one-sided test at 5%. Habituation would raise them all."
+    )
+    findings.table("trials_needed", needed, "A dash: the data give no sign that any number would.")
+    findings.table("icc_by_trials", observed)
+    shown = {name: singles[name] for name in singles if name not in ("cosine", "correlation")}
+    panels = [
+        figures.Curves(
+            name,
+            _PROJECTED,
+            {"": figures.Estimate(*(spearman_brown(value, _PROJECTED) for value in single[:3]))},
+            GRADES,
+            [(row["trials"], max(row["icc"], 0)) for row in observed if row["measure"] == name],
+        )
+        for name, single in shown.items()
+    ]
+    findings.figure(
+        "Reliability against the number of trials averaged. Dots are split-half ICCs of each "
+        "patient's first trials, with negative ones at zero. The line is the Spearman-Brown "
+        "projection from one trial, with its 95% interval.",
+        figures.curves(panels, "Noxious trials", "ICC", (-0.03, 1.03)),
+    )
+    if needed[0]["measure"] != RATING:
+        findings.conclude(_answer(needed[0]))
+
+
+def _to_detect(trials: Trials, measure: Measure) -> int | None:
+    if measure.name == RATING:
+        return None
+    scores = sequences(trials, measure.values - measure.baseline, trials.drug_free_pain)
+    means = mean(scores, 1)
+    effect = one_sample(means)
+    if not effect.low > 0:
+        return None
+    df = np.isfinite(scores).sum() - effect.patients
+    variance = np.nansum((scores - means[:, None]) ** 2) / df
+    z = special.ndtri(1 - ALPHA) + special.ndtri(POWER)
+    return max(1, math.ceil(z**2 * variance / effect.estimate**2))
+
+
+def _answer(row: Row) -> str:
+    name = INDEX if row["measure"] == INDEX else f"pattern's {row['measure']}"
+    detect = (
+        f"about {row['trials_to_detect']} to show an average patient's response"
+        if row["trials_to_detect"]
+        else "no number is sure to show a response, since the cohort shows none on average"
+    )
+    if row["low"] > 0:
+        fewest, most = (trials_needed(row[bound], GRADES["good"]) for bound in ("high", "low"))
+        reliable = (
+            f"about {row['trials_for_good']} (95% interval {fewest} to {most}) to measure its size "
+            f"with good reliability, and {row['trials_for_excellent']} for excellent"
+        )
+    else:
+        reliable = (
+            "this cohort cannot say how many would measure its size reliably, since one trial's "
+            f"ICC, {number_text(row['icc'])}, is not clearly above zero"
+        )
+    return f"Noxious calibration trials needed, by the {name}: {detect}; {reliable}."
