@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from painmon_devices import limits
 from painmon_devices.errors import InputError
-from painmon_devices.optodes import Optodes as Optodes
-from painmon_devices.optodes import place_pairs
+from painmon_devices.optodes import Optodes, place_pairs
 from painmon_devices.probe import Probe
 from painmon_devices.recording import Quantity, Values
 

@@ -15,7 +15,7 @@ from painmon_devices.probe import SHORT_BELOW_MM, Pair, Point
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
 _FURTHEST_LIGHT_MM = 65.0
 _HEAD_MM = 290.0
-_CLOSEST_OPTODES_MM = 5.0
+_LEAST_LONG_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,15 @@ class Optodes:
     def from_rows(cls, sources: ArrayLike, detectors: ArrayLike, unit: str | None) -> Self:
         """Number rows of 2D or 3D positions from 1. A single optode may be one-dimensional."""
         return cls(_numbered(sources), _numbered(detectors), unit)
+
+    def as_claimed_mm(self) -> Self:
+        """Convert to mm, taking the claimed unit at its word."""
+        unit = self.unit if self.unit in MM_PER_UNIT else "mm"
+        sources, detectors = (
+            {number: _in_mm(point, unit) for number, point in positions.items()}
+            for positions in (self.sources, self.detectors)
+        )
+        return type(self)(sources, detectors)
 
     @property
     def are_placed(self) -> bool:
@@ -92,7 +101,7 @@ def _infer_unit(distances: Sequence[float], claimed: str) -> str:
     possible = [
         unit
         for unit, factor in MM_PER_UNIT.items()
-        if _fits_a_head([distance * factor for distance in distances])
+        if _fits_a_head([distance * factor for distance in distances], unit == claimed)
     ]
     if claimed in possible:
         return claimed
@@ -105,10 +114,10 @@ def _infer_unit(distances: Sequence[float], claimed: str) -> str:
     )
 
 
-def _fits_a_head(distances_mm: Sequence[float]) -> bool:
-    # Some devices record every source with every detector, so most pairs may be too long.
-    return (
-        any(SHORT_BELOW_MM <= distance <= _FURTHEST_LIGHT_MM for distance in distances_mm)
-        and max(distances_mm) <= _HEAD_MM
-        and statistics.median(distances_mm) >= _CLOSEST_OPTODES_MM
-    )
+def _fits_a_head(distances_mm: Sequence[float], is_claimed: bool) -> bool:
+    long_mm = [distance for distance in distances_mm if distance >= SHORT_BELOW_MM]
+    if len(long_mm) < _LEAST_LONG_SHARE * len(distances_mm) or max(long_mm) > _HEAD_MM:
+        return False
+    # Some devices record every source with every detector, so that most pairs are too long to
+    # carry light. Such a probe is believed, but never inferred.
+    return (min(long_mm) if is_claimed else statistics.median(long_mm)) <= _FURTHEST_LIGHT_MM

@@ -123,7 +123,7 @@ def _short_pairs_beside(probe: Probe, chosen: list[Pair]) -> set[Pair]:
 
 def _sources(probe: Probe) -> str:
     lines = ["Its sources, with their x, y, z in mm and their detectors, are:"]
-    for source, position in {pair.source: pair.source_mm for pair in probe.pairs}.items():
+    for source, (x, y, z) in {pair.source: pair.source_mm for pair in probe.pairs}.items():
         detectors = " ".join(f"D{p.detector}" for p in probe.pairs if p.source == source)
-        lines.append("  S{:<3} {:5.0f} {:5.0f} {:5.0f}   {}".format(source, *position, detectors))
+        lines.append(f"  S{source:<3} {x:5.0f} {y:5.0f} {z:5.0f}   {detectors}")
     return "\n".join(lines)

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from painmon_devices import limits
@@ -89,14 +90,17 @@ def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], expected:
 
     `expected` describes that row, for the refusal when there is none.
     """
-    text = read_text(path)
+    lines = list(io.StringIO(read_text(path)))
     try:
         for separator in "\t;,|":
-            reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            for _, cells in zip(range(_MOST_TITLE_ROWS), reader, strict=False):
+            split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+            for at, line in enumerate(lines[:_MOST_TITLE_ROWS], 1):
+                (cells,) = split([line])
                 header = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in cells]
                 if is_header(header):
-                    rows = [(reader.line_num, row) for row in reader]
+                    # Strict, or one unclosed quote would swallow every row below it.
+                    reader = split(lines[at:], strict=True)
+                    rows = [(at + reader.line_num, row) for row in reader]
                     return _table(header, rows, separator)
     except csv.Error as error:
         raise InputError(f"it is not a table ({error}). Save it as CSV.") from None

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from painmon_devices.errors import InputError
+from painmon_devices.files.gaps import fill_gaps
 from painmon_devices.files.sidecars import MONTAGE_KEY, SIDE_KEY
 from painmon_devices.files.snirf_writer import optode_positions, write_snirf
 from painmon_devices.probe import Montage
@@ -53,6 +54,7 @@ def write_run(
     montage: Montage | None = None,
 ) -> Path:
     """Write one recording with its sidecars, and return the path of its SNIRF file."""
+    recording = fill_gaps(recording)
     owner = [_entity("sub", subject), *([_entity("ses", visit)] if visit else [])]
     stem = "_".join([*owner, _entity("task", task), *([] if run is None else [f"run-{run:02d}"])])
     place = folder.joinpath(*owner, "nirs")

@@ -63,7 +63,7 @@ def trigger_events(stamps_s: Times, levels: NDArray[Any]) -> list[Event]:
 def events_within(recording: Recording, events: Sequence[Event], table: Path | None) -> Recording:
     """Return the recording with those `events` that fall inside it, and a note of any others.
 
-    `table` is where they came from, if the user named one.
+    `table` is where they came from, if not from the recording itself.
     """
     # A stimulus on the first sample may be stamped a fraction of a sample before it.
     earliest_s, end_s = -1 / recording.info.rate_hz, recording.duration_s

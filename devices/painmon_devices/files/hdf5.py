@@ -1,5 +1,6 @@
-"""Small reads from HDF5 files, of which a SNIRF file needs thousands."""
+"""Small arrays and text in HDF5, of which a SNIRF file has thousands."""
 
+import html
 import re
 from pathlib import Path
 from typing import Any
@@ -50,4 +51,10 @@ def read_array(group: Any, name: str) -> NDArray[Any]:
 
 def read_text(group: Any, name: str) -> str:
     """Return a string, even one stored as an array. One that is absent is empty."""
-    return "".join(str(value).strip() for value in read_array(group, name).flat[:1])
+    text = "".join(str(value).strip() for value in read_array(group, name).flat[:1])
+    return re.sub(r"&#\d{1,7};", lambda escape: html.unescape(escape[0]), text)
+
+
+def to_ascii(text: str) -> str:
+    """Escape text for the SNIRF validator, which fails on any but ASCII. `read_text` undoes it."""
+    return text.replace("\0", "").encode("ascii", "xmlcharrefreplace").decode()

@@ -1,5 +1,6 @@
 """What an MNE `Raw` holds, for the formats that MNE reads."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from painmon_devices.columns import Scale
 from painmon_devices.errors import InputError
 from painmon_devices.files.contents import Contents, Geometry, block_rows
 from painmon_devices.files.events import trigger_events
+from painmon_devices.files.gaps import GAP_LABEL
 from painmon_devices.optodes import Optodes
 from painmon_devices.profiles.profile import parse_column
 from painmon_devices.recording import Event
@@ -24,6 +26,7 @@ _SCALES: dict[tuple[str, ...], Scale] = {
 }
 """By MNE's channel types, the least processed first."""
 _OTHER_KINDS = {"fnirs_fd": "frequency-domain", "fnirs_td": "time-domain"}
+_MNE_BOOKKEEPING = re.compile("bad[_ ]|edge boundary", re.IGNORECASE)
 _TRIGGER_CHANNELS = ("Mark", "STI 014", "STI101")
 
 
@@ -77,7 +80,7 @@ def _events(raw: Any) -> list[Event]:
     events = [
         Event(float(mark["onset"] - raw.first_time), str(label), float(mark["duration"]))
         for mark in raw.annotations
-        if not (label := mark["description"]).lower().startswith(("bad_", "bad ", "edge"))
+        if (label := mark["description"]) == GAP_LABEL or not _MNE_BOOKKEEPING.match(label)
     ]
     for name in (name for name in _TRIGGER_CHANNELS if name in raw.ch_names and not events):
         levels = np.nan_to_num(raw.get_data([name], verbose="critical")[0]).clip(0)

@@ -20,6 +20,7 @@ from painmon_devices.files import formats
 from painmon_devices.files.contents import Contents, Geometry
 from painmon_devices.files.events import events_within, read_events
 from painmon_devices.files.formats import homer, snirf
+from painmon_devices.files.gaps import GAP_LABEL, restore_gaps
 from painmon_devices.files.sidecars import find_sidecar, sidecar_optodes
 from painmon_devices.profiles import Profile
 from painmon_devices.recording import Event, Recording, SignalInfo, Values
@@ -64,12 +65,8 @@ def read_recording(
     info = SignalInfo(mapping.probe, line.rate_hz, mapping.quantity, contents.simulated)
     notes = (*contents.notes, *line.notes, *mapping.notes)
     recording = Recording(info, line.time_s, values, notes=notes)
-    if table := events or find_sidecar(path, "events.tsv"):
-        first = np.isfinite(line.stamp_s).argmax()
-        placed = _placed(read_events(table), line, line.stamp_s[first] - line.time_s[first])
-    else:
-        placed = _placed(contents.events, line, 0.0)
-    recording = events_within(recording, placed, events)
+    table = events or find_sidecar(path, "events.tsv")
+    recording = _with_events(recording, contents.events, table, line)
     for note in recording.notes:
         log.info("%s: %s", path, note)
     return recording
@@ -147,6 +144,19 @@ def _values(contents: Contents, mapping: ColumnMap) -> Values:
     if filled != n_samples:
         raise ValueError(f"{filled} samples for {n_samples} times")
     return values
+
+
+def _with_events(
+    recording: Recording, own: Sequence[Event], table: Path | None, line: Timeline
+) -> Recording:
+    first = np.isfinite(line.stamp_s).argmax()
+    start_s = float(line.stamp_s[first] - line.time_s[first])
+    # Some programs stamp samples with the time of day, but count onsets from the first.
+    from_start = all(0 <= event.onset_s < recording.duration_s < start_s for event in own)
+    own = _placed(own, line, start_s if from_start else 0.0)
+    events = _placed(read_events(table), line, start_s) if table else own
+    recording = events_within(recording, [e for e in events if e.label != GAP_LABEL], table)
+    return restore_gaps(recording, [event for event in own if event.label == GAP_LABEL])
 
 
 def _placed(events: Sequence[Event], line: Timeline, origin_s: float) -> list[Event]:

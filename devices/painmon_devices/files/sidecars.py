@@ -20,7 +20,7 @@ _PARTICIPANT_COLUMNS = ("participant_id", "participant", "subject_id", "patient_
 
 def entities(name: str) -> dict[str, str]:
     """Return the keys and labels in a name such as `sub-01_task-rest_nirs`."""
-    return dict(re.findall(r"(?:^|_)([a-z]+)-([A-Za-z0-9+]+)", name))
+    return dict(re.findall(r"(?:^|_)([a-z]+)-([^_]+)", name))
 
 
 def find_sidecar(recording: Path, ending: str) -> Path | None:

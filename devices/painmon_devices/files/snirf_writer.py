@@ -9,6 +9,8 @@ import numpy as np
 
 from painmon_devices.files.contents import block_rows
 from painmon_devices.files.formats.snirf import BASE_TAG, PROCESSED, RAW
+from painmon_devices.files.gaps import fill_gaps
+from painmon_devices.files.hdf5 import to_ascii
 from painmon_devices.probe import Point, Probe
 from painmon_devices.recording import Event, Quantity, Recording
 
@@ -21,11 +23,12 @@ _MOLAR_PER_UM = 1e-6
 def write_snirf(
     path: Path, recording: Recording, subject: str = "unknown", start: datetime | None = None
 ) -> None:
-    """Write a recording, with no identifier or date but those passed."""
+    """Write a recording, with its gaps filled, and no identifier or date but those passed."""
+    recording = fill_gaps(recording)
     info = recording.info
     start = (start or ANONYMOUS_START).astimezone(UTC)
     tags = {
-        "SubjectID": subject,
+        "SubjectID": to_ascii(subject),
         "MeasurementDate": f"{start:%Y-%m-%d}",
         "MeasurementTime": f"{start:%H:%M:%S}Z",
         "LengthUnit": "mm",
@@ -92,5 +95,5 @@ def _write_events(root: Any, events: tuple[Event, ...]) -> None:
     for event in events:
         rows.setdefault(event.label, []).append((event.onset_s, event.duration_s, 1.0))
     for number, label in enumerate(sorted(rows), 1):
-        root[f"stim{number}/name"] = label.replace("\0", "")
+        root[f"stim{number}/name"] = to_ascii(label)
         root[f"stim{number}/data"] = np.array(rows[label], float)

@@ -39,7 +39,7 @@ def haemoglobin_scale(
     """Return the scale of haemoglobin `samples` (sample, column) that are said to be in `unit`."""
     if stated := _HAEMOGLOBIN.get(_plain(unit).replace("mol/l", "m").replace("molar", "m")):
         return stated
-    if profile and profile.quantity in _HAEMOGLOBIN.values():
+    if profile and profile.quantity and profile.quantity in _HAEMOGLOBIN.values():
         return profile.quantity
     if _plain(unit) in ("", "unknown", "n/a"):
         with np.errstate(all="ignore"):

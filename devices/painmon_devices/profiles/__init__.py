@@ -44,7 +44,8 @@ def _load(path: Path) -> Profile:
         if (base := keys.pop("based_on", None)) is not None:
             if str(base).lower() not in _BUILT_IN:
                 raise InputError(f"based_on must be one of {', '.join(_BUILT_IN)}.")
-            keys = _read_keys(_BUILT_IN[str(base).lower()]) | keys
+            inherited = _read_keys(_BUILT_IN[str(base).lower()])
+            keys = inherited | ({"pairs": []} if "columns" in keys else {}) | keys
         if (geometry := keys.pop("geometry", None)) is not None:
             keys = _with_geometry(keys, path.parent / str(geometry))
         try:
@@ -73,7 +74,8 @@ def _with_geometry(keys: dict[str, Any], path: Path) -> dict[str, Any]:
     geometry = read_geometry(path)
     found: dict[str, Any] = {}
     if geometry.optodes:
-        found = {"sources": geometry.optodes.sources, "detectors": geometry.optodes.detectors}
+        optodes = geometry.optodes if "length_unit" in keys else geometry.optodes.as_claimed_mm()
+        found = {"sources": optodes.sources, "detectors": optodes.detectors}
     found["wavelengths_nm"] = geometry.wavelengths_nm
     if not keys.keys() & {"columns", "pairs"}:
         if keys.keys() & {"column_order", "wavelengths_nm"}:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat,
 from painmon_devices import limits
 from painmon_devices.columns import Colour, Column, Scale, map_columns
 from painmon_devices.optodes import Optodes
-from painmon_devices.probe import Probe
+from painmon_devices.probe import Point, Probe
 
 PAIR_NAME = re.compile(r"S(\d{1,6})[\s_-]*D(\d{1,6})", re.IGNORECASE)
 _COLUMN_NAME = re.compile(
@@ -40,12 +40,18 @@ def _pair(name: Any) -> tuple[str, ...]:
     return match.groups()
 
 
-def _optode_number(name: Any) -> Any:
-    return name.lstrip("SDsd") if isinstance(name, str) else name
-
-
-def _point(values: Any) -> Any:
-    return [*values, 0] if isinstance(values, list) and len(values) == 2 else values
+def _by_number(positions: Any) -> Any:
+    if not isinstance(positions, dict):
+        return positions
+    numbered = {}
+    for name, point in positions.items():
+        if not (match := re.fullmatch(r"[SDsd]?(\d{1,6})", str(name))):
+            raise ValueError(f"'{name}' is no optode; other keys go above the first [table]")
+        if int(match[1]) in numbered:
+            raise ValueError(f"{name} is given twice")
+        is_flat = isinstance(point, list) and len(point) == 2
+        numbered[int(match[1])] = [*point, 0] if is_flat else point
+    return numbered
 
 
 def _lower(word: Any) -> Any:
@@ -57,10 +63,7 @@ def _joined(names: Any) -> Any:
 
 
 _AnyCase = BeforeValidator(_lower)
-_Positions = dict[
-    Annotated[int, BeforeValidator(_optode_number)],
-    Annotated[tuple[FiniteFloat, FiniteFloat, FiniteFloat], BeforeValidator(_point)],
-]
+_Positions = Annotated[dict[int, Point], BeforeValidator(_by_number)]
 
 
 class Profile(BaseModel):

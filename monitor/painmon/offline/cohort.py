@@ -20,7 +20,7 @@ from painmon_devices.selection import select_montage
 
 log = logging.getLogger(__name__)
 
-_NOT_PATIENTS = {"derivatives", "sourcedata", "code", "stimuli", "homeroutput", "__macosx"}
+_SKIPPED = {"derivatives", "sourcedata", "code", "stimuli", "homeroutput", "__macosx", "meg", "eeg"}
 _DEEPEST_FOLDER = 4
 
 
@@ -90,11 +90,7 @@ def open_cohort(
             f"{folder} is not a folder. Give a BIDS folder, a folder per patient, or a folder "
             "with a file per patient."
         )
-    paths: dict[str, list[Path]] = {}
-    for path in _recordings(folder):
-        paths.setdefault(_patient_code(folder, path), []).append(path)
-    if any(code.startswith("sub-") for code in paths) and _is_bids(folder):
-        paths = {code: runs for code, runs in paths.items() if code.startswith("sub-")}
+    paths = _by_patient(folder)
     if not paths:
         raise InputError(
             f"{folder} holds no recordings. Give a BIDS folder (with its .snirf files "
@@ -110,14 +106,10 @@ def open_cohort(
     return Cohort(folder, tuple(patients))
 
 
-def _is_bids(folder: Path) -> bool:
-    return (folder / "dataset_description.json").is_file()
-
-
 def _recordings(folder: Path, depth: int = 0) -> Iterator[Path]:
     found: dict[str, Path] = {}
     for path in sorted(folder.iterdir(), key=lambda path: _natural(path.name)):
-        if path.name.startswith(".") or path.name.lower() in _NOT_PATIENTS:
+        if path.name.startswith(".") or path.name.lower() in _SKIPPED:
             continue
         if path.is_dir():
             if depth < _DEEPEST_FOLDER:
@@ -130,13 +122,28 @@ def _recordings(folder: Path, depth: int = 0) -> Iterator[Path]:
     yield from found.values()
 
 
-def _patient_code(folder: Path, path: Path) -> str:
+def _by_patient(folder: Path) -> dict[str, list[Path]]:
     """Keep one person's runs together, or they would stand on both sides of a validation."""
+    is_bids = (folder / "dataset_description.json").is_file()
+    by_entry: dict[Path, list[Path]] = {}
+    for path in _recordings(folder):
+        by_entry.setdefault(folder / path.relative_to(folder).parts[0], []).append(path)
+    patients: dict[str, list[Path]] = {}
+    for entry, paths in by_entry.items():
+        if is_bids and not entry.name.startswith("sub-"):
+            continue
+        # A folder is a patient, unless the names inside show that it is a group of them.
+        is_patient = (
+            entry.is_dir() and len({entities(p.stem).get("sub") for p in paths} - {None}) < 2
+        )
+        for path in paths:
+            patients.setdefault(entry.name if is_patient else _own_code(path), []).append(path)
+    return patients
+
+
+def _own_code(path: Path) -> str:
     if subject := entities(path.stem).get("sub"):
         return f"sub-{subject}"
-    first, *rest = path.relative_to(folder).parts
-    if rest:
-        return first
     if is_session(path):
         from painmon.session.reader import Session
 

@@ -76,8 +76,8 @@ def _geometry(mat: dict[str, Any]) -> Geometry:
     # Where there are true 3D positions, SrcPos and DetPos are only a drawing.
     for holder, suffix in ((mat.get("SD3D", {}), ""), (probe, "3D"), (probe, "")):
         unit = holder.get("SpatialUnit")
-        positions = (holder.get(f"{kind}Pos{suffix}", ()) for kind in ("Src", "Det"))
-        optodes = Optodes.from_rows(*positions, unit=unit if isinstance(unit, str) else None)
+        sources, detectors = (holder.get(f"{kind}Pos{suffix}", ()) for kind in ("Src", "Det"))
+        optodes = Optodes.from_rows(sources, detectors, unit if isinstance(unit, str) else None)
         if optodes.are_placed:
             break
     return Geometry(columns, optodes, list(wavelengths.values()))

@@ -50,14 +50,14 @@ def read(path: Path, profile: Profile | None) -> Contents:
             raise InputError("it holds no samples. Export the recording again, with its data.")
         data, kind, geometry, unit = _best_block(root, blocks)
         series, width = data["dataTimeSeries"], len(geometry.columns or ())
-        if series.ndim != 2 or width not in series.shape:
+        transposed = series.shape[-1] != width == series.shape[0]
+        n_samples = series.shape[transposed]
+        limits.check_shape(n_samples, series.size // n_samples)
+        if series.ndim != 2 or series.size != n_samples * width:
             raise InputError(
                 f"it lists {width} channels, and its data have shape {series.shape}. "
                 "Export it again."
             )
-        transposed = series.shape[1] != width
-        n_samples = series.shape[1 if transposed else 0]
-        limits.check_shape(n_samples, width)
         stamps_s, declared_hz, notes = _stamps(root, data, n_samples)
         if len(blocks) > 1:
             notes.append(f"Of its {len(blocks)} data blocks, only {data.name} is read.")
@@ -182,6 +182,7 @@ def _stamps(root: Any, data: Any, n_samples: int) -> tuple[Times, float | None, 
     if not is_spacing:
         return times * factor, None, notes
     start_s, step_s = times * factor
+    limits.check_duration(n_samples * step_s)
     return start_s + np.arange(n_samples) * step_s, 1 / step_s if step_s > 0 else None, notes
 
 
@@ -215,5 +216,7 @@ def _events(root: Any, notes: list[str]) -> list[Event]:
             if value not in REJECTED_VALUES:
                 pairs = zip(extras, rest, strict=False)
                 columns = {str(n).lower(): f"{x:.15g}" for n, x in pairs if np.isfinite(x)}
-                events.append(Event(onset_s, label, duration_s if duration_s > 0 else 0, columns))
+                events.append(
+                    Event(onset_s, label, duration_s if 0 < duration_s < np.inf else 0, columns)
+                )
     return events

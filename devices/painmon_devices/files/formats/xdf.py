@@ -16,6 +16,7 @@ from painmon_devices.labels import label_key
 from painmon_devices.lsl.description import (
     LONGEST_HEADER,
     Description,
+    belongs,
     marker_label,
     parse_description,
 )
@@ -47,10 +48,12 @@ def read(path: Path, profile: Profile | None) -> Contents:
     if ours.light_id:  # painmon's own stream is in units that no profile may reinterpret
         profile = None
     said = read_claims(ours, profile)
+    others = [s.description for s in streams if s.description.is_light and s is not light]
+    # Markers that no device has a better claim to are the whole experiment's.
     markers = [
         stream
         for stream in streams
-        if stream.description.is_markers and stream.description.light_id in ("", ours.source_id)
+        if stream.description.is_markers and belongs(stream.description, ours, others) is not False
     ]
     loaded = _load(path, [light, *markers])
     return Contents(

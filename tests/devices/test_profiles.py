@@ -1,0 +1,110 @@
+"""Profiles, and the column map that they feed."""
+
+import csv
+
+import numpy as np
+import pytest
+
+from painmon_devices.columns import Column, map_columns
+from painmon_devices.errors import InputError
+from painmon_devices.optodes import Optodes
+from painmon_devices.profiles import built_in_profiles, load_profile
+from tests.devices.files import builders
+
+POSITIONS = "[sources]\nS1 = [0, 80]\n[detectors]\nD1 = [-30, 80]\nd2 = [30, 80, 0]\n"
+OPTODES = Optodes.from_rows(builders.SOURCES, builders.DETECTORS, "mm")
+
+
+def profile_of(tmp_path, text):
+    (tmp_path / "lab.toml").write_text(text)
+    return load_profile(str(tmp_path / "lab.toml"))
+
+
+def test_built_in_profiles_load_by_name_in_any_case():
+    assert all(load_profile(each.name.upper()) == each for each in built_in_profiles())
+    pairs = load_profile("cw7-forehead").probe().pairs
+    assert sorted(round(pair.distance_mm) for pair in pairs) == [8] * 3 + [30] * 8
+    with pytest.raises(InputError, match=r"no device profile 'cw8'.*cw7-forehead"):
+        load_profile("cw8")
+
+
+@pytest.mark.parametrize("name", ["ds005776", "ds005777"])
+def test_openneuro_profile_lists_the_published_columns(public_data, name):
+    path = next((public_data / "bids-sidecars" / name).rglob("*_channels.tsv"))
+    rows = csv.DictReader(path.read_text().splitlines(), delimiter="\t")
+    columns = load_profile(name).column_list()
+    assert [f"S{c.source}-D{c.detector}-{c.colour}" for c in columns] == [r["name"] for r in rows]
+
+
+@pytest.mark.parametrize(
+    ("keys", "width", "index"),
+    [
+        ('pairs = ["S1_D1", "s1-d2"]\nwavelengths_nm = [690, 830]', 4, [[0, 2], [1, 3]]),
+        (
+            'pairs = ["S1_D2", "S1_D1"]\nwavelengths_nm = [830, 690]\ncolumn_order = "by_pair"\n'
+            "extra_columns = 3",
+            7,
+            [[3, 2], [1, 0]],
+        ),
+        (
+            'columns = ["-", "S1_D1 830", "S1_D1 690", "S1_D2 690nm", "S1_D2 830"]',
+            5,
+            [[2, 1], [3, 4]],
+        ),
+    ],
+)
+def test_column_order_of_a_stream_with_no_description(tmp_path, keys, width, index):
+    profile = profile_of(tmp_path, f'quantity = "Intensity"\n{keys}\n{POSITIONS}')
+    mapping = map_columns(width, None, None, None, profile)
+    assert mapping.convert(np.arange(width)[None]).tolist() == [index]
+    with pytest.raises(InputError, match=f"has {width + 1} columns"):
+        map_columns(width + 1, None, None, None, profile)
+
+
+@pytest.mark.parametrize("name", ["lab.SD", "lab.snirf"])
+def test_geometry_file_beside_the_profile_gives_columns_and_positions(tmp_path, name):
+    in_cm = {"SrcPos": builders.SOURCES / 10, "DetPos": builders.DETECTORS / 10}
+    builders.make_nirs(tmp_path / "lab.SD", dict.fromkeys("dts"), in_cm)
+    builders.make_snirf(tmp_path / "lab.snirf", {"data1/dataTimeSeries": None})
+    profile = profile_of(tmp_path, f'based_on = "techen-cw"\ngeometry = "{name}"')
+    mapping = map_columns(6, None, None, None, profile)
+    assert [pair.distance_mm for pair in mapping.probe.pairs] == [30, 30, 8]
+    assert np.array_equal(mapping.convert(builders.LIGHT), builders.VALUES)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('quantitiy = "intensity"', "unknown key 'quantitiy' .did you mean quantity"),
+        ('quantity = "optical_density"', "optical_density_log10"),
+        ("quantity = intensity", "not valid TOML"),
+        ('pairs = ["S1_D1"]', "needs wavelengths_nm"),
+        ('columns = ["S1 690"]', "is not a column"),
+        ('based_on = "mine"', "based_on must be one of"),
+        ('geometry = "gone.SD"', "gone.SD: there is no such file"),
+        (
+            f'pairs = ["S1_D3"]\nwavelengths_nm = [690, 830]\n{POSITIONS}',
+            "D3, which has no position",
+        ),
+        (f'{POSITIONS}forehead = "all"', "forehead.*above the first"),
+        (f"{POSITIONS}D2 = [1, 2]", "twice"),
+    ],
+)
+def test_refusal_names_profile_and_cause(tmp_path, text, cause):
+    with pytest.raises(InputError, match=rf"lab\.toml: .*{cause}"):
+        profile_of(tmp_path, text)
+
+
+def test_wavelengths_measured_per_source_are_one_wavelength():
+    columns = [Column(1, 1, 847), Column(1, 1, 761), Column(1, 2, 848), Column(1, 2, 758), None]
+    mapping = map_columns(5, columns, OPTODES, "intensity", None)
+    assert mapping.index.tolist() == [[1, 0], [3, 2]]
+    assert mapping.probe.wavelengths_nm == pytest.approx((760, 848), abs=2)
+
+
+def test_third_wavelength_and_half_pairs_are_left_out_with_a_note():
+    columns = [Column(1, d, nm) for d in (1, 2) for nm in (780, 805, 830)] + [Column(1, 3, 780)]
+    mapping = map_columns(7, columns, OPTODES, "intensity", None)
+    assert mapping.index.tolist() == [[0, 2], [3, 5]]
+    assert "780 and 830" in mapping.notes[0]
+    assert "S1_D3" in mapping.notes[1]
