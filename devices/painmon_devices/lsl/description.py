@@ -59,11 +59,11 @@ def parse_description(header: str | Element) -> Description:
     """Read the `<info>` element of a stream."""
     if isinstance(header, str):
         if len(header) > LONGEST_HEADER:
-            raise InputError(f"its description is over {LONGEST_HEADER:,} characters; shorten it")
+            raise InputError(f"its description is over {LONGEST_HEADER:,} characters. Shorten it.")
         try:
             header = fromstring(header)
         except (ParseError, ValueError) as error:
-            raise InputError(f"its description is damaged ({error}); fix the sender") from None
+            raise InputError(f"its description is damaged ({error}). Correct the sender.") from None
     for element in header.iter():
         element.tag = element.tag.casefold()
     desc = header.find("desc")

@@ -7,6 +7,7 @@ import pylsl
 from pylsl.util import LostError
 from pylsl.util import TimeoutError as NotYet
 
+from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.lsl.config import configure
 from painmon_devices.lsl.description import Description, parse_description
@@ -123,6 +124,16 @@ class Finder:
 
     def _describe(self, uid: str, handle: pylsl.StreamInfo, now_s: float) -> None:
         if uid not in self._asked:
+            outline = _outline(handle)
+            too_fast = outline.rate_hz > 2 * limits.MAX_RATE_HZ and not outline.is_markers
+            if too_fast or outline.columns > limits.MAX_COLUMNS:
+                # Any inlet sets aside seconds of samples, which for video is gigabytes.
+                problem = (
+                    f"it has {outline.columns:,} columns at {outline.rate_hz:g} Hz, and the limits "
+                    f"are {limits.MAX_COLUMNS:,} and {limits.MAX_RATE_HZ:g} Hz. Send less."
+                )
+                self._found[uid] = Found(outline, None, problem, handle)
+                return
             self._asked[uid] = pylsl.StreamInlet(handle, 1, recover=False), now_s
         inlet, since_s = self._asked[uid]
         try:

@@ -31,7 +31,7 @@ class MarkerStreams:
         self._inlets = {uid: inlet for uid, inlet in self._inlets.items() if not inlet.is_spent}
         for found in streams:
             markers = found.description
-            if not markers.is_markers or markers.uid in self._theirs:
+            if found.problem or not markers.is_markers or markers.uid in self._theirs:
                 continue
             ours = belongs(markers, light, others)
             if ours is False:  # for good, even if that device stops

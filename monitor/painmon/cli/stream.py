@@ -21,7 +21,7 @@ _CHUNK = 1024
 def command(
     file: Annotated[
         Path | None,
-        Argument(metavar="[FILE]", help="A recording or session. Default: a simulated patient."),
+        Argument(metavar="FILE", help="A recording or session. Default: a simulated patient."),
     ] = None,
     speed: Annotated[
         float, Option(metavar="X", help="How many times faster than real time.")

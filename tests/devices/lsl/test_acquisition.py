@@ -155,3 +155,8 @@ def test_a_crash_of_the_thread_reaches_its_owner(monkeypatch):
         assert isinstance(listener.failure(), ZeroDivisionError)
         listener.acquisition._thread.join(30)
         assert not listener.acquisition.alive
+
+
+def test_a_stream_past_the_limits_is_refused_by_name():
+    with Sender(counting(1), declared_hz=1000), Listener() as listener:
+        assert "'device': it has 22 columns at 1000 Hz" in str(listener.failure())

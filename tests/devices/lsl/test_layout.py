@@ -136,7 +136,7 @@ def test_haemoglobin_needs_its_unit():
         (xdf().replace("<label>D2", "<label>D1"), {}, "same label"),
         (xdf().replace("<X>30", "<X>far"), {}, "D1, which has no position"),
         (xdf()[:-20], {}, "damaged"),
-        (" " * 5_000_000, {}, "shorten"),
+        (" " * 5_000_000, {}, "Shorten"),
     ],
     ids=lambda value: str(value)[:30],
 )
