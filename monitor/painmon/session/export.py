@@ -2,26 +2,21 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import count
 from pathlib import Path
 
-import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from painmon.engine import table
 from painmon.session.output import writing_file, writing_folder
 from painmon.session.reader import Session
-from painmon_devices.clock import timeline
 from painmon_devices.errors import InputError
 from painmon_devices.files import bids_writer
 from painmon_devices.files.snirf_writer import write_snirf
-from painmon_devices.recording import GAP_S, Event, Recording
+from painmon_devices.recording import Event
 from painmon_devices.tables import write_table
-
-GAP_LABEL = "BAD_ACQ_SKIP"
 
 _TASK = "monitoring"
 _PARTICIPANTS = "participants.tsv"
@@ -94,7 +89,7 @@ def _write_snirf(session: Session, out: Path, choices: Choices) -> None:
     notes = (Event(e.onset_s, f"note: {e.columns['note']}") for e in events if "note" in e.columns)
     subject = choices.subject or (session.case.code if choices.identify else "unknown")
     with writing_file(out) as scratch:
-        recording = _evenly_sampled(session, (*events, *notes))
+        recording = replace(session.recording(), events=(*events, *notes))
         write_snirf(scratch, recording, subject, session.started_at if choices.identify else None)
 
 
@@ -103,8 +98,16 @@ def _write_bids(session: Session, folder: Path, choices: Choices) -> Path:
     subject, visit = exported[session.case.uid] = _place(session, folder, exported, choices)
     start = session.started_at if choices.identify else None
     with writing_folder(folder) as scratch:
-        recording = _evenly_sampled(session, session.events(choices.notes))
-        path = bids_writer.write_run(scratch, recording, subject, _TASK, str(visit), start=start)
+        recording = replace(session.recording(), events=session.events(choices.notes))
+        path = bids_writer.write_run(
+            scratch,
+            recording,
+            subject,
+            _TASK,
+            str(visit),
+            start=start,
+            montage=session.case.montage,
+        )
         if not any((folder / name).exists() for name in ("dataset_description.json", "README")):
             bids_writer.write_dataset(scratch, "Monitored cases", session.info.simulated)
         (scratch / _PARTICIPANTS).write_bytes(_with_participant(folder, f"sub-{subject}".encode()))
@@ -153,30 +156,3 @@ def _with_participant(folder: Path, name: bytes) -> bytes:
     if not any(re.search(rb"\b%b\b" % name, line) for line in lines):
         lines.append(name + b"\tn/a" * lines[0].count(b"\t"))
     return b"\n".join(lines) + b"\n"
-
-
-def _evenly_sampled(session: Session, events: Sequence[Event]) -> Recording:
-    """Return the case with its gaps filled by NaN, and marked as MNE marks them.
-
-    MNE and Homer assume even sampling: a gap left in the times would shift every later event.
-    """
-    recording = session.recording()
-    rate_hz = timeline(recording.time_s, recording.info.rate_hz).rate_hz
-    steps_s = np.diff(recording.time_s, prepend=recording.time_s[0])
-    slots = np.where(steps_s > GAP_S, np.rint(steps_s * rate_hz), 1).cumsum(dtype=int) - 1
-    time_s, values = np.arange(slots[-1] + 1) / rate_hz, recording.values
-    # Events stay beside their samples, which move if the measured rate changed in mid-case.
-    moves_s = np.interp(
-        [e.onset_s for e in events], recording.time_s, time_s[slots] - recording.time_s
-    )
-    events = [
-        replace(e, onset_s=e.onset_s + s) for e, s in zip(events, moves_s.tolist(), strict=True)
-    ]
-    if len(time_s) > len(slots):
-        values = np.full((len(time_s), *values.shape[1:]), np.nan, values.dtype)
-        values[slots] = recording.values
-    for before in np.flatnonzero(np.diff(slots) > 1):
-        start_s, stop_s = time_s[[slots[before] + 1, slots[before + 1]]].tolist()
-        events.append(Event(start_s, GAP_LABEL, stop_s - start_s))
-    events.sort(key=lambda event: event.onset_s)
-    return Recording(replace(recording.info, rate_hz=rate_hz), time_s, values, tuple(events))
