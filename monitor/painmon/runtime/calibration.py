@@ -1,4 +1,4 @@
-"""Calibration in mid-case: prompts or markers, then a verdict."""
+"""What the display is told of a calibration in mid-case."""
 
 from dataclasses import dataclass
 from enum import StrEnum

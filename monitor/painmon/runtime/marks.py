@@ -1,11 +1,19 @@
 """Events that the user marks, and how long some of them withhold the number."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from painmon.session.records import Mark
+from painmon_devices.labels import same_label
+from painmon_devices.recording import Event
 
 ONE_TOUCH = ("incision", "intubation", "opioid", "vasopressor", "dye", "table tilt")
 NOTE = "note"
 """The label of a free-text event."""
 WITHHOLD_S = {"vasopressor": 600.0, "dye": 1800.0, "table tilt": 180.0}
+"""Dye distorts the light for up to 28 min. The other two times are assumptions."""
 
 
 @dataclass(frozen=True)
@@ -19,3 +27,57 @@ class MarkedEvent:
     withhold_s: float = 0.0
     """The number is withheld until this long after `time_s`."""
     editable: bool = True
+
+    @classmethod
+    def of(cls, mark: Mark) -> MarkedEvent:
+        return cls(mark.key, mark.event.onset_s, mark.event.label, mark.note, mark.withhold_s)
+
+    def as_mark(self, entered_s: float, removed: bool = False) -> Mark:
+        """The session's record of this event, or of its correction or removal."""
+        event = Event(self.time_s, self.label)
+        return Mark(entered_s, self.key, event, self.note, self.withhold_s, removed)
+
+
+def usual_withhold_s(label: str) -> float:
+    """How long an event with this label withholds the number, unless the user says otherwise."""
+    return next((time_s for kind, time_s in WITHHOLD_S.items() if same_label(kind, label)), 0.0)
+
+
+class EventList:
+    """A case's events. Marks have positive keys; a stream's markers, which are fixed, negative."""
+
+    def __init__(self, history: Iterable[Mark] = (), markers: Iterable[Event] = ()) -> None:
+        self._events: dict[int, MarkedEvent] = {}
+        self._in_order: tuple[MarkedEvent, ...] | None = None
+        self._markers = 0
+        self.next_key = 1
+        for mark in history:
+            self.enter(mark)
+        for marker in markers:
+            self.add_marker(marker)
+
+    @property
+    def events(self) -> tuple[MarkedEvent, ...]:
+        """All of them, in time order."""
+        if self._in_order is None:
+            self._in_order = tuple(sorted(self._events.values(), key=lambda event: event.time_s))
+        return self._in_order
+
+    def marked(self, key: int) -> MarkedEvent | None:
+        """The event with this key, if it still exists and may be changed."""
+        return self._events.get(key) if key > 0 else None
+
+    def enter(self, mark: Mark) -> None:
+        """Add, correct or remove a mark."""
+        self._events[mark.key], self._in_order = MarkedEvent.of(mark), None
+        self.next_key = max(self.next_key, mark.key + 1)
+        if mark.removed:
+            del self._events[mark.key]
+
+    def add_marker(self, marker: Event) -> MarkedEvent:
+        """Add a stream's marker, which withholds the number as a mark with its label would."""
+        self._markers += 1
+        withhold_s = usual_withhold_s(marker.label)
+        event = MarkedEvent(-self._markers, marker.onset_s, marker.label, "", withhold_s, False)
+        self._events[event.key], self._in_order = event, None
+        return event

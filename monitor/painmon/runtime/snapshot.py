@@ -9,20 +9,15 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-from painmon.engine.reading import Status
 from painmon.runtime.alerts import Alert, AlertKind, Priority
 from painmon.runtime.calibration import CalibrationState
 from painmon.runtime.marks import MarkedEvent
-from painmon.runtime.optodes import Optode
+from painmon.runtime.readout import Number as Number
+from painmon.runtime.signals import Signals as Signals
 from painmon.runtime.trend import Trend
-from painmon_devices.probe import Montage
-from painmon_devices.recording import Chunk, Quantity
-
-if TYPE_CHECKING:
-    from painmon.engine.view import EngineView
-    from painmon_models.model import Model
+from painmon_models.model import Model
 
 STALE_S = 2.5
 """A snapshot older than this is not believed."""
@@ -35,35 +30,6 @@ class Phase(StrEnum):
     """Starting up, or looking for the stream."""
     RUNNING = "running"
     ENDED = "ended"
-
-
-@dataclass(frozen=True)
-class Number:
-    """The large number. With no `probability` it is drawn as dashes, and `reason` says why."""
-
-    reason: str
-    status: Status = Status.NO_DATA
-    probability: float | None = None
-    low: float | None = None
-    high: float | None = None
-    peak: float | None = None
-    peak_age_s: float = 0.0
-    """The highest probability of the last minute, and how long ago that was."""
-    quality: float = 0.0
-    pulse_bpm: float | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Signals:
-    """What the probe-fit, baseline and engineers' pages draw."""
-
-    montage: Montage
-    quantity: Quantity
-    rate_hz: float
-    view: EngineView
-    raw: Chunk
-    """The last 20 s of the monitored pairs, as they arrived."""
-    optodes: tuple[Optode, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +75,7 @@ class Snapshot:
     """The most urgent first."""
     audio_pause_left_s: float = 0.0
     signals: Signals | None = None
-    """None until there are samples."""
+    """None while no samples are coming."""
     sample_at_s: float | None = None
     """When the newest sample arrived."""
     latency_s: float = 0.0
@@ -133,7 +99,7 @@ class Snapshot:
         """The priority of the tone that should be sounding, if any."""
         if self.audio_pause_left_s or self.playback:
             return None
-        return max((a.priority for a in self.alerts if not a.acknowledged), default=None)
+        return max((a.priority for a in self.alerts if a.audible), default=None)
 
     def as_of(self, now_s: float) -> Snapshot:
         """This snapshot, or dashes and an alert if no newer one has come in time."""
@@ -141,8 +107,9 @@ class Snapshot:
             return self
         stopped = Alert(AlertKind.PROCESSING_STOPPED, self.time_s)
         others = tuple(alert for alert in self.alerts if alert.kind is not stopped.kind)
+        alerts = (stopped, *others)
         return replace(
-            self, number=Number(stopped.text), alerts=(stopped, *others), audio_pause_left_s=0.0
+            self, number=Number(stopped.text), alerts=alerts, audio_pause_left_s=0.0, signals=None
         )
 
 

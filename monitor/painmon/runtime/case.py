@@ -1,0 +1,268 @@
+"""A live case's decisions. It has no thread or clock: its caller says what came, and when."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from painmon.engine.controls import NewBaseline, SetLimit, UseModel, Withhold
+from painmon.engine.reading import Reading
+from painmon.runtime.alerts import AUDIO_PAUSE_S, AlertBoard, AlertKind
+from painmon.runtime.calibrator import RECOVERY_S, Calibrator, save_beside
+from painmon.runtime.marks import EventList, MarkedEvent, usual_withhold_s
+from painmon.runtime.outputs import CsvFile, Publisher
+from painmon.runtime.readout import Number
+from painmon.runtime.settings import Plan
+from painmon.runtime.snapshot import STALE_S, Phase, Snapshot
+from painmon.runtime.stepper import Stepper
+from painmon.runtime.watch import ReadingWatch
+from painmon.session.recorder import Recorder, State
+from painmon.session.records import AlertChange, Mark, Notice, Setting
+from painmon.session.writer import Writer
+from painmon_devices.lsl import items
+from painmon_devices.recording import Event
+
+REFIT_S = 600.0
+"""After a longer interruption the probe may have been moved, so the baseline is taken again."""
+
+_FIRST_SAMPLE_S = 3.0
+_STRANGERS = {
+    items.NoticeKind.DIFFERENT_DEVICE: "Not joined. Reconnect this case's device, or end the case",
+    items.NoticeKind.AMBIGUOUS: "Several senders could be this case's. Stop all but one",
+}
+
+Listener = Callable[[Reading | AlertChange | Notice], None]
+
+_log = logging.getLogger(__name__)
+
+
+class Case:
+    """Takes what a stream and a user give, and makes records, alerts and snapshots of it."""
+
+    def __init__(
+        self, plan: Plan, writer: Writer, csv: CsvFile | None, listen: Listener, now_s: float
+    ) -> None:
+        """Carry on from whatever `writer` holds. `now_s` is on the clock of arrival times."""
+        session = writer.session
+        self._plan, self._csv, self._listen = plan, csv, listen
+        self._stored = session.case
+        self._publisher = Publisher(session.case) if plan.settings.publish else None
+        self._events = EventList(session.entries(Mark), session.entries(Event))
+        self._board = AlertBoard(self._tell, latch=plan.settings.attended)
+        self._board.restore(session.entries(AlertChange))
+        self._calibrator: Calibrator | None = None
+        self._now_s, self._arrived_s, self._latency_s = now_s, now_s + _FIRST_SAMPLE_S, 0.0
+        self._heard = False
+        self._silence_until_s = -math.inf
+        self._stranger = ""
+        self._has_sound = True
+        self.fault: str | None = None
+        """Why processing has stopped, if it has. Samples are still recorded."""
+        self.recorder = Recorder(writer)
+        watch = ReadingWatch(self._board)
+        self._stepper = Stepper(session, self.recorder, watch, plan.blinded, self._show)
+        earlier = self._stepper.catch_up(session)
+        if csv:
+            csv.write(earlier)
+        if plan.model != self._stepper.engine.model:
+            self._stepper.apply(UseModel(plan.model))
+        if plan.blinded:
+            self._set("blinded", True)
+
+    @property
+    def time_s(self) -> float:
+        """The latest sample's time or, while none are coming, the time that it would have."""
+        return self._stepper.time_s + (self._now_s - self._arrived_s if self._is_silent else 0)
+
+    @property
+    def _is_silent(self) -> bool:
+        return self._now_s - self._arrived_s >= STALE_S
+
+    def receive(self, item: items.Item, now_s: float) -> None:
+        """Take the next item from the stream."""
+        self._now_s = now_s
+        match item:
+            case items.Samples():
+                self._take(item)
+            case Event():
+                self.recorder.add(item)
+                self._withhold(self._events.add_marker(item))
+            case items.Notice(kind, time_s, message):
+                self._stranger = _STRANGERS.get(kind, self._stranger)
+                self._tell(Notice(time_s, kind, message))
+            case items.Failed(error):
+                self.halt(error)
+
+    def tick(self, now_s: float) -> None:
+        """Let time pass: notice silence and trouble with the disk, and step a calibration."""
+        self._now_s = now_s
+        health, time_s = self.recorder.health, self.time_s
+        if health.state is State.STOPPED:
+            self.fault = self.fault or "The recorder has stopped"
+        unsaved = self._csv.problem if self._csv else ""
+        if health.state not in (State.RECORDING, State.LOW_SPACE):
+            unsaved = health.text.removeprefix("Not recording: ")
+        low = health.text.removeprefix("Disk nearly full: ")
+        conditions = {
+            AlertKind.PROCESSING_STOPPED: self.fault and "Restart painmon and resume the case",
+            AlertKind.DIFFERENT_DEVICE: self._stranger,
+            AlertKind.NO_DATA: self._is_silent and "Check that the device is sending",
+            AlertKind.NOT_RECORDING: unsaved,
+            AlertKind.DISK_NEARLY_FULL: health.state is State.LOW_SPACE and low,
+            AlertKind.NO_SOUND_DEVICE: not self._has_sound and "Alerts are silent",
+        }
+        for kind, detail in conditions.items():
+            self._board.set(kind, bool(detail), time_s, detail or "")
+        if self.fault or self._is_silent:
+            self._board.set(AlertKind.PAIN, False, time_s)
+        if self._calibrator and not self._calibrator.is_over:
+            self._calibrate(self._calibrator)
+
+    def snapshot(self) -> Snapshot:
+        """The case as of the last `tick`."""
+        stepper, info = self._stepper, self._stored.info
+        number = stepper.number
+        if self.fault:
+            number = Number(AlertKind.PROCESSING_STOPPED.text)
+        elif self._is_silent or not self._heard:
+            number = Number(AlertKind.NO_DATA.text)
+        return Snapshot(
+            made_at_s=self._now_s,
+            phase=Phase.RUNNING,
+            case_code=self._stored.code,
+            source=self._stored.stream.get("name", ""),
+            model=stepper.engine.model,
+            limit=stepper.engine.limit,
+            number=number,
+            trend=stepper.trend,
+            time_s=self.time_s,
+            simulated=info.simulated,
+            replayed=info.replayed,
+            blinded=self._plan.blinded,
+            events=self._events.events,
+            alerts=self._board.showing,
+            audio_pause_left_s=max(self._silence_until_s - self._now_s, 0.0),
+            signals=stepper.signals if number is stepper.number else None,
+            sample_at_s=self._arrived_s if self._heard else None,
+            latency_s=self._latency_s,
+            calibration=self._calibrator.state if self._calibrator else None,
+            session=self.recorder.path,
+        )
+
+    def halt(self, error: Exception) -> None:
+        """Give no more numbers, because of a fault in painmon itself."""
+        _log.error("Processing has stopped. This is a fault in painmon.", exc_info=error)
+        self.fault = repr(error)
+        self._tell(Notice(self.time_s, "processing_stopped", f"Processing stopped: {error!r}"))
+
+    def close(self) -> bool:
+        """End the case, and tell whether all of it was saved. After a fault it stays resumable."""
+        self._board.clear(self.time_s)
+        saved = self.recorder.close(ended=not self.fault)
+        self._publisher = None
+        if self._csv:
+            self._csv.close()
+        return saved and not (self._csv and self._csv.problem)
+
+    def new_baseline(self) -> None:
+        self._stepper.apply(NewBaseline())
+
+    def set_limit(self, limit: float) -> None:
+        self._stepper.apply(SetLimit(min(max(limit, 0.01), 0.99)))
+
+    def acknowledge(self) -> None:
+        self._board.acknowledge(self.time_s)
+
+    def pause_audio(self, paused: bool) -> None:
+        self._silence_until_s = self._now_s + AUDIO_PAUSE_S * paused
+        self._set("audio_paused", paused)
+
+    def set_sound_device(self, present: bool) -> None:
+        self._has_sound = present
+
+    def mark(
+        self, label: str, note: str = "", ago_s: float = 0.0, withhold_s: float | None = None
+    ) -> None:
+        withhold_s = usual_withhold_s(label) if withhold_s is None else withhold_s
+        time_s = self.time_s - ago_s
+        self._enter(MarkedEvent(self._events.next_key, time_s, label, note, withhold_s))
+
+    def correct(self, event: MarkedEvent) -> None:
+        if self._events.marked(event.key):
+            self._enter(event)
+
+    def remove(self, key: int) -> None:
+        if event := self._events.marked(key):
+            self._enter(event, removed=True)
+
+    def start_calibration(self, prompts: bool) -> None:
+        # The rest that it is tested against must be free of earlier stimuli.
+        ends_s = (event.time_s + RECOVERY_S for event in self._events.events)
+        self._calibrator = Calibrator(
+            self.recorder.path,
+            self._stepper.engine.model,
+            None if prompts else self._plan.settings.pain,
+            self.time_s,
+            max(self._stepper.baseline_from_s, *ends_s, 0.0),
+            lambda label, onset_s: self.mark(label, ago_s=self.time_s - onset_s),
+        )
+
+    def finish_calibration(self) -> None:
+        if self._calibrator:
+            self._calibrator.finish(self.time_s, self._events.events)
+
+    def cancel_calibration(self) -> None:
+        self._calibrator = None
+
+    def _take(self, samples: items.Samples) -> None:
+        chunk, stepper = samples.chunk, self._stepper
+        if stepper.engine.samples_seen and chunk.time_s[0] - stepper.time_s > REFIT_S:
+            stepper.apply(NewBaseline())
+        self.recorder.add(chunk)
+        self._arrived_s, self._heard, self._stranger = samples.arrived_s, True, ""
+        self._latency_s = self._now_s - samples.arrived_s
+        try:
+            if not self.fault:
+                stepper.step(chunk)
+            stepper.time_s = float(chunk.time_s[-1])
+        except Exception as error:
+            self.halt(error)
+
+    def _show(self, readings: Sequence[Reading]) -> None:
+        for output in (self._csv, self._publisher):
+            if output:
+                output.write(readings)
+        for reading in readings:
+            self._listen(reading)
+
+    def _tell(self, entry: AlertChange | Notice) -> None:
+        self.recorder.add(entry)
+        self._listen(entry)
+
+    def _set(self, name: str, value: bool) -> None:
+        self.recorder.add(Setting(self.time_s, name, value))
+
+    def _enter(self, event: MarkedEvent, removed: bool = False) -> None:
+        event = replace(event, time_s=min(max(event.time_s, 0.0), self.time_s))
+        before, mark = self._events.marked(event.key), event.as_mark(self.time_s, removed)
+        self._events.enter(mark)
+        self.recorder.add(mark)
+        if event.withhold_s and not removed:
+            self._withhold(event)
+        elif before and before.withhold_s:
+            self._stepper.apply(Withhold(event.key, before.label, 0.0))
+
+    def _withhold(self, event: MarkedEvent) -> None:
+        if event.withhold_s:
+            self._stepper.apply(Withhold(event.key, event.label, event.time_s + event.withhold_s))
+
+    def _calibrate(self, calibrator: Calibrator) -> None:
+        calibrator.step(self.time_s, self._events.events)
+        if calibrator.is_over:
+            self._tell(Notice(self.time_s, "calibration", calibrator.state.message))
+        if result := calibrator.state.result:
+            self._stepper.apply(UseModel(result.model))
+            try:
+                save_beside(self.recorder.path, result.model)
+            except OSError as error:  # It is in use, and in the session, all the same.
+                _log.warning("The calibration has no file of its own: %s", error)

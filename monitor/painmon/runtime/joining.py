@@ -1,0 +1,46 @@
+"""Starting or resuming a case, once its stream has been found."""
+
+from contextlib import ExitStack
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+from painmon.engine.montage import choose_montage
+from painmon.runtime.case import Case, Listener
+from painmon.runtime.outputs import CsvFile
+from painmon.runtime.settings import Plan
+from painmon.session import records
+from painmon.session.folder import new_session_path
+from painmon.session.writer import Writer
+from painmon_devices import limits
+from painmon_devices.lsl.items import Connected, Identity, Resume
+from painmon_devices.recording import GAP_S
+
+
+def resumption(plan: Plan) -> Resume | None:
+    """What the stream of a resumed case must be, and where its samples belong."""
+    if plan.stored is None:
+        return None
+    stored, sender = plan.stored, plan.stored.case.stream
+    idle_s = (datetime.now(UTC) - stored.tally.saved_at).total_seconds()
+    time_s = stored.duration_s + max(idle_s, 2 * GAP_S) if stored.tally.samples else 0.0
+    # Naming the stream is how a user says that another sender is on the same patient.
+    known = sender and not plan.settings.stream
+    identity = Identity(*(sender.get(key, "") for key in ("name", "source_id", "host")))
+    return Resume(stored.case.info, time_s, identity if known else None)
+
+
+def join(plan: Plan, stream: Connected, listen: Listener, now_s: float) -> Case:
+    """Open the session and the outputs. Until now, nothing has been written."""
+    settings = plan.settings
+    if plan.stored:
+        writer = Writer.resume(plan.stored.path, stream.info, plan.case_code)
+    else:
+        with limits.blaming(f"Stream {stream.identity.name!r}"):
+            montage = choose_montage(stream.info.probe, plan.model, settings.channels, plan.profile)
+        case = records.Case(plan.case_code, stream.info, montage, asdict(stream.identity))
+        writer = Writer.create(settings.session or new_session_path(case.code), case, plan.model)
+    with ExitStack() as undo:
+        undo.callback(writer.close)
+        csv = CsvFile(settings.out) if settings.out else None
+        undo.pop_all()
+    return Case(plan, writer, csv, listen, now_s)
