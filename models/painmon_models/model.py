@@ -111,6 +111,8 @@ class Card(_Part):
     threshold: Share
     false_alerts_per_hour: float | None
     """At `threshold`, in held-out patients. None if the cohort had too little quiet time."""
+    matched_threshold: float | None
+    """`bedside` only: the matched filter's output that gives the same rate of false alerts."""
     prior_variance: float
     montage: dict[str, Any]
     """The probe and the pairs it was trained on."""
@@ -140,6 +142,8 @@ class Calibration(_Part):
     p_value: Share
     trials: int
     simulated: bool
+    threshold: Share
+    """The probability that gives the card's rate of false alerts with this patient's weights."""
     montage: dict[str, Any]
     cohort_membership: Array
     """The cohort's shares, from which any later calibration starts."""
@@ -162,6 +166,11 @@ class Model(_Part):
         if own is not None and own.shape != (self.recipe.features - 2,):
             raise ValueError("its calibration does not fit its recipe")
         return self
+
+    @property
+    def threshold(self) -> float:
+        """The pain alert's default limit."""
+        return (self.calibration or self.card).threshold
 
     @property
     def membership(self) -> tuple[float, ...]:
@@ -196,7 +205,8 @@ class Model(_Part):
         calibration = self.calibration and self.calibration.model_dump(mode="json", exclude=arrays)
         return {
             "recipe": self.recipe.name,
-            **self.card.model_dump(mode="json", exclude={"montage"}),
+            **self.card.model_dump(mode="json", exclude={"montage", "matched_threshold"}),
+            "threshold": self.threshold,
             "membership": [round(share, 3) for share in self.membership],
             "calibration": calibration,
             "armed": self.armed,

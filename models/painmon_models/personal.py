@@ -29,7 +29,7 @@ _SIZES = np.geomspace(0.4, 20, 18)  # of a response, in standard deviations of o
 _SAME_SIGN = 0.8
 _TRIAL_SPREAD = 0.35  # of a patient's trials, as a share of their mean response
 _DECIDING_Z = 2.0  # where the likelihood ratio, which is a parabola, is matched by a line
-_NEW_CLUSTER = 0.25  # the prior chance that none of the cohort's clusters fits
+_NEW_CLUSTER = 0.8  # the prior chance that none of the cohort's clusters fits
 _DRAWS = 4000
 
 
@@ -43,7 +43,10 @@ class Response(NamedTuple):
 class ResponsePrior:
     def __init__(self, root: Floats) -> None:
         sizes = np.concatenate([_SIZES, -_SIZES]) / root[0, 0]
-        self._log_weight = np.log(np.repeat([_SAME_SIGN, 1 - _SAME_SIGN], len(_SIZES)))
+        self._log_weight = np.log(
+            np.repeat([_SAME_SIGN, 1 - _SAME_SIGN], len(_SIZES)) / len(_SIZES)
+        )
+        self._cohort = root[0]
         self._mean = sizes[:, None] * root[0]
         self._covariance = sizes[:, None, None] ** 2 * (root[1:].T @ root[1:])
 
@@ -51,6 +54,13 @@ class ResponsePrior:
         """The log Bayes factor for a response, for each row of means over `trials` windows."""
         evidence = np.logaddexp.reduce(self._log_joint(means, trials)[0], axis=0)
         return np.asarray(evidence + trials * (means**2).sum(1) / 2)
+
+    def log_odds_of_new(self, trials: Floats) -> float:
+        """The log Bayes factor for a response of the patient's own, against exactly the cohort's."""
+        mean = trials.mean(0, keepdims=True)
+        new = np.logaddexp.reduce(self._log_joint(mean, len(trials))[0][:, 0])
+        cohort = _log_density(mean, len(trials), self._cohort[None], np.zeros(()))[0]
+        return float(new - cohort[0, 0])
 
     def update(self, trials: Floats) -> Response:
         mean = trials.mean(0)
@@ -64,12 +74,19 @@ class ResponsePrior:
         return Response(estimate, float(weight @ (within + ((each - estimate) @ along) ** 2)))
 
     def _log_joint(self, means: Floats, trials: int) -> tuple[Floats, Floats]:
-        varying = _TRIAL_SPREAD**2 * self._mean[:, :, None] * self._mean[:, None]
-        covariance = self._covariance + (np.eye(means.shape[1]) + varying) / trials
-        precision = np.linalg.inv(covariance)
-        residual = means - self._mean[:, None]
-        constant = self._log_weight - np.linalg.slogdet(covariance).logabsdet / 2
-        return constant[:, None] - np.vecdot(residual @ precision, residual) / 2, precision
+        density, precision = _log_density(means, trials, self._mean, self._covariance)
+        return self._log_weight[:, None] + density, precision
+
+
+def _log_density(
+    means: Floats, trials: int, centre: Floats, spread: Floats
+) -> tuple[Floats, Floats]:
+    """Of (draw, component) trial means, for each response N(centre, spread); and its precision."""
+    varying = _TRIAL_SPREAD**2 * centre[:, :, None] * centre[:, None]
+    covariance = spread + (np.eye(means.shape[1]) + varying) / trials
+    precision, residual = np.linalg.inv(covariance), means - centre[:, None]
+    volume = np.linalg.slogdet(covariance).logabsdet[:, None]
+    return -(volume + np.vecdot(residual @ precision, residual)) / 2, precision
 
 
 def p_value(
@@ -91,38 +108,40 @@ def p_value(
 
 def personalise(
     cohort: Classifier, examples: Examples, prior: ResponsePrior, pain_prior: float
-) -> tuple[Classifier, Response, float]:
-    """Add a cluster of the patient's own, and find their membership of every cluster.
+) -> tuple[Classifier, Response]:
+    """Add a last cluster that is the patient's own, and find their membership of every cluster.
 
-    Also returns by how many nats that beats the cohort's classifier on their windows. The new
-    cluster is judged on each trial with weights learnt from the other trials.
+    The new cluster's share is the chance that their trials come from a fresh draw of the base
+    measure and not from the cohort's response. The rest goes by each cluster's likelihood.
     """
     features, painful, weight = examples
     trials = features[painful, :OWN]
     response = prior.update(trials)
-    own = _own_chance(cohort, response, features, pain_prior)
-    for trial, row in enumerate(np.flatnonzero(painful)):
-        others = prior.update(np.delete(trials, trial, 0))
-        own[row] = _own_chance(cohort, others, features[row, None], pain_prior)[0]
-    alone = [cohort.model_copy(update={"membership": one}) for one in _each(len(cohort.theta))]
-    chances = np.array([*(predict(cluster, features)[:, 0] for cluster in alone), own])
+    own = 1 / (1 + math.exp(-np.clip(prior.log_odds_of_new(trials) + logit(_NEW_CLUSTER), -50, 50)))
 
-    def log_likelihood(chance: Floats) -> float:
-        return -log_loss(chance, painful, weight, pain_prior) * len(trials) / pain_prior
-
-    before = np.append(cohort.membership * (1 - _NEW_CLUSTER), _NEW_CLUSTER)
-    log_joint = np.log(before) + [log_likelihood(chance) for chance in chances]
-    membership = np.exp(log_joint - np.logaddexp.reduce(log_joint))
+    log_joint = np.log(cohort.membership + 1e-300)
+    for cluster, one in enumerate(_each(len(log_joint))):
+        chance = predict(cohort.model_copy(update={"membership": one}), features)[:, 0]
+        log_joint[cluster] -= (
+            log_loss(chance, painful, weight, pain_prior) * len(trials) / pain_prior
+        )
+    shares = np.exp(log_joint - np.logaddexp.reduce(log_joint))
     theta, gamma = _own_weights(response, cohort.theta.shape[1], pain_prior)
     classifier = Classifier(
         mean=cohort.mean,
         scale=cohort.scale,
         theta=np.vstack([cohort.theta, theta]),
         gamma=np.vstack([cohort.gamma, gamma[None]]),
-        membership=membership,
+        membership=np.append(shares * (1 - own), own),
     )
-    gain = log_likelihood(membership @ chances) - log_likelihood(cohort.membership @ chances[:-1])
-    return classifier, response, gain
+    return classifier, response
+
+
+def chance_at(classifier: Classifier, response: Response, z: float) -> float:
+    """What a personalised classifier reads when the patient's own matched filter gives `z`."""
+    features = classifier.mean.copy()
+    features[:OWN], features[OWN] = z * response.mean / np.linalg.norm(response.mean), z
+    return float(predict(classifier, features[None])[0, 0])
 
 
 def _each(clusters: int) -> Floats:
@@ -132,7 +151,7 @@ def _each(clusters: int) -> Floats:
 
 
 def _own_weights(response: Response, columns: int, pain_prior: float) -> tuple[Floats, Floats]:
-    """Logistic weights that tell N(size, 1 + (spread size)^2) from N(0, 1), and their covariance."""
+    """Weights that tell N(size, 1 + (spread size)^2) from N(0, 1), and their covariance."""
     size, z = float(np.linalg.norm(response.mean)), _DECIDING_Z
     variance = 1 + (_TRIAL_SPREAD * size) ** 2
     slope = z - (z - size) / variance
@@ -141,19 +160,3 @@ def _own_weights(response: Response, columns: int, pain_prior: float) -> tuple[F
     theta[[OWN - 1, -1]] = slope, log_ratio - slope * z + logit(pain_prior)
     change[[OWN - 1, -1]] = 1 / variance, -size / variance
     return theta, response.size_variance * np.outer(change, change)
-
-
-def _own_chance(
-    cohort: Classifier, response: Response, features: Floats, pain_prior: float
-) -> Floats:
-    theta, gamma = _own_weights(response, cohort.theta.shape[1], pain_prior)
-    cluster = Classifier(
-        mean=cohort.mean,
-        scale=cohort.scale,
-        theta=theta[None],
-        gamma=gamma[None],
-        membership=np.ones(1),
-    )
-    features = features.copy()
-    features[:, OWN] = features[:, :OWN] @ response.mean / np.linalg.norm(response.mean)
-    return predict(cluster, features)[:, 0]

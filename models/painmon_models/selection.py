@@ -28,6 +28,8 @@ class Examples(NamedTuple):
 class Choice(NamedTuple):
     clusters: int
     prior_variance: float
+    emphasis: tuple[float, ...] | float = 1.0
+    """Each feature's multiple of `prior_variance`."""
 
 
 def fit_classifier(
@@ -39,6 +41,7 @@ def fit_classifier(
     scale = np.sqrt(np.average((features - mean) ** 2, 0, weight))
     varies = scale > 1e-9
     mean, scale = np.where(varies, mean, 0), np.where(varies, scale, 1)
+    variance = choice.prior_variance * np.array(choice.emphasis)
     posterior = hblr.fit(
         np.column_stack([(features - mean) / scale, np.ones(len(features))]),
         painful,
@@ -46,7 +49,7 @@ def fit_classifier(
         weight,
         clusters=choice.clusters,
         # A feature that never varied, such as a patient's own response, gets no weight.
-        prior_variance=[*np.where(varies, choice.prior_variance, 1e-12), _INTERCEPT_VARIANCE],
+        prior_variance=[*np.where(varies, variance, 1e-12), _INTERCEPT_VARIANCE],
         seed=seed,
     )
     theta = posterior.theta.copy()
@@ -66,13 +69,13 @@ def fit_classifier(
 def cross_validate(
     patients: Sequence[Examples],
     folds: NDArray[np.int64],
-    grid: tuple[Sequence[int], Sequence[float]],
+    choices: Sequence[Choice],
     prior: float,
     seed: int,
 ) -> tuple[Choice, list[Classifier]]:
     """The choice with the least log loss on held-out patients, and its classifier for each fold."""
     results = {}
-    for choice in itertools.starmap(Choice, itertools.product(*grid)):
+    for choice in choices:
         fitted = [
             fit_classifier(list(itertools.compress(patients, folds != fold)), choice, prior, seed)
             for fold in range(folds.max() + 1)

@@ -17,7 +17,8 @@ def command(
         bool,
         Option(
             "--real-pain",
-            help="Declare that these are recordings of real pain, which lets a model with a held-out AUC of 0.75 or more arm the pain alert.",
+            help="Declare that these are recordings of real pain. A model with a held-out AUC of"
+            " 0.75 or more then arms the pain alert.",
         ),
     ] = False,
     false_alerts: options.FalseAlerts = 2.0,
@@ -43,9 +44,7 @@ def command(
         scratch.write_bytes(to_bytes(model))
     card = model.card
     source = "simulated " if card.simulated else ""
-    print(
-        f"{out}: the {recipe} recipe, from {card.trials} trials in {card.patients} {source}patients."
-    )
+    print(f"{out}: {recipe} recipe, {card.trials} trials in {card.patients} {source}patients.")
     if card.held_out_auc is not None:
         print(f"AUC in held-out patients: {card.held_out_auc:.2f}.")
     rate = "not estimable" if card.false_alerts_per_hour is None else f"{false_alerts:g} an hour"

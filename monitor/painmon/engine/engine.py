@@ -86,7 +86,7 @@ class Engine:
         )
 
     def _use(self, model: Model) -> None:
-        self.model, self.limit = model, model.card.threshold
+        self.model, self.limit = model, model.threshold
         self._armed, self._alert = model.armed, False
         self._front.haemoglobin.set_cutoff(model.recipe.low_pass_hz)
         self._stage = stage_for(model, self.montage)

@@ -10,6 +10,7 @@ _STATUS = {
     Condition.WHOLE: Status.OK,
     Condition.PARTIAL: Status.DEGRADED,
     Condition.SETTLING: Status.SETTLING,
+    Condition.UNSTABLE: Status.UNSTABLE,
     Condition.MOTION: Status.MOTION,
     Condition.SATURATED: Status.SATURATED,
     Condition.OFF: Status.PROBE_OFF,
@@ -31,10 +32,10 @@ def next_window(
         seconds.trusted[index],
         clean and not withheld,
     )
+    if withheld and (clean or status is Status.UNSTABLE):
+        return Status.WITHHELD, None
     if not clean:
         return status, None
-    if withheld:
-        return Status.WITHHELD, None
     if stage.clean_s < stage.needed_s:
         return Status.BASELINE, None
     if features is None or status not in _NUMBERED:

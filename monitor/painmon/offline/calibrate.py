@@ -1,4 +1,4 @@
-"""Calibrating a model on one patient's rest and stimulus runs. It can find that there is nothing."""
+"""Calibrating a model on one patient's rest and stimulus runs. It may find no response."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from painmon.pipeline.quality import WINDOW_S
 from painmon_devices.errors import InputError
 from painmon_models.errors import ModelError
 from painmon_models.model import Calibration, Classifier, Model, Noise, Verdict
-from painmon_models.personal import OWN, ResponsePrior, p_value, personalise
+from painmon_models.personal import OWN, ResponsePrior, chance_at, p_value, personalise
 from painmon_models.response import Evidence, time_course, wide_basis
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 SIGNIFICANCE = 0.025
 FEWEST_TRIALS = 3
-_BETTER_BY_NATS = 1.0
 _STIMULUS_S, _RECOVERY_S = 5, 25
 _NOISE_WORTH_S = 400  # the probe may be put on again before the case, so the case soon outweighs it
 
@@ -81,11 +80,15 @@ def calibrate_prepared(
     prior = ResponsePrior(root)
     p = p_value(prior, trials, _rests(runs, tables), np.random.default_rng(seed))
     cohort = _cohort_classifier(model)
-    personal, response, gain = personalise(cohort, examples, prior, model.card.prior)
-    verdict = Verdict.PERSONALISED if gain > _BETTER_BY_NATS else Verdict.COHORT
+    personal, response = personalise(cohort, examples, prior, model.card.prior)
+    verdict = Verdict.PERSONALISED if personal.membership[-1] > 0.5 else Verdict.COHORT
     if p > SIGNIFICANCE:
         verdict = Verdict.NO_RESPONSE
-    is_personal = verdict is Verdict.PERSONALISED
+    responds = verdict is not Verdict.NO_RESPONSE
+
+    threshold = model.card.threshold
+    if responds and model.card.matched_threshold is not None:
+        threshold = max(threshold, chance_at(personal, response, model.card.matched_threshold))
 
     mean_um, error_um = (np.vstack([[0, 0], part]) for part in time_course(evidence, waveforms()))
     seconds = stage.noise.seconds
@@ -96,15 +99,16 @@ def calibrate_prepared(
         p_value=p,
         trials=len(trials),
         simulated=any(run.simulated for run in runs),
+        threshold=threshold,
         montage=stored(montage),
         cohort_membership=cohort.membership,
-        response=np.linalg.solve(root.T, response.mean) if is_personal else None,
+        response=np.linalg.solve(root.T, response.mean) if responds else None,
         noise=Noise(
             covariance=stage.noise.covariance(),
             seconds=seconds * min(1, _NOISE_WORTH_S / seconds.max()),
         ),
     )
-    classifier = personal if is_personal else cohort
+    classifier = personal if responds else cohort
     time_s = np.arange(WINDOW_S + 1.0)
     return CalibrationResult(
         Model(recipe=model.recipe, classifier=classifier, card=model.card, calibration=calibration),
@@ -151,6 +155,6 @@ def _summary(verdict: Verdict, trials: int, p: float, hbo_um: Floats) -> str:
     outcome = (
         "The model is now personalised to them."
         if verdict is Verdict.PERSONALISED
-        else "Weights of their own did no better than the cohort's, which are kept."
+        else "Weights of their own would do no better than the cohort's."
     )
     return f"This patient responds: HbO {change} ({test}). {outcome}"

@@ -1,11 +1,12 @@
 """Fitting a cohort model, and measuring it on patients that it was not fitted to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import compress
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from painmon.engine.montage import stored
 from painmon.offline import extraction
@@ -18,11 +19,17 @@ from painmon_devices.errors import InputError
 from painmon_models.metrics import Trace, alert_threshold, score_detection
 from painmon_models.model import Card, Model, Recipe, RecipeName
 from painmon_models.response import Evidence, fit_components
-from painmon_models.selection import cross_validate, fit_classifier
+from painmon_models.selection import Choice, cross_validate, fit_classifier
 
 PRIORS = {"bedside": 0.1, "paper": 0.5}
-_GRIDS = {"bedside": ((1, 2, 4), (0.1, 1.0)), "paper": ((1, 2, 4), (0.003, 0.03, 0.3))}
+# The matched filter and the energy carry the cohort's response; the rest only refine it.
+_EMPHASIS = (100, 1, 1, 1, 1, 1, 1, 10)
+_CHOICES = {
+    "bedside": [Choice(k, variance, _EMPHASIS) for k in (1, 2, 4) for variance in (0.01, 0.1)],
+    "paper": [Choice(k, variance) for k in (1, 2, 4) for variance in (0.003, 0.03, 0.3)],
+}
 _FOLDS = 4
+_Z_SCALE = 10.0  # squeezes the matched filter's output between 0 and 1, to be scored
 _TUNING_STRIDE = 5  # windows that overlap by 15 s choose as well as those that overlap by 19 s
 
 
@@ -71,13 +78,19 @@ def train(cohort: Sequence[Subject], training: Training, progress: Progress = si
     _require(len(set(folds)), training)
 
     prior = PRIORS[training.recipe]
-    choice, fitted = cross_validate(tuning, folds, _GRIDS[training.recipe], prior, training.seed)
+    choice, fitted = cross_validate(tuning, folds, _CHOICES[training.recipe], prior, training.seed)
     held_out = [
-        [run.trace(probabilities(fitted[fold], table)) for run, table in zip(*pair, strict=True)]
-        for fold, pair in zip(folds, pairs, strict=True)
+        _traces(runs, (probabilities(fitted[fold], table) for table in own))
+        for fold, (runs, own) in zip(folds, pairs, strict=True)
     ]
-    threshold = alert_threshold(held_out, training.false_alerts_per_hour)
-    detection = score_detection(held_out, resamples=0)
+    detections = [score_detection(held_out, resamples=0)]
+    rate, matched_threshold = training.false_alerts_per_hour, None
+    if training.recipe == "bedside":
+        # A fold's classifier learns from features that its held-out patients helped to shape. The
+        # matched filter owes them nothing, so the AUC that can arm alerts is the lower of the two.
+        matched = [_traces(runs, (ndtr(t[:, 0] / _Z_SCALE) for t in own)) for runs, own in pairs]
+        detections.append(score_detection(matched, resamples=0))
+        matched_threshold = _Z_SCALE * ndtri(max(alert_threshold(matched, rate), 0.5))
     card = Card(
         trained_on=training.name,
         simulated=simulated,
@@ -86,9 +99,10 @@ def train(cohort: Sequence[Subject], training: Training, progress: Progress = si
         trials=sum(int(own.painful.sum()) for own in examples),
         pain_labels=training.pain or ("noxious",),
         prior=prior,
-        held_out_auc=_held_out_auc(held_out, pairs, training.recipe),
-        threshold=threshold,
-        false_alerts_per_hour=None if detection.block_design else training.false_alerts_per_hour,
+        held_out_auc=min((each.auc.value for each in detections if each.auc), default=None),
+        threshold=alert_threshold(held_out, rate),
+        matched_threshold=matched_threshold,
+        false_alerts_per_hour=None if detections[0].block_design else rate,
         prior_variance=choice.prior_variance,
         montage=stored(patients[0][0].montage),
         software=version("painmon"),
@@ -102,23 +116,8 @@ def _bedside(evidence: Sequence[Evidence]) -> Recipe:
     return Recipe(name="bedside", components=fit_components(evidence, extraction.waveforms()))
 
 
-def _held_out_auc(
-    held_out: list[list[Trace]],
-    pairs: Sequence[tuple[Sequence[PreparedRun], list[Floats]]],
-    recipe: RecipeName,
-) -> float | None:
-    candidates = [held_out]
-    if recipe == "bedside":
-        # A fold's classifier learns from features that its held-out patients helped to shape.
-        # The matched filter owes them nothing, so the figure that can arm alerts is the lower.
-        candidates.append(
-            [
-                [run.trace(0.5 + np.arctan(t[:, 0]) / np.pi) for run, t in zip(*pair, strict=True)]
-                for pair in pairs
-            ]
-        )
-    aucs = [score_detection(traces, resamples=0).auc for traces in candidates]
-    return min((auc.value for auc in aucs if auc), default=None)
+def _traces(runs: Sequence[PreparedRun], chances: Iterable[Floats]) -> list[Trace]:
+    return [run.trace(chance) for run, chance in zip(runs, chances, strict=True)]
 
 
 def _require(patients: int, training: Training) -> None:

@@ -6,8 +6,12 @@ window and x the window,
     score = B' inv(C) x,    information = B' inv(C) B = L L',    g = inv(L) score
 
 so g is standard normal at rest in every patient and on every probe. g[0] is the matched filter
-for the cohort's response, and the rest are the departures from it. The features are g, the energy
-of those departures, and the matched filter for a calibrated patient's own response.
+for the cohort's response, and the rest are departures from it. The features are g, the matched
+filter for a calibrated patient's own response, and the energy of the departures.
+
+Ramps follow the components in B. A response comes back within the window and a drug's or a tilt's
+effect does not, so a window that looks like a response but is better explained by ramps is
+`unstable`.
 """
 
 import math
@@ -15,22 +19,27 @@ import math
 import numpy as np
 from numba import njit
 
-from painmon.pipeline.arrays import Flags, Floats, Integers
-from painmon.pipeline.layout import flatten, neighbourhoods, patterns
-from painmon.pipeline.noise import LAGS, NoiseModel
+from painmon.pipeline.arrays import Flags, Floats
+from painmon.pipeline.inputs import Inputs
+from painmon.pipeline.noise import LAGS, NoiseModel, lagged
 from painmon.pipeline.quality import WINDOW_S
 from painmon_devices.probe import Montage
-from painmon_models.model import Recipe
+from painmon_models.model import RESPONSE_SHAPE, Recipe
 
-_MOST_LONG, _MOST_SHORT = 12, 4  # larger probes are pooled into this many neighbourhoods
 _SPAN = WINDOW_S + LAGS  # seconds that one window's features rest on
 _REFIT_S = 20
 _KEPT = _SPAN + _REFIT_S
 _LEAST_S = 15  # of an input's own noise before it is used
-_YOUNG_S = 100  # until then the noise model needs every second, and is refitted more often
-_OUTLIER = 4.0  # times a second's usual whitened power
+_YOUNG_S = 60  # until then the noise model needs every second, and is refitted more often
 _RESPONSE_Z = 3.5  # above this the window is taken for a response, and not learnt as noise
-_SCALE_S, _SCALE_PRIOR_S = 300, 30
+_FIRST_VARIANCE, _SCALE_PRIOR_S, _SCALE_S = 1.0, 40, 500
+_LEAD = 3  # how many of the other components the matched filter counts for, in that variance
+_RAMP_STARTS_S = (0, 12)
+_SUSPECT_Z = 2.0  # above this the ramps are checked, against a floor and a share of g's power
+_RAMP_POWER, _RAMP_SHARE = 15.0, 0.25
+
+# Entries of the running scale: g's variance, the seconds it rests on, and g's rank on this probe.
+_VARIANCE, _WEIGHT, _RANK = range(3)
 
 
 class BedsideFeatures:
@@ -38,28 +47,19 @@ class BedsideFeatures:
 
     def __init__(self, recipe: Recipe, montage: Montage, own: Floats | None = None) -> None:
         assert recipe.components is not None
-        self._group = _groups(montage)
-        members = np.eye(self._group.max() + 1)[self._group]
-        self._patterns = (members / members.sum(0)).T @ patterns(montage)
-        self._designs = self.lay_out(recipe.components)
-        count, inputs = len(self._designs), 2 * len(self._patterns)
+        count = len(recipe.components)
+        self.width, self.needed_s, self.clean_s = recipe.features, recipe.baseline_s, 0
+        self.unstable = self._grown = False
+        self._inputs = Inputs(montage, _KEPT)
+        self.noise = NoiseModel(self._inputs.count, recipe.memory_s)
+        self._whitener = self.noise.whitener(self._inputs.usable)
+        self._designs = self.lay_out(np.concatenate([recipe.components, _ramps()]))
         self._own = np.zeros(count) if own is None else own
-        self.noise = NoiseModel(inputs, recipe.memory_s)
-        self.width = recipe.features
-        self.clean_s, self.needed_s = 0, recipe.baseline_s
-        self.unstable = False
-
-        self._level = np.full((len(self._group), 2), np.nan)
-        self._history = np.zeros((_KEPT, inputs))
-        self._present = np.zeros((_KEPT, inputs), np.bool_)
-        self._learnable = np.zeros(_KEPT, np.bool_)
-        self._wanted, self._used = np.zeros((2, inputs), np.bool_)
-        self._unlearnt_s = self._since_fit_s = 0
-        self._residual, self._rows = np.zeros((2, inputs, (LAGS + 1) * inputs))
-        self._precision = np.zeros((inputs, inputs))
-        self._filters = np.zeros((count + 1, _SPAN * inputs))
+        self._filters: Floats | None = None
         self._shrink = np.zeros(count)
-        self._scale = np.array([1.0, _SCALE_PRIOR_S, count])  # variance, its weight, g's rank
+        self._scale = np.array([_FIRST_VARIANCE, _SCALE_PRIOR_S, count])
+        self._learnable = np.zeros(_KEPT, np.bool_)
+        self._unlearnt_s = self._since_fit_s = 0
 
     def start_from(self, covariance: Floats, seconds: Floats) -> None:
         """Begin with noise already learnt on this montage, so that only the window must fill."""
@@ -69,82 +69,75 @@ class BedsideFeatures:
     def step(
         self, haemoglobin_um: Floats, weight: Floats, trusted: Flags, learn: bool
     ) -> Floats | None:
-        changed = _observe(
-            *(haemoglobin_um, weight, trusted, learn, self._group, self._level, self._wanted),
-            *(self._used, self._residual, self._precision, self._scale),
-            *(self._history, self._present, self._learnable),
-        )
+        variance = self._scale.item(_VARIANCE)
+        changed = self._inputs.step(haemoglobin_um, weight, trusted, self._whitener, variance)
+        self._learnable[:-1], self._learnable[-1] = self._learnable[1:], learn
         self.clean_s += learn
         self._unlearnt_s += 1
         self._since_fit_s += 1
-        due_s = _REFIT_S if self.clean_s > _YOUNG_S else _REFIT_S // 4
+        due_s = _REFIT_S if self.clean_s > 2 * _YOUNG_S else _REFIT_S // 2
         if changed or self._since_fit_s >= due_s or (learn and self.clean_s == self.needed_s):
-            self._refit()
-        if self.clean_s < self.needed_s or not self._shrink[0]:
+            self._learn()
+            self._design_filters()
+        if self.clean_s < self.needed_s or self._filters is None:
             return None
         features = np.empty(self.width)
-        _project(
-            *(self._filters, self._shrink, learn, self._history, self._learnable),
-            *(self._scale, features),
+        is_response, self.unstable = _project(
+            *(self._filters, self._shrink, self._inputs.history),
+            *(learn and self._grown, self._scale, features),
         )
+        if is_response:
+            self.spare_window()
         return features
 
-    def lay_out(self, components: Floats) -> Floats:
-        """What responses would add to this probe's inputs: (component, second, lag, input)."""
-        levels = (
-            (components @ self._patterns.T).swapaxes(2, 3).reshape(len(components), WINDOW_S, -1)
-        )
-        before = np.zeros((len(levels), LAGS + 1, levels.shape[2]))
-        return _lagged(np.diff(levels, axis=1, prepend=before))
+    def lay_out(self, responses: Floats) -> Floats:
+        """What responses would add to this probe's inputs: (response, second, lag, input)."""
+        levels = (responses @ self._inputs.patterns.T).mT.reshape(len(responses), WINDOW_S, -1)
+        before = np.zeros((len(levels), LAGS + 1, self._inputs.count))
+        return lagged(np.diff(levels, axis=1, prepend=before))
 
     def evidence(self, designs: Floats) -> tuple[Floats, Floats]:
         """The latest window's score and information, for any responses that were laid out."""
-        whitened = self._whiten(np.concatenate([designs, _lagged(self._history[None, -_SPAN:])]))
-        products = whitened[:-1] @ whitened.T / self._scale[0]
-        return products[:, -1], products[:, :-1]
+        whitened, window = self._whiten(designs), lagged(self._inputs.history[None, -_SPAN:])
+        scaled = whitened / self._scale[_VARIANCE]
+        return scaled @ self._whiten(window)[0], scaled @ whitened.T
 
     def spare_window(self) -> None:
-        """Keep the latest window, known to hold a response, from being learnt as noise."""
+        """Keep the latest window from being learnt as noise, which would cancel later responses."""
         self._learnable[-WINDOW_S:] = False
 
     def _whiten(self, designs: Floats) -> Floats:
-        return (designs.reshape(len(designs) * WINDOW_S, -1) @ self._rows.T).reshape(
-            len(designs), -1
-        )
+        rows = designs.reshape(len(designs) * WINDOW_S, -1) @ self._whitener.white.T
+        return rows.reshape(len(designs), -1)
 
-    def _refit(self) -> None:
-        # A grown model waits for a window's verdict before it learns that window as noise.
-        wait_s = min(WINDOW_S if self.noise.seconds.max() > _YOUNG_S else 0, self._unlearnt_s)
-        ripe = slice(_KEPT - LAGS - self._unlearnt_s, _KEPT - LAGS - wait_s)
-        learnable = self._learnable[LAGS:][ripe]
-        present = _lagged(self._present)[ripe][learnable].all(1)
-        self.noise.learn(_lagged(self._history)[ripe][learnable], present)
+    def _learn(self) -> None:
+        # A grown model learns a window only after judging it, so it is never judged in sample.
+        self._grown = bool(self.noise.seconds.max() > _YOUNG_S)
+        wait_s = min(WINDOW_S * self._grown, self._unlearnt_s)
+        ripe = slice(_KEPT - self._unlearnt_s - LAGS, _KEPT - wait_s)
+        learnable = self._learnable[ripe][LAGS:]
+        present = lagged(self._inputs.present[ripe])[learnable].all(1)
+        self.noise.learn(lagged(self._inputs.history[ripe])[learnable], present)
         self._unlearnt_s, self._since_fit_s = wait_s, 0
+        self._whitener = self.noise.whitener(self._inputs.usable & (self.noise.seconds >= _LEAST_S))
 
-        self._used[:] = self._wanted & (self.noise.seconds >= _LEAST_S)
-        self._shrink[:] = 0
-        if not self._used.any():
-            return
-        self._residual, white = self.noise.whitener(self._used)
-        self._precision = white.T @ white
-        count, inputs = len(self._designs), len(white)
-        self._rows = rows = white @ self._residual
+    def _design_filters(self) -> None:
+        """Fold the whitening into a row each for g, the own response and the ramps."""
+        count, inputs = len(self._own), self._inputs.count
         whitened = self._whiten(self._designs)
         information = whitened @ whitened.T
-        if not information[0, 0]:  # only short pairs are left
+        if not information[0, 0]:  # no long pair is in use
+            self._filters = None
             return
         root = information_root(information)
-        own = self._own @ root
-        mix = np.vstack([np.eye(count), own / (np.linalg.norm(own) or 1)]) @ np.linalg.inv(root)
-        by_lag = ((mix @ whitened).reshape(-1, inputs) @ rows).reshape(
-            count + 1, WINDOW_S, -1, inputs
-        )
-        filters = np.zeros((count + 1, _SPAN, inputs))
-        for lag in range(LAGS + 1):
-            filters[:, LAGS - lag : _SPAN - lag] += by_lag[:, :, lag]
-        self._filters = filters.reshape(count + 1, -1)
-        self._shrink = 1 - 1 / (1 + root.diagonal() ** 2)
-        self._scale[2] = np.sum((mix[:count] @ whitened) ** 2)
+        rows = np.linalg.inv(root) @ whitened
+        own = self._own @ root[:count, :count]
+        own = own @ rows[:count] / (math.sqrt(own @ own) or 1)
+        rows = np.concatenate([rows[:count], own[None], rows[count:]])
+        by_lag = rows.reshape(-1, inputs) @ self._whitener.white
+        self._filters = _fold(by_lag.reshape(len(rows), WINDOW_S, LAGS + 1, inputs))
+        self._shrink = 1 - 1 / (1 + root.diagonal()[:count] ** 2)
+        self._scale[_RANK] = np.vdot(rows[:count], rows[:count])
 
 
 def information_root(information: Floats) -> Floats:
@@ -153,122 +146,51 @@ def information_root(information: Floats) -> Floats:
     return np.linalg.cholesky(information + ridge).astype(np.float64)
 
 
-def _groups(montage: Montage) -> Integers:
-    """Each pair's neighbourhood, the short pairs' first."""
-    is_short = np.array([pair.is_short for pair in montage.pairs])
-    points, group = flatten(montage), np.full(len(is_short), -1)
-    for kind, most in ((is_short, _MOST_SHORT), (~is_short, _MOST_LONG)):
-        group[kind] = group.max() + 1 + neighbourhoods(points[kind], most)
-    return group
+def _ramps() -> Floats:
+    ramps = np.zeros((len(_RAMP_STARTS_S), 2, *RESPONSE_SHAPE))
+    for ramp, start_s in zip(ramps, _RAMP_STARTS_S, strict=True):
+        ramp[0, :, 0, 0] = ramp[1, :, 1, 0] = np.maximum(np.arange(1, WINDOW_S + 1) - start_s, 0)
+    return ramps.reshape(-1, *RESPONSE_SHAPE)
 
 
-def _lagged(series: Floats | Flags) -> Floats:
-    """(..., time, input) to (..., time - LAGS, lag, input)."""
-    lags = np.arange(LAGS, series.shape[-2])[:, None] - np.arange(LAGS + 1)
-    return series[..., lags, :]
-
-
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-def _observe(
-    haemoglobin_um: Floats,
-    weight: Floats,
-    trusted: Flags,
-    learn: bool,
-    group: Integers,
-    level: Floats,
-    wanted: Flags,
-    used: Flags,
-    residual: Floats,
-    precision: Floats,
-    scale: Floats,
-    history: Floats,
-    present: Flags,
-    learnable: Flags,
-) -> bool:
-    """Append this second's cleaned changes to the history. Tell if the usable inputs changed."""
-    inputs = len(used)
-    for t in range(_KEPT - 1):
-        learnable[t] = learnable[t + 1]
-        for i in range(inputs):
-            history[t, i], present[t, i] = history[t + 1, i], present[t + 1, i]
-
-    work = np.zeros((4, inputs))
-    x, total, usable, error = work[0], work[1], work[2], work[3]
-    for pair in range(len(group)):
-        for kind in range(2):
-            i = 2 * group[pair] + kind
-            # The mean of both halves has a null at 1 Hz, where the pulse would alias to zero.
-            now = (haemoglobin_um[0, pair, kind] + haemoglobin_um[1, pair, kind]) / 2
-            if trusted[pair] and not math.isnan(level[pair, kind]):
-                x[i] += (weight[pair] + 1e-6) * (now - level[pair, kind])
-                total[i] += weight[pair] + 1e-6
-            usable[i] += weight[pair]
-            level[pair, kind] = now
-    changed = False
-    for i in range(inputs):
-        history[-1, i] = x[i] / total[i] if total[i] else 0.0
-        present[-1, i] = total[i] > 0 or used[i]
-        changed |= wanted[i] != (usable[i] > 0)
-        wanted[i] = usable[i] > 0
-
-    measured = 0
-    for i in range(inputs):
-        if used[i]:
-            measured += total[i] > 0
+@njit(cache=True, nogil=True)
+def _fold(by_lag: Floats) -> Floats:
+    """(row, second, lag, input) weights, as weights on the (second, input) history."""
+    rows, _, _, inputs = by_lag.shape
+    filters = np.zeros((rows, _SPAN, inputs))
+    for row in range(rows):
+        for second in range(WINDOW_S):
             for lag in range(LAGS + 1):
-                for j in range(inputs):
-                    error[i] += residual[i, lag * inputs + j] * history[_KEPT - 1 - lag, j]
-            history[-1, i] -= error[i]
-    # A held input takes its expected value, given the past and the other inputs (Gauss-Seidel).
-    for _ in range(30):
-        for i in range(inputs):
-            if used[i] and not total[i]:
-                pull = 0.0
-                for j in range(inputs):
-                    pull += precision[i, j] * error[j]
-                error[i] = error[i] - pull / precision[i, i] if measured else 0.0
-    power = 0.0
-    for i in range(inputs):
-        for j in range(inputs):
-            power += error[i] * precision[i, j] * error[j]
-    limit = _OUTLIER * max(measured, 8) * max(scale[0], 1.0)
-    keep = math.sqrt(limit / power) if power > limit else 1.0
-    for i in range(inputs):
-        history[-1, i] += keep * error[i]
-    learnable[-1] = learn
-    return changed
+                for i in range(inputs):
+                    filters[row, second + LAGS - lag, i] += by_lag[row, second, lag, i]
+    return filters.reshape(rows, -1)
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def _project(
-    filters: Floats,
-    shrink: Floats,
-    learn: bool,
-    history: Floats,
-    learnable: Flags,
-    scale: Floats,
-    features: Floats,
-) -> None:
-    window = history[_KEPT - _SPAN :].reshape(-1)
+    filters: Floats, shrink: Floats, history: Floats, adapt: bool, scale: Floats, features: Floats
+) -> tuple[bool, bool]:
+    """Fill `features`. Tell whether the window holds a clear response, and if it is unstable."""
+    window, count = history[_KEPT - _SPAN :].reshape(-1), len(shrink)
+    power = clipped = energy = drift = 0.0
     for k in range(len(filters)):
-        total = 0.0
+        z = 0.0
         for i in range(len(window)):
-            total += filters[k, i] * window[i]
-        features[k] = total
-    count = len(shrink)
-    if learn:
-        # What the noise model misses, or has yet to learn, shows as g's variance.
-        power = 0.0
-        for k in range(count):
-            power += min(features[k] ** 2, 6 * scale[0]) / scale[2]
-        scale[1] = min(scale[1] + 1, _SCALE_S)
-        scale[0] = max(scale[0] + (power - scale[0]) / scale[1], 0.5)
-    energy = 0.0
-    for k in range(count + 1):
-        features[k] /= math.sqrt(scale[0])
-        if 0 < k < count:
-            energy += shrink[k] * features[k] ** 2
+            z += filters[k, i] * window[i]
+        z /= math.sqrt(scale[_VARIANCE])
+        if k > count:
+            drift += z * z
+        else:
+            features[k] = z
+        if k < count:
+            power += z * z
+            clipped += min(z * z, 6.0) * (1 if k else _LEAD)
+            energy += shrink[k] * z * z * (k > 0)
     features[-1] = math.log1p(energy)
-    if max(abs(features[0]), features[count]) > _RESPONSE_Z:
-        for t in range(_KEPT - WINDOW_S, _KEPT):
-            learnable[t] = False
+    if adapt:  # what the noise model misses, or has yet to learn, shows as g's variance
+        scale[_WEIGHT] = min(scale[_WEIGHT] + 1, _SCALE_S)
+        excess = clipped / (scale[_RANK] + _LEAD - 1) - 1
+        scale[_VARIANCE] = max(scale[_VARIANCE] * (1 + excess / scale[_WEIGHT]), 0.25)
+    match = max(features[0], features[count])
+    unstable = match > _SUSPECT_Z and drift > _RAMP_POWER + _RAMP_SHARE * power
+    return max(match, -features[0]) > _RESPONSE_Z and not unstable, unstable

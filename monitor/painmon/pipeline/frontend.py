@@ -12,6 +12,7 @@ from painmon.pipeline.optics import haemoglobin_matrix
 from painmon.pipeline.pulse import PulseMeter
 from painmon.pipeline.quality import QualityGate
 from painmon.pipeline.resample import Resampler
+from painmon.pipeline.systemic import SystemicGuard
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Chunk, Quantity
 
@@ -47,7 +48,8 @@ class FrontEnd:
         self._pulse = PulseMeter(len(pairs), may_be_filtered=not is_intensity)
         self._motion = MotionCorrector(len(pairs))
         self.haemoglobin = HaemoglobinStage(np.array(matrices), low_pass_hz)
-        self._gate = QualityGate(np.array([not pair.is_short for pair in pairs]))
+        is_long = np.array([not pair.is_short for pair in pairs])
+        self._gate, self._guard = QualityGate(is_long), SystemicGuard(is_long)
 
     def step(self, chunk: Chunk) -> Iterator[Seconds]:
         """Yield the seconds that this chunk completes."""
@@ -65,5 +67,6 @@ class FrontEnd:
                     measures[:, 1] = np.abs(measures[:, 1])
                 self._motion.step(density, fault)
                 haemoglobin_um = self.haemoglobin.step(density)
-                judged = self._gate.step(fault, measures)
+                _, trusted, condition, _ = judged = self._gate.step(fault, measures)
+                self._guard.step(haemoglobin_um, trusted, condition)
                 yield Seconds(haemoglobin_um, *judged, fault.copy(), measures, pulse_bpm)

@@ -7,27 +7,39 @@ spatial whitening and temporal whitening in one step, and it weighs each input b
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numba import njit
+from numpy.typing import NDArray
 
 from painmon.pipeline.arrays import Flags, Floats
 from painmon_models.errors import ModelError
+
+Item = TypeVar("Item", bound=np.generic)
 
 LAGS = 6
 # Shrinkage, as seconds of imagined data. It is strong, because a model that fits a minute of
 # signal closely also learns to cancel the responses in that minute.
 _INDEPENDENT_S = 60.0  # in which the inputs have nothing in common
-_UNPREDICTABLE_S = 30.0  # per lag, in which the past says nothing
+_UNPREDICTABLE_S = 50.0  # per lag, in which the past says nothing
 
 
 class Whitener(NamedTuple):
-    """Rows over (lag 0 .. LAGS, input), zero for inputs that are not in use."""
+    """One fit. Its matrices are zero for the inputs that are not `used`."""
 
+    used: Flags
     residual: Floats
-    """Gives e[t]."""
+    """(input, lag x input): gives e[t]."""
     white: Floats
-    """W, over lag 0 alone."""
+    """(input, lag x input): gives W e[t], which is standard normal."""
+    precision: Floats
+    """W'W"""
+
+
+def lagged(series: NDArray[Item]) -> NDArray[Item]:
+    """(..., time, input) to (..., time - LAGS, lag, input)."""
+    return series.take(np.arange(LAGS, series.shape[-2])[:, None] - np.arange(LAGS + 1), axis=-2)
 
 
 class NoiseModel:
@@ -45,7 +57,7 @@ class NoiseModel:
         self.seconds = keep * self.seconds + present.sum(0)
 
     def covariance(self) -> Floats:
-        """Of (lag, input). Scaling rows and columns alike keeps it valid when inputs were absent."""
+        """Of (lag, input). Rows and columns scale alike, so absent inputs leave it valid."""
         scale = np.tile(np.maximum(self.seconds, 1e-9) ** -0.5, LAGS + 1)
         covariance: Floats = self.products * np.outer(scale, scale)
         return covariance
@@ -59,19 +71,32 @@ class NoiseModel:
 
     def whitener(self, used: Flags) -> Whitener:
         """Fit the autoregression of the inputs `used`."""
-        inputs, n = len(used), int(used.sum())
-        columns = np.flatnonzero(np.tile(used, LAGS + 1))
-        covariance = self.covariance()
-        if n < inputs:
-            covariance = covariance[np.ix_(columns, columns)]
-        seconds = self.seconds[used]
+        n, covariance = len(used), self.covariance()
+        if not used.all():
+            covariance *= np.outer(*[np.tile(used, LAGS + 1)] * 2)
+        seconds = np.maximum(self.seconds, 1)
         own = np.einsum("aibi->abi", covariance.reshape(LAGS + 1, n, LAGS + 1, n))
-        ridge = np.outer(np.arange(LAGS + 1), own[0, 0] * _UNPREDICTABLE_S / seconds)
+        ridge = np.arange(LAGS + 1)[:, None] * (own[0, 0] * _UNPREDICTABLE_S / seconds)
         own *= 1 + _INDEPENDENT_S / seconds
         np.einsum("ii->i", covariance)[:] += ridge.ravel() + 1e-12
-        slopes = np.linalg.solve(covariance[n:, n:], covariance[n:, :n])
-        root = np.linalg.cholesky(covariance[:n, :n] - covariance[:n, n:] @ slopes)
-        residual, white = np.zeros((inputs, len(self.products))), np.zeros((inputs, inputs))
-        residual[np.ix_(used, columns)] = np.hstack([np.eye(n), -slopes.T])
-        white[np.ix_(used, used)] = np.linalg.inv(root)
-        return Whitener(residual, white)
+        # Factored with the past first, the last rows of the inverse factor whiten the present.
+        root = np.linalg.cholesky(covariance[::-1, ::-1])
+        white = _last_rows_of_inverse(root, n) * used[:, None]
+        now = white[:, :n]
+        return Whitener(used.copy(), root[::-1, ::-1][:n, :n] @ white, white, now.T @ now)
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _last_rows_of_inverse(lower: Floats, count: int) -> Floats:
+    """By back substitution, and with the order of rows and of columns reversed."""
+    size = len(lower)
+    rows, work = np.zeros((count, size)), np.empty(size)
+    for row in range(count):
+        work.fill(0)
+        work[size - 1 - row] = 1
+        for j in range(size - 1 - row, -1, -1):
+            rows[row, size - 1 - j] = x = work[j] / lower[j, j]
+            line = lower[j]
+            for i in range(j):
+                work[i] -= x * line[i]
+    return rows

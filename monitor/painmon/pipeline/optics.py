@@ -3,12 +3,10 @@
 import numpy as np
 
 from painmon.pipeline.arrays import Floats
-from painmon_devices.extinction import absorbance_matrix
-
-_SHORTEST_MM = 5.0  # some files put a short detector on top of its source
+from painmon_devices.extinction import SHORTEST_MM, absorbance_matrix
 
 
 def haemoglobin_matrix(wavelengths_nm: tuple[float, float], distance_mm: float) -> Floats:
     """The (HbO or HbR, wavelength) matrix that takes natural-log optical density to uM."""
-    absorbance = absorbance_matrix(wavelengths_nm, max(distance_mm, _SHORTEST_MM))
+    absorbance = absorbance_matrix(wavelengths_nm, max(distance_mm, SHORTEST_MM))
     return np.linalg.inv(absorbance).astype(np.float64)

@@ -25,7 +25,7 @@ _NEAR = 3  # resonators either side of the pulse that count as the pulse
 _RING = math.exp(-1 / 3)  # per second
 _MEMORY = math.exp(-1 / 5)
 _VERDICT_S = 6  # of signal before a pair can be called pulseless
-_LOST_BELOW, _FOUND_ABOVE = 0.27, 0.38
+_LOST_BELOW, _FOUND_ABOVE, _CLEAR_ABOVE = 0.27, 0.38, 0.45
 _SLOWEST_HZ = 4  # a device slower than this cannot show a pulse
 _FILTERED_BELOW = 0.05  # pulse-band power over slope power, in data that have been low-passed
 
@@ -97,7 +97,7 @@ def _measure(
             if votes[k] > votes[peak]:
                 peak = k
         first, stop = max(peak - _NEAR, 0), min(peak + _NEAR + 1, bins)
-        beating = False
+        beating = 0
         for pair in range(count):
             # Power that only slopes down into the band has leaked in from slower waves.
             filtered = peak < 2 or pairs[_BAND, pair] < _FILTERED_BELOW * pairs[_SLOPE, pair]
@@ -116,12 +116,12 @@ def _measure(
                 if pairs[_SEEN_S, pair] >= _VERDICT_S:
                     needed = _FOUND_ABOVE if pairs[_LOST, pair] else _LOST_BELOW
                     pairs[_LOST, pair] = share < needed
-                    beating |= share > _FOUND_ABOVE
+                    beating += share > _CLEAR_ABOVE
                 if pairs[_LOST, pair]:
                     fault[second, pair] = Fault.NO_PULSE.value
             measures[second, 0, pair], measures[second, 1, pair] = share, coupling
         rate_bpm[second] = np.nan
-        if beating:
+        if 4 * beating > count:
             weight = moment = 0.0
             for k in range(first, stop):
                 weight += votes[k]

@@ -19,15 +19,16 @@ _SINCE_DEAD_S, _SINCE_FAULT_S, _MOVED = range(3)
 
 
 class Condition(IntEnum):
-    """The whole probe's state in one second."""
+    """The whole probe's state in one second, in order of gravity."""
 
     WHOLE = 0
     PARTIAL = 1
     SETTLING = 2
-    MOTION = 3
-    SATURATED = 4
-    OFF = 5
-    NO_DATA = 6
+    UNSTABLE = 3
+    MOTION = 4
+    SATURATED = 5
+    OFF = 6
+    NO_DATA = 7
 
 
 class QualityGate:
@@ -103,7 +104,11 @@ def _judge(
             verdict = Condition.NO_DATA
         elif 4 * alive < long:
             verdict = Condition.SATURATED if 2 * saturated >= long - alive else Condition.OFF
-        elif 2 * moving > alive or 4 * usable < long <= 4 * filled:
+        elif 2 * moving > alive:
+            verdict = Condition.MOTION
+            for pair in range(len(is_long)):  # the whole probe moved, so the window starts again
+                state[_SINCE_DEAD_S, pair] = 0
+        elif 4 * usable < long <= 4 * filled:
             verdict = Condition.MOTION
         elif 4 * usable < long:
             verdict = Condition.SETTLING
