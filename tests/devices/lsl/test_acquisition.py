@@ -8,7 +8,8 @@ import pytest
 
 from painmon_devices.errors import InputError
 from painmon_devices.lsl import acquisition, follower
-from painmon_devices.lsl.items import Connected, Notice, NoticeKind, Resume
+from painmon_devices.lsl.discovery import Finder
+from painmon_devices.lsl.items import Connected, Notice, NoticeKind, Resume, Samples
 from painmon_devices.profiles import load_profile
 from painmon_devices.recording import GAP_S, Event
 from tests.devices.lsl.listener import PROBE, Listener, counting
@@ -99,9 +100,14 @@ def test_a_frozen_sender_is_reported_and_its_backlog_is_kept(impatient):
 
 def test_a_silent_sender_gives_way_to_one_heir_but_not_to_two(impatient):
     sent = counting(2)
-    with Sender(sent, speed=100), Listener() as listener:
-        listener.until_samples(50)
-        with Sender(sent, speed=100), Sender(counting(2, first=1e6)) as rival:
+    with Sender(sent, speed=100) as heir, Sender(counting(2, first=1e6)) as rival:
+        for hidden in (heir, rival):  # so that both can appear at the same moment
+            hidden.wait()
+            hidden.freeze()
+        with Sender(sent, speed=100), Listener() as listener:
+            listener.until_samples(50)
+            heir.thaw()
+            rival.thaw()
             listener.until_notice(NoticeKind.AMBIGUOUS)
             rival.kill()
             listener.until_samples(100)
@@ -113,7 +119,10 @@ def test_a_twin_that_ran_beside_the_device_is_never_its_heir(impatient):
         listener.until_samples(1)
         with Sender(counting(600, first=1e6)) as twin:
             twin.wait()
-            listener.until_samples(listener.count + 60)
+            finder = Finder()
+            listener.until(lambda: sum(one.description.is_light for one in finder.streams()) == 2)
+            overlap_s = time.monotonic() + 2
+            listener.until(lambda: listener.of(Samples)[-1].arrived_s > overlap_s)
             sender.kill()
             assert "beside" in listener.until_notice(NoticeKind.DIFFERENT_DEVICE).message
     assert listener.values.max() < 1e6
