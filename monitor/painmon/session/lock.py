@@ -17,6 +17,12 @@ from painmon_devices.errors import InputError
 class InUseError(InputError):
     """Another monitor is recording into the session."""
 
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is in use: another monitor has it open. Close that one first, or record "
+            "into another file."
+        )
+
 
 @contextmanager
 def locked(path: Path, wait_s: float = 0.0) -> Iterator[None]:
@@ -36,10 +42,7 @@ def locked(path: Path, wait_s: float = 0.0) -> Iterator[None]:
                         lock.unlink()
                 return
         if time.monotonic() >= deadline_s:
-            raise InUseError(
-                f"{path} is in use: another monitor has it open. Close that one first, or "
-                "record into another file."
-            )
+            raise InUseError(path)
         time.sleep(0.02)
 
 

@@ -76,7 +76,7 @@ class Recorder:
     def health(self) -> Health:
         """The state now. It is cheap enough to ask at every frame."""
         if self._thread.is_alive() and time.monotonic() - self._beat_s > STALLED_S:
-            return Health(State.WAITING, "Not recording: the disk is not answering")
+            return Health(State.WAITING, "The disk is not answering")
         return self._health
 
     def close(self, ended: bool = True) -> bool:
@@ -90,7 +90,7 @@ class Recorder:
         return self._saved
 
     def _run(self) -> None:
-        text = "Not recording: the session is closed"
+        text = "The session is closed"
         try:
             with closing(self._writer):
                 while not self._closing.wait(COMMIT_S):
@@ -99,7 +99,7 @@ class Recorder:
             if not self._saved:
                 _log.error("The end of the case is missing from %s. %s", self.path, self._health[1])
         except Exception as error:
-            text = f"Not recording: {error}"
+            text = f"The recorder failed: {error}"
             _log.error("Recording into %s has stopped: %r", self.path, error)
         finally:
             self._health = Health(State.STOPPED, text)
@@ -117,10 +117,12 @@ class Recorder:
                 self._room_bytes += sum(self._backlog.popleft().size_bytes for _ in batches)
                 self._beat_s = time.monotonic()
         except sqlite3.OperationalError as error:
-            state, fate = (State.LOSING, "lost") if self._losing else (State.WAITING, "in memory")
-            self._health = Health(
-                state, f"Not recording: {error}. Free some space; data are {fate}"
-            )
+            full = error.sqlite_errorname == "SQLITE_FULL"
+            cause = "The disk is full" if full else f"The disk refuses data ({error})"
+            if self._losing:
+                self._health = Health(State.LOSING, f"{cause}. Make room: samples are being lost")
+            else:
+                self._health = Health(State.WAITING, f"{cause}. Make room: nothing is lost yet")
         else:
             self._health = self._disk_health()
         self._beat_s = time.monotonic()
@@ -148,7 +150,7 @@ class Recorder:
         try:
             free_bytes = shutil.disk_usage(self.path).free
         except OSError:
-            return Health(State.LOSING, "Not recording: the session file was moved or deleted")
+            return Health(State.LOSING, "The session file was moved or deleted")
         if free_bytes < LOW_SPACE_BYTES:
-            return Health(State.LOW_SPACE, f"Disk nearly full: {free_bytes / 1e6:.0f} MB left")
+            return Health(State.LOW_SPACE, f"{free_bytes / 1e6:.0f} MB left")
         return Health(State.RECORDING)

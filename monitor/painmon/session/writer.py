@@ -13,7 +13,7 @@ from typing import Self
 from painmon.session import encoding, store
 from painmon.session.batch import Batch, Batcher, model_row, now
 from painmon.session.folder import check_case_code
-from painmon.session.lock import locked
+from painmon.session.lock import InUseError, locked
 from painmon.session.output import writing_file
 from painmon.session.reader import Session
 from painmon.session.records import Case, Opening, Record
@@ -61,7 +61,7 @@ class Writer:
     @classmethod
     def resume(cls, path: Path, info: SignalInfo, code: str | None = None) -> Self:
         """Go on with a session, unless the signal or the case code is not the one it holds."""
-        _check_same_case(Session(path), info, code)
+        check_same_case(Session(path), info, code)
         with _holding(path) as held:
             return cls(path, held)
 
@@ -116,7 +116,10 @@ def _holding(path: Path) -> Iterator[ExitStack]:
         ) from error
 
 
-def _check_same_case(session: Session, info: SignalInfo, code: str | None) -> None:
+def check_same_case(session: Session, info: SignalInfo, code: str | None) -> None:
+    """Refuse a session that this signal and case code, if one is given, cannot resume."""
+    if session.in_use:
+        raise InUseError(session.path)
     old = session.info
     rates_hz = (old.rate_hz, session.case.info.rate_hz)
     differences = {
