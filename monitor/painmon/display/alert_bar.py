@@ -13,9 +13,9 @@ from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QWidget
 
 from painmon.display.kit import theme
-from painmon.display.kit.canvas import CENTRE, Canvas, Painter
+from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter
 from painmon.display.kit.controls import Button, row, sized
-from painmon.display.kit.words import DOT, clock, percent
+from painmon.display.kit.words import DASHES, DOT, clock, percent
 from painmon.runtime.alerts import Alert, Priority
 from painmon.runtime.snapshot import Snapshot
 
@@ -34,6 +34,8 @@ class Notice(NamedTuple):
     priority: Priority | None = None
     lit: bool = False
     acknowledged: bool = False
+    figure: str = ""
+    """The probability, while the monitoring page is out of sight."""
 
 
 def _alerting(alerts: tuple[Alert, ...], detail: str, now_s: float) -> Notice:
@@ -83,6 +85,8 @@ class AlertArea(Canvas[Notice]):
             x = area.right() - 28 if value.priority else 30
             painter.icon(x, area.center().y(), 26, value.icon, ink)
         words = area.adjusted(58, 0, -50 if value.acknowledged else -10, 0)
+        if value.figure and not value.priority:
+            painter.text(area.adjusted(0, 0, -16, 0), value.figure, 30, ink, RIGHT, bold=True)
         size = 18 if not value.priority else 22 if value.detail or DOT in value.title else 30
         if value.detail:
             painter.text(words.adjusted(0, 32, 0, -4), value.detail, 15, ink)
@@ -111,10 +115,12 @@ class AlertBar(QWidget):
             layout.addWidget(sized(self._pause, 148, 60))
         sized(self, height=60).setLayout(layout)
 
-    def present(self, snapshot: Snapshot, now_s: float) -> None:
+    def present(self, snapshot: Snapshot, now_s: float, with_number: bool) -> None:
         """Show the snapshot's alerts, flashing by `now_s`."""
+        probability = snapshot.number.probability
+        figure = DASHES if probability is None else f"{percent(probability)} %"
         self.technical.present(_technical(snapshot, now_s))
-        self.pain.present(_pain(snapshot, now_s))
+        self.pain.present(_pain(snapshot, now_s)._replace(figure=figure * with_number))
         if self._case:
             left_s = math.ceil(snapshot.audio_pause_left_s)
             self._acknowledge.setEnabled(any(not a.acknowledged for a in snapshot.alerts))

@@ -16,6 +16,7 @@ Flags = NDArray[np.bool_]
 class Columns:
     """Each column keeps its highest value, so no response is lost however long the case."""
 
+    step_s: int
     edges_s: Floats
     """One more than there are columns."""
     value: Floats
@@ -38,6 +39,7 @@ def columns(trend: Trend, values: Floats, start_s: float, end_s: float, most: in
     edges = np.append(starts, len(time_s))
     missing = np.add.reduceat(np.isnan(values[part]), starts)
     return Columns(
+        step,
         edges + (first + trend.first_s - 0.5),
         np.fmax.reduceat(values[part], starts),
         np.fmin.reduceat(trend.low[part], starts),

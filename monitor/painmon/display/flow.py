@@ -42,7 +42,8 @@ class Flow:
 
         def prepare() -> None:
             self._release()
-            import_module("painmon.runtime.start")
+            for module in ("painmon.runtime.settings", "painmon_devices.lsl.discovery"):
+                import_module(module)
 
         def show(_: None) -> None:
             from painmon.display.screens.start import StartScreen
@@ -94,7 +95,6 @@ class Flow:
 
     def _end(self, case: LiveCase) -> None:
         def show(_: None) -> None:
-            self._from_command = False
             last = case.snapshot()
             screen = EndScreen(last, case.write_report, self.open_replay, self.start_page)
             self.window.change_to(screen)
@@ -102,6 +102,7 @@ class Flow:
         if case.error:
             self._fail(case.error)
         else:
+            self._from_command = False
             self._wait("Saving the case", self._release, show, self._fail)
 
     def _hold(self, make: Callable[[], S]) -> S:

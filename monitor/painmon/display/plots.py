@@ -42,17 +42,14 @@ class Plot(QWidget):
 
 
 class Traces(Plot):
-    """Two curves, one solid and one dashed, with or without intervals."""
+    """Two curves, one solid and one dashed."""
 
-    def __init__(self, title: str = "") -> None:
+    def __init__(self, title: str = "", width: float = 1.2) -> None:
         super().__init__(title)
-        self._curves = [pg.PlotCurveItem(connect="finite") for _ in _COLOURS]
-        self._bounds = [(pg.PlotCurveItem(), pg.PlotCurveItem()) for _ in _COLOURS]
+        self._width = width
+        self._curves = [pg.PlotCurveItem(antialias=True) for _ in _COLOURS]
         self._keys = [label(role="heading") for _ in _COLOURS]
-        for curve, bounds, key, colour in zip(
-            self._curves, self._bounds, self._keys, _COLOURS, strict=True
-        ):
-            self.axes.addItem(pg.FillBetweenItem(*bounds, brush=theme.faded(colour, 0.2)))
+        for curve, key, colour in zip(self._curves, self._keys, _COLOURS, strict=True):
             self.axes.addItem(curve)
             key.setWordWrap(False)
             key.setStyleSheet(f"color: {colour}")
@@ -69,17 +66,28 @@ class Traces(Plot):
         for curve, each in zip(self._curves, values.T, strict=True):
             curve.setData(time_s, each, connect="finite")
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        width = round(self._width * theme.scale_of(self))
+        for curve, colour, style in zip(self._curves, _COLOURS, _STYLES, strict=True):
+            curve.setPen(pg.mkPen(colour, width=width, style=style))
+
+
+class Responses(Traces):
+    """Two curves, each inside its interval."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__(title, width=2.5)
+        self._bounds = [(pg.PlotCurveItem(), pg.PlotCurveItem()) for _ in _COLOURS]
+        for bounds, colour in zip(self._bounds, _COLOURS, strict=True):
+            self.axes.addItem(pg.FillBetweenItem(*bounds, brush=theme.faded(colour, 0.16)))
+        self.axes.addLine(y=0, pen=theme.FAINT)
+
     def surround(self, time_s: Floats, low: Floats, high: Floats) -> None:
         """Shade between these, which are (time, 2)."""
         for bounds, below, above in zip(self._bounds, low.T, high.T, strict=True):
             bounds[0].setData(time_s, below)
             bounds[1].setData(time_s, above)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        width = round(1.2 * theme.scale_of(self))
-        for curve, colour, style in zip(self._curves, _COLOURS, _STYLES, strict=True):
-            curve.setPen(pg.mkPen(colour, width=width, style=style))
 
 
 class Scalogram(Plot):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QBuffer, QIODevice, QObject
+from PySide6.QtCore import QBuffer, QIODevice, QLoggingCategory, QObject
 
 from painmon.runtime.alerts import Priority
 
@@ -50,6 +50,7 @@ class Speaker(QObject):
         self._sounding: Priority | None = None
         self._due_at_s = -math.inf
         self._buffer = QBuffer(self)
+        QLoggingCategory.setFilterRules("qt.multimedia.*=false")  # It lists its codecs and such.
         try:
             from PySide6.QtMultimedia import QMediaDevices
         except ImportError as error:

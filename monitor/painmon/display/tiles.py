@@ -7,9 +7,10 @@ from PySide6.QtCore import QLineF, QRectF
 
 from painmon.display.kit import theme
 from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter, text_width
-from painmon.display.kit.words import DASHES, clock, percent, sentence
+from painmon.display.kit.words import DASHES, clock, percent
 from painmon.engine.reading import Status
-from painmon.runtime.snapshot import Number, Snapshot
+from painmon.runtime.readout import Number
+from painmon.runtime.snapshot import Snapshot
 
 _FULL_HEIGHT = 300
 """A lower tile, as when two models share the page, leaves out the gauge."""
@@ -76,7 +77,7 @@ class NumberTile(Canvas[Face]):
         painter.text(_take(area, 26), value.title, 15, theme.MUTED, bold=True)
         if value.unarmed and not value.blinded:
             why = _take(area, -58 if full else -20)
-            words = f"Not armed. {sentence(value.unarmed)}"
+            words = f"Alert not armed. {value.unarmed}."
             painter.text(why, words, 14, theme.MUTED, CENTRE, wrap=full)
         if full:
             below = _take(area, -100)

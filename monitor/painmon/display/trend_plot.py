@@ -18,6 +18,8 @@ from painmon.runtime.trend import STATUSES, Trend
 
 _TICKS_S = (10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400)
 _COLUMN_WIDTH = 2
+_BARS_FROM_S = 8
+"""Once a column is this long, a response is one column wide and a curve would be a scribble."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class TrendPlot(Canvas[Stretch]):
         plot.axes()
         plot.readings()
         plot.events()
+        plot.limit()
         plot.cursor()
 
 
@@ -104,29 +107,51 @@ class _Plot:
         most = int(box.width() / _COLUMN_WIDTH)
         cut = columns(shown.trend, values, shown.start_s, shown.end_s, most)
         ink = theme.BLUE if shown.blinded else theme.GREEN if shown.armed else theme.UNARMED
-        x, y = self.xs((cut.edges_s[1:] + cut.edges_s[:-1]) / 2), self.ys(cut.value)
         # Smoothing areas would take most of the frame, and only lines need it.
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         self.gaps_and_alerts(cut)
+        if cut.step_s < _BARS_FROM_S:
+            self.curve(cut, ink)
+        else:
+            self.bars(cut, ink)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+    def curve(self, cut: Columns, ink: str) -> None:
+        painter = self.painter
+        x = self.xs((cut.edges_s[1:] + cut.edges_s[:-1]) / 2)
+        y, low, high = self.ys(cut.value), self.ys(cut.low), self.ys(cut.high)
         painter.fill(theme.faded(ink, 0.2))
-        low, high = self.ys(cut.low), self.ys(cut.high)
         for first, end in runs(np.isfinite(cut.low + cut.high)):
             top = list(map(QPointF, x[first:end], high[first:end]))
             painter.drawPolygon(top + list(map(QPointF, x[first:end], low[first:end]))[::-1])
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        # Separate segments are several times cheaper to draw than one joined line.
         painter.stroke(ink, 2 if self.labelled else 1.3)
         for first, end in runs(np.isfinite(cut.value)):
             if end - first == 1:
                 painter.drawPoint(QPointF(x[first], y[first]))
+            # Separate segments are several times cheaper to draw than one joined line.
             part, later = slice(first, end), slice(first + 1, end)
             painter.drawLines(list(map(QLineF, x[part], y[part], x[later], y[later])))
+
+    def bars(self, cut: Columns, ink: str) -> None:
+        edges, tops, bottom = self.xs(cut.edges_s), self.ys(cut.value), self.box.bottom()
+        self.painter.fill(QColor(ink).darker(140))
+        self.painter.drawRects(
+            [
+                QRectF(left, top, right - left, bottom - top)
+                for left, right, top in zip(edges, edges[1:], tops, strict=False)
+                if not math.isnan(top)
+            ]
+        )
+
+    def limit(self) -> None:
+        painter, shown = self.painter, self.stretch
         if self.labelled and not shown.blinded:
-            (level,) = self.ys(np.array([shown.limit]))
-            colour = theme.TEXT if shown.armed else theme.FAINT
-            painter.line(self.level(level), colour, 1.2, dashed=True)
-            name = QRectF(box.left(), level + (3 if shown.limit > 0.9 else -20), box.width(), 18)
-            painter.text(name, f"Limit {percent(shown.limit)} %", 13, theme.MUTED, RIGHT)
+            (y,) = self.ys(np.array([shown.limit]))
+            painter.line(self.level(y), theme.TEXT if shown.armed else theme.FAINT, 1.2, True)
+            name = QRectF(self.box.left() + 6, y - 10, 84, 20)
+            painter.box(name, theme.CONTROL, 5)
+            painter.text(name, f"Limit {percent(shown.limit)} %", 13, theme.MUTED, CENTRE)
 
     def gaps_and_alerts(self, cut: Columns) -> None:
         painter, box, edges = self.painter, self.box, self.xs(cut.edges_s)

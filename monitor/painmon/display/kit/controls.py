@@ -111,7 +111,7 @@ class Choice(QWidget, Generic[T]):
         self._values = list(options.values())
         self._group = QButtonGroup(self)
         for index, text in enumerate(options):
-            button = Button(text, lambda: changed(self.value))
+            button = Button(text, lambda: changed(self.value), "option")
             button.setCheckable(True)
             self._group.addButton(button, index)
         self.setLayout(row(*((button, 1) for button in self._group.buttons()), gap=4))

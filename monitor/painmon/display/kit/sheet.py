@@ -19,6 +19,11 @@ class Stage(QWidget):
         self.layers.setStackingMode(QStackedLayout.StackingMode.StackAll)
         self.layers.addWidget(panel(layout, role=""))
 
+    @property
+    def covered(self) -> bool:
+        """Whether a sheet is open."""
+        return self.layers.count() > 1
+
 
 class Sheet(QWidget):
     """Opens on the stage that holds `origin`, and has the keyboard until it is dismissed."""

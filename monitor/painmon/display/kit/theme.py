@@ -49,10 +49,13 @@ QPushButton {{
     min-height: 52px; min-width: 28px; padding: 0 12px; font-weight: 600;
 }}
 QPushButton[role=primary], QPushButton:checked {{ background: {PRIMARY}; color: white; }}
+QPushButton[role=option] {{ background: none; border-color: {CONTROL}; color: {MUTED}; }}
+QPushButton[role=option]:checked {{ background: #17304f; border-color: {PRIMARY}; color: white; }}
 QPushButton[role=key] {{ font-size: 20px; padding: 0; }}
+RailButton {{ min-height: 66px; }}
 QPushButton:pressed {{ background: {FAINT}; }}
 QPushButton:disabled {{ background: #161d25; color: {FAINT}; }}
-QPushButton:focus {{ border-color: {TEXT}; }}
+QPushButton:focus, QPushButton[role=option]:focus {{ border-color: {TEXT}; }}
 QLineEdit {{
     background: {BACKGROUND}; border: 2px solid {LINE}; border-radius: 8px;
     min-height: 52px; padding: 0 12px; font-size: 20px;
@@ -97,7 +100,7 @@ def install(app: QApplication) -> None:
 def font(size: int, bold: bool = False) -> QFont:
     """The typeface. Its digits are all one width, so that a changing number stays in place."""
     result = QFont("Inter")
-    result.setPixelSize(size)
+    result.setPixelSize(max(size, 1))
     result.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
     result.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
     result.setFeature(QFont.Tag("tnum"), 1)

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QWidget
 from painmon.display.dial import Count, Dial
 from painmon.display.kit import theme
 from painmon.display.kit.controls import Button, column, label, panel, row
-from painmon.display.kit.sheet import ask
 from painmon.engine.reading import Status
 from painmon.runtime.snapshot import Snapshot
 
@@ -22,18 +21,13 @@ class BaselinePage(QWidget):
 
     def __init__(self, take_again: Callable[[], object], go: Callable[[str], object]) -> None:
         super().__init__()
-
-        def confirm() -> None:
-            words = "There will be no number until the new baseline is complete."
-            ask(self, "Take a new baseline?", words, "Take a new baseline", take_again)
-
         self._dial, self._title = Dial("Clean seconds"), label(role="hero")
         self._state = label(role="lead")
         words = column(None, self._title, self._state, label(_WHY, "muted"), None, gap=16)
         buttons = row(
-            (Button("Take the baseline again", confirm), 1),
+            (Button("Take the baseline again", take_again), 1),
             (Button("Calibrate (optional)", lambda: go("Calibrate")), 1),
-            (Button("Go to the monitor", lambda: go("Monitor"), "primary", "Return"), 1),
+            (Button("Go to the monitor", lambda: go("Monitor"), "primary"), 1),
         )
         self.setLayout(column((panel(row((self._dial, 1), (words, 1), margin=40)), 1), buttons))
 

@@ -11,8 +11,7 @@ from PySide6.QtWidgets import QFrame, QStackedWidget
 from painmon.display.dial import Count, Dial
 from painmon.display.kit import theme
 from painmon.display.kit.controls import Button, column, label, panel, row
-from painmon.display.kit.words import sentence
-from painmon.display.plots import Traces
+from painmon.display.plots import Responses
 from painmon.runtime.calibration import CalibrationState, Prompt, Stage
 from painmon.runtime.snapshot import Snapshot
 
@@ -86,12 +85,12 @@ class CalibratePage(QStackedWidget):
 
         self._verdict, self._summary = label(role="title"), label(role="lead")
         self._arming = label(role="muted")
-        self._response = Traces("MEAN RESPONSE AND ITS INTERVAL: µM BY SECONDS FROM ONSET")
+        self._response = Responses("Mean response in µM, by seconds from a noxious stimulus")
         words = column(None, self._verdict, self._summary, self._arming, None, gap=16, margin=24)
         self._figure = panel(column(self._response, margin=16))
         buttons = row(
             (Button("Calibrate again", self._again), 1),
-            (Button("Go to the monitor", lambda: go("Monitor"), "primary", "Return"), 1),
+            (Button("Go to the monitor", lambda: go("Monitor"), "primary"), 1),
         )
         self.addWidget(panel(column((row((panel(words), 2), (self._figure, 3)), 1), buttons), ""))
 
@@ -101,10 +100,10 @@ class CalibratePage(QStackedWidget):
     def present(self, snapshot: Snapshot) -> None:
         """Draw the snapshot."""
         state, model = snapshot.calibration, snapshot.model
-        arming = f"The pain alert is {'' if model.armed else 'not '}armed. {sentence(model.arming_reason)}"
+        arming = f"The pain alert is {'armed' if model.armed else 'not armed'}."
         if state is None or state is self._dismissed:
             self.setCurrentIndex(0)
-            self._model.setText(arming)
+            self._model.setText(f"{arming} {model.arming_reason}.")
         elif state.stage in (Stage.COLLECTING, Stage.FITTING):
             self.setCurrentIndex(1)
             self._present_run(state)

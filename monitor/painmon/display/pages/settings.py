@@ -80,5 +80,5 @@ class SettingsPage(QWidget):
             stepper.value.setText(f"{self._withhold_s[kind] / 60:.0f} min")
         self._model.setText(
             f"Recipe: {model.recipe.name}\nTrained on: {card.trained_on}\n"
-            f"{'Armed' if model.armed else 'Not armed'}. {sentence(model.arming_reason)}"
+            f"{'Armed' if model.armed else 'Not armed'}. {model.arming_reason}."
         )

@@ -6,9 +6,9 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from painmon.display.kit.controls import Picker, column, label, panel, row, sized
-from painmon.display.kit.words import percent
 from painmon.display.plots import Scalogram, Traces
-from painmon.runtime.snapshot import Signals, Snapshot
+from painmon.runtime.signals import Signals
+from painmon.runtime.snapshot import Snapshot
 from painmon_devices.recording import Quantity
 
 _WINDOW_S = 20.0
@@ -56,8 +56,8 @@ class SignalsPage(QWidget):
         for plot in (self._haemoglobin, self._scalogram):
             plot.setVisible(not snapshot.blinded)
         model, signals = snapshot.model, snapshot.signals
-        shares = ", ".join(f"{percent(share)} %" for share in model.membership)
-        self._model.setText(f"Recipe: {model.recipe.name}\nCluster memberships: {shares}")
+        shares = ", ".join(f"{share:.2f}" for share in model.membership)
+        self._model.setText(f"Recipe: {model.recipe.name}\nCluster memberships:\n{shares}")
         if signals is None:
             self._timing.setText("No samples")
             return
@@ -80,7 +80,7 @@ class SignalsPage(QWidget):
         self._channel.setText(
             f"{pair.name}, {pair.distance_mm:.0f} mm, grade {view.grade[chosen]:.2f}\n"
             f"Coupling {view.coupling[chosen]:.2f}, pulse {view.pulse[chosen]:.2f}\n"
-            f"Fault: {view.fault[chosen] or 'none'}"
+            f"Fault: {view.fault[chosen].name.lower().replace('_', ' ')}"
         )
         self._raw.title.setText(f"RAW {signals.quantity.replace('_', ' ').upper()}")
         if signals.quantity is not Quantity.HAEMOGLOBIN:
@@ -92,7 +92,7 @@ class SignalsPage(QWidget):
     def _present_haemoglobin(self, signals: Signals, chosen: int) -> None:
         view, pairs = signals.view, signals.montage.pairs
         self._scalogram.title.setText(f"SCALOGRAM OF {pairs[chosen].name}, Hz")
-        self._scalogram.draw(np.abs(view.scalogram(chosen)), view.frequencies_hz, _WINDOW_S)
+        self._scalogram.draw(view.scalogram(chosen), view.frequencies_hz, _WINDOW_S)
         # The chosen channel is stacked with its neighbours of the same length.
         alike = [k for k, pair in enumerate(pairs) if pair.is_short == pairs[chosen].is_short]
         first = alike.index(chosen) // _STACKED * _STACKED

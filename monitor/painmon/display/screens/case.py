@@ -82,7 +82,8 @@ class CaseScreen(Screen):
 
     def present(self, snapshot: Snapshot, now_s: float) -> None:
         """Draw a snapshot. Only the page that is showing costs anything."""
-        self.alerts.present(snapshot, now_s)
+        hidden = self._page != "Monitor" or self.stage.covered
+        self.alerts.present(snapshot, now_s, with_number=hidden and not snapshot.blinded)
         self.pages[self._page].present(snapshot)
         self.header.present(heading_of(snapshot))
         caption = snapshot.caption
@@ -101,9 +102,20 @@ class LiveScreen(CaseScreen):
     """A case in progress. `end` is called when the user ends it, or if it cannot start."""
 
     def __init__(self, case: LiveCase, end: Callable[[], object], page: str) -> None:
+        fitting = page == "Probe"
+
         def take_baseline() -> None:
+            nonlocal fitting
+            fitting = False
             case.new_baseline()
             self.go("Baseline")
+
+        def offer_baseline() -> None:
+            if fitting:
+                take_baseline()
+            else:
+                words = "There will be no number until the new baseline is complete."
+                ask(self.stage, "Take a new baseline?", words, "Take a new baseline", take_baseline)
 
         def confirm_end() -> None:
             words = "Monitoring and recording will stop."
@@ -111,8 +123,8 @@ class LiveScreen(CaseScreen):
 
         withhold_s = dict(WITHHOLD_S)
         pages: dict[str, Page] = {
-            "Probe": ProbePage(take_baseline),
-            "Baseline": BaselinePage(case.new_baseline, self.go),
+            "Probe": ProbePage(offer_baseline),
+            "Baseline": BaselinePage(offer_baseline, self.go),
             "Calibrate": CalibratePage(case, self.go),
             "Monitor": MonitorPage(EventBar(case, withhold_s)),
             "Signals": SignalsPage(),
@@ -123,8 +135,7 @@ class LiveScreen(CaseScreen):
         )
         self._case, self._end = case, end
         self._speaker = Speaker(self, case.set_sound_device)
-        self._page = page
-        QTimer.singleShot(0, self, partial(self.go, page))
+        self.go(page)
 
     def present(self, snapshot: Snapshot, now_s: float) -> None:
         self._speaker.follow(snapshot.sound, now_s)

@@ -17,7 +17,7 @@ from painmon.display.kit.sheet import Sheet, tell
 from painmon.display.kit.words import DOT
 from painmon.display.window import Screen, toggle_full_screen
 from painmon.runtime.settings import CaseSettings
-from painmon.runtime.start import StreamFinder, saved_calibrations
+from painmon.runtime.start import saved_calibrations
 from painmon.session.folder import (
     check_case_code,
     interrupted_sessions,
@@ -26,7 +26,7 @@ from painmon.session.folder import (
 )
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
-from painmon_devices.lsl.discovery import Found
+from painmon_devices.lsl.discovery import Finder, Found
 
 if TYPE_CHECKING:
     from painmon.display.flow import Flow
@@ -50,7 +50,8 @@ class StartScreen(Screen):
 
     def __init__(self, flow: Flow) -> None:
         super().__init__()
-        self._flow, self._finder = flow, StreamFinder()
+        self._flow = flow
+        self._finder: Finder | None = Finder()
         self._spare_code = new_case_code()
         self._browsed: list[Path] = []
         self._probe = {"Device profile": "", "Channels": ""}
@@ -103,13 +104,14 @@ class StartScreen(Screen):
 
     def leave(self) -> None:
         self._timer.stop()
-        self._finder.close()
+        self._finder = None  # which ends its search
 
     def _refuse(self, error: Exception) -> None:
         tell(self.stage, "That did not work", str(error))
 
     def _list_streams(self) -> None:
-        streams = [found for found in self._finder.streams() if not found.description.is_markers]
+        every = self._finder.streams() if self._finder else ()
+        streams = [found for found in every if not found.description.is_markers]
         self._streams.fill([(_stream_words(found), found) for found in streams])
         if len(streams) == 1:
             self._streams.setCurrentRow(0)

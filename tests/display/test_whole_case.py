@@ -1,0 +1,180 @@
+"""Whole cases, by touch alone, over real LSL."""
+
+import re
+
+import pytest
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QLineEdit
+
+from painmon.display.kit.words import clock
+from painmon.session.folder import sessions_folder
+from painmon.session.reader import Session
+from painmon_devices.simulator.faults import Lifted
+
+
+@pytest.fixture
+def passes(user, bedside):
+    """Let seconds of the case pass, and wait until the screen has them."""
+
+    def let(seconds):
+        user.until(bedside.light.have_consumers)
+        bedside.send(seconds)
+        shown = [f"Case time {clock(bedside.patient.time_s - lag_s)} " for lag_s in (0, 1)]
+        user.until(lambda: user.window.current.header.shown.times.startswith(tuple(shown)))
+
+    return let
+
+
+def only_session():
+    (path,) = sessions_folder().glob("*.painmon")
+    return Session(path)
+
+
+def test_from_the_start_page_to_the_report(flow, user, bedside, passes, monkeypatch):
+    flow.start_page()
+    user.sees("theatre-1")
+    user.touches("Keyboard", "Capitals", "P", "1", "7", "Done", "Start the case")
+
+    bedside.patient.add(Lifted(0, 20, "S1"))
+    user.sees("PATIENT'S LEFT")
+    passes(15)
+    user.sees("Reseat S1 (patient's left)")
+    passes(30)
+    user.sees("No optode needs reseating")
+
+    user.touches("Take the baseline")
+    user.sees("Taking the baseline")
+    user.until(lambda: "0" in user.reads().splitlines())
+    passes(70)
+    user.sees("Baseline complete")
+    user.touches("Monitor")
+    user.sees("Alert not armed. Not calibrated")
+
+    user.touches("Calibrate", "Start with prompts")
+    user.sees("0 of 12 given")
+    while prompt := re.search(r"Next: (\w+) stimulus", text := user.reads()):
+        passes(int(re.search(r"(\d+)\nseconds to wait", text)[1]) + 0.2)
+        user.sees(f"Give the {prompt[1]} stimulus now")
+        bedside.stimulate(prompt[1])
+        passes(6.8)
+    passes(30)
+    user.sees("Response found")
+    user.touches("Go to the monitor")
+    user.sees("Pain alert armed")
+
+    passes(60)
+    user.touches("Incision")
+    bedside.stimulate("noxious")
+    passes(16)
+    user.sees("Pain response")
+    user.touches("Pause audio")
+    user.sees("Audio paused\n1:5")
+    passes(40)
+    user.sees("Now passed")
+    user.touches("Acknowledge")
+    user.sees("Pain alert armed")
+
+    user.touches("Settings", "Vasopressor: less", "Monitor", "Vasopressor")
+    user.until(lambda: user.reads().count("Vasopressor") == 2)
+    passes(2)
+    user.sees("Withheld: vasopressor")
+    assert re.search(r"8:5\d left", user.reads())
+    user.touches("Edit events", *["\N{MINUS SIGN}1 min"] * 2, "Save")
+    user.until(lambda: re.search(r"6:5\d left", user.reads()))
+    user.touches("Edit events", "Remove event", "Note\N{HORIZONTAL ELLIPSIS}")
+    user.types("<b>a1</b>")
+    user.touches("Done")
+    user.sees("<b>a1</b>")
+    passes(30)
+    user.sees("90 % interval")
+
+    bedside.unplug()
+    user.sees("No data")
+    assert "90 % interval" not in user.reads()
+
+    opened = []
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: not opened.append(url))
+    user.touches("End case", "End the case")
+    user.sees("Case P17 has ended")
+    user.touches("Open the report")
+    user.until(lambda: opened)
+    with open(opened[0].toLocalFile(), encoding="utf-8") as report:  # noqa: PTH123
+        assert "P17" in report.read()
+    session = only_session()
+    assert session.tally.ended
+    assert [mark.event.label for mark in session.marks()][12:] == ["incision", "note"]
+
+    user.touches("Review the case")
+    user.sees("REPLAY")
+    user.touches("Close")
+    user.sees("New case")
+    assert user.named(QLineEdit, "Case code").text() == ""
+    assert "calibration\n" not in user.reads()
+    user.types("P17")
+    user.sees("This case's calibration")
+
+
+def test_calibrating_on_markers(flow, user, bedside, passes):
+    flow.start_page()
+    user.touches("Start the case", "Calibrate")
+    passes(120)
+    user.touches("Start with markers")
+    user.sees("Send a marker")
+    user.touches("Finish")
+    passes(2)
+    user.sees("Not calibrated")
+    user.touches("Calibrate again", "Start with markers")
+    user.sees("Send a marker")
+    for seconds in (31, 44, 37, 41, 33, 39, 45, 35):
+        bedside.stimulate("noxious", marker=True)
+        passes(seconds)
+    user.sees("8\nstimuli so far")
+    user.touches("Finish")
+    passes(30)
+    user.sees("Response found")
+
+
+def test_no_page_of_a_blinded_case_gives_the_probability_away(flow, user, bedside, passes):
+    flow.start_page()
+    user.touches("Blinded", "Start the case", "Monitor")
+    passes(80)
+    bedside.stimulate("noxious")
+    passes(15)
+    user.sees("BLINDED")
+    assert "%" not in user.reads().replace("Quality %", "")
+    user.touches("Signals")
+    user.sees("hidden in a blinded case")
+    assert not re.search("HbO|SCALOGRAM|%", user.reads())
+    user.touches("End case", "End the case")
+    user.sees("has ended")
+    assert not re.search("Open the report|Review the case", user.reads())
+    assert only_session().readings()[-1].reading.probability is not None
+
+
+def test_closing_the_window_in_mid_case_asks_first(flow, user, bedside, passes):
+    flow.start_page()
+    user.touches("Start the case", "Monitor")
+    passes(5)
+    assert not flow.window.close()
+    user.touches("Cancel")
+    passes(5)
+    user.presses("Ctrl+Q")
+    user.touches("End and quit")
+    assert not flow.window.isVisible()
+    flow.close()
+    assert only_session().tally.ended
+
+
+def test_mistakes_on_the_start_page_are_explained(flow, user, bedside):
+    flow.start_page()
+    user.sees("theatre-1")
+    user.types("Jo Bloggs")
+    user.presses("Return")
+    user.sees("cannot be a case code")
+    user.presses("Esc", "Ctrl+A", "Delete")
+    user.touches("Probe\N{HORIZONTAL ELLIPSIS}")
+    user.named(QLineEdit, "Channels").setText("S99")
+    user.touches("Done", "Start the case")
+    user.sees("S99")
+    user.touches("Close")
+    user.sees("New case")
