@@ -3,6 +3,7 @@
 import logging
 import queue
 import threading
+import time
 
 from painmon_devices.lsl.choice import choose
 from painmon_devices.lsl.config import configure
@@ -52,7 +53,7 @@ class Acquisition:
 
     def _run(self, name: str | None, profile: Profile | None, resume: Resume | None) -> None:
         try:
-            finder = Finder(profile)
+            began_s, finder = time.monotonic(), Finder(profile)
             found = None
             while found is None:
                 if self._stop.wait(0.02):
@@ -61,7 +62,8 @@ class Acquisition:
                 found = choose(streams, name, resume) if finder.settled else None
             for note in found.layout.columns.notes if found.layout else ():
                 log.info("%s", note)
-            follower = Follower(finder, found, resume.time_s if resume else 0.0, self._items.put)
+            start_s = resume.time_s + time.monotonic() - began_s if resume else 0.0
+            follower = Follower(finder, found, start_s, self._items.put)
             while not self._stop.is_set():
                 follower.step()
             follower.flush_markers()

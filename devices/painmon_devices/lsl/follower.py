@@ -112,6 +112,8 @@ class Follower:
         if restarted:  # The new sender's stamps say nothing about the old one's.
             self.flush_markers()
             self._clock.resume(self._time_s + max(now_s - self._heard_s, 1.5 * GAP_S))
+        elif self._time_s and not self._sender_uid:  # A resumed case's gap lasts until now.
+            self._clock.resume(self._time_s + now_s - self._heard_s)
         time_s = self._clock.times(stamp_s)
         gap_s, self._time_s = time_s[0] - self._time_s, float(time_s[0])
         if self._lost:

@@ -72,5 +72,5 @@ class Resume:
 
     info: SignalInfo
     time_s: float
-    """The first new sample lands here, or just after."""
+    """The case's sample time now. The wait for the first new sample is added to it."""
     identity: Identity | None = None

@@ -147,6 +147,7 @@ def test_it_will_not_choose_between_two_streams_and_takes_only_the_named_ones_ma
 
 def test_a_resumed_case_carries_on_in_time_but_only_with_its_own_signal():
     sent = counting(2)
+    began_s = time.monotonic()
     other = replace(sent.info, probe=replace(PROBE, wavelengths_nm=(760.0, 850.0)))
     with (
         Sender(sent, speed=100),
@@ -155,7 +156,8 @@ def test_a_resumed_case_carries_on_in_time_but_only_with_its_own_signal():
     ):
         assert "different probe" in str(refused.failure())
         listener.until_samples(50)
-    np.testing.assert_allclose(listener.time_s, 500.04 + sent.time_s)
+    assert 501 < listener.time_s[0] < 500.05 + time.monotonic() - began_s
+    np.testing.assert_allclose(np.diff(listener.time_s), 0.04)
 
 
 def test_a_crash_of_the_thread_reaches_its_owner(monkeypatch):
