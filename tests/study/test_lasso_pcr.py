@@ -44,7 +44,7 @@ def test_finds_a_planted_relation_and_none_after_shuffling():
 
 
 def test_permutation_p():
-    maps, outcome = planted(30, 8)
+    maps, outcome = planted(43, 16)
     assert shuffled_p(maps, outcome, 0) == 0.005
     assert shuffled_p(maps, outcome[::-1], 0) > 0.05
 

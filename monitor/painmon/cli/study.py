@@ -11,7 +11,7 @@ from painmon.cli.progress import show_progress
 
 
 class Analysis(StrEnum):
-    """Each is the module of that name in `painmon.study`."""
+    """Each is the package of that name in `painmon.study`."""
 
     RESPONSE = "response"
     RELIABILITY = "reliability"
@@ -71,7 +71,7 @@ def command(
     )
     with show_progress() as progress:
         findings = run_study(analysis, cohorts, monitor, settings, out, progress)
-    for line in (*findings.conclusions, *(f"Not done. {line}" for line in findings.missing)):
+    for line in (*findings.conclusions, *findings.missing):
         print(line)
     for line in findings.notes:
         print(f"Note: {line}")

@@ -133,8 +133,9 @@ def correct_motion(density: Floats, bridged: Flags, rate_hz: float) -> Floats:
         spline = interpolate.make_interp_spline(samples[::half], artefact.cumsum(axis=-1), axis=-1)
         density = density - spline(samples)
     reach = math.ceil(_SMOOTHING_S * rate_hz / 2)
-    kernel = signal.savgol_coeffs(2 * reach + 1, 3)
-    return np.asarray(ndimage.convolve1d(density, kernel, mode="nearest"))
+    kernel = np.array(signal.savgol_coeffs(2 * reach + 1, 3), ndmin=density.ndim)
+    padded = density.take(np.arange(-reach, density.shape[-1] + reach), axis=-1, mode="clip")
+    return np.asarray(signal.oaconvolve(padded, kernel, mode="valid", axes=-1))
 
 
 def _gaussians(lags_s: Times) -> Floats:

@@ -12,13 +12,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from painmon.pipeline.arrays import Flags, Floats
-from painmon.session.page import BLUE, GREY, RED, WIDTH_IN
+from painmon.session.page import BLUE, GREEN, GREY, RED, WIDTH_IN
 from painmon.study.layout import Layout
 from painmon.study.stats.icc import GRADES
 from painmon.study.stats.missing import mean
 
 PALE = "#d5dbe1"
+SPECIES_COLOURS = {"HbO": RED, "HbR": BLUE, "HbT": GREEN}
 _MARGIN_MM = 8
+_LEAST_SCALE = {"t": 4.0, "z": 4.0, "r": 0.8, "R²": 0.3, "d": 1.0, "ICC": 1.0}
+"""So that a map of nothing but noise looks pale."""
 
 
 class Drawing(NamedTuple):
@@ -55,23 +58,35 @@ def grid(figure: Figure, panels: int, across: int, **shared: Any) -> list[Axes]:
     return list(axes[:panels])
 
 
+def is_dense(layout: Layout) -> bool:
+    """Whether the probe has so many channels that it needs more room, and smaller labels."""
+    return len(layout.pairs) > 16
+
+
 def probe_height_in(layout: Layout, width_in: float) -> float:
     """How tall the probe is when drawn to scale at a width, within reason."""
     width_mm, height_mm = np.ptp(layout.flat_mm, axis=(0, 1)) + 2 * _MARGIN_MM
-    return float(min(width_in * height_mm / width_mm, 4.5))
+    return float(np.clip(width_in * height_mm / width_mm, 1.2, 4.5))
+
+
+def _fitted(text: str, width: int = 26) -> str:
+    """Cut short each line of a label, which may be a user's, so that it leaves the plot room."""
+    return "\n".join(
+        line if len(line) <= width else f"{line[: width - 1]}…" for line in text.splitlines()
+    )
 
 
 def _probe(axes: Axes, layout: Layout, dot_size: float) -> None:
     ends = layout.flat_mm
     axes.add_collection(LineCollection(list(ends), colors=PALE, linewidths=1, zorder=0))
     for end, colour in enumerate((RED, BLUE) if dot_size > 20 else (GREY, GREY)):
-        axes.scatter(*ends[:, end].T, s=dot_size, color=colour, linewidths=0)
+        axes.scatter(ends[:, end, 0], ends[:, end, 1], s=dot_size, color=colour, linewidths=0)
     low, high = ends.min(axis=(0, 1)) - _MARGIN_MM, ends.max(axis=(0, 1)) + _MARGIN_MM
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     axes.set_axis_off()
-    for side, x in (("L", 0), ("R", 1)):
+    for side, x in (("L", 0.06), ("R", 0.94)):
         if (ends[..., 0] * (2 * x - 1) > 0).any():
-            axes.text(x, 0.05, side, transform=axes.transAxes, ha="center", color=GREY)
+            axes.text(x, 0.04, side, transform=axes.transAxes, ha="center", color=GREY)
 
 
 def key(layout: Layout) -> Drawing:
@@ -80,7 +95,7 @@ def key(layout: Layout) -> Drawing:
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         _probe(axes, layout, 45)
-        size = 8 if len(layout.pairs) <= 16 else 5
+        size = 5 if is_dense(layout) else 8
         for name, (source, detector) in zip(layout.names, layout.flat_mm, strict=True):
             dx, dy = detector - source
             angle = (math.degrees(math.atan2(dy, dx)) + 90) % 180 - 90
@@ -88,7 +103,7 @@ def key(layout: Layout) -> Drawing:
             x, y = (source + detector) / 2
             axes.text(x, y, name, ha="center", va="center", rotation=angle, size=size, bbox=box)
 
-    return Drawing(probe_height_in(layout, 3.2 if len(layout.pairs) <= 16 else 7), draw)
+    return Drawing(probe_height_in(layout, 7 if is_dense(layout) else 3.2), draw)
 
 
 def probe_maps(
@@ -97,16 +112,17 @@ def probe_maps(
     unit: str,
     outlined: Mapping[str, Flags] | None = None,
     title: str = "",
+    least_scale: float = 0.01,
 ) -> Drawing:
     """A map of each name's values on the probe, all on one scale."""
-    across = min(len(maps), 4 if len(layout.pairs) <= 16 else 2)
+    across = min(len(maps), 2 if is_dense(layout) else 4)
     rows = math.ceil(len(maps) / across)
-    height_in = probe_height_in(
-        layout, 0.86 * WIDTH_IN / max(across, 3 if len(layout.pairs) <= 16 else 2)
-    )
+    height_in = probe_height_in(layout, 0.86 * WIDTH_IN / (2 if is_dense(layout) else 4))
 
     def draw(figure: Figure) -> None:
-        limit = np.abs(np.nan_to_num(list(maps.values()))).max() or 1
+        limit = np.abs(np.nan_to_num(list(maps.values()))).max(
+            initial=_LEAST_SCALE.get(unit, least_scale)
+        )
         bars = np.einsum("ab,cbx->cax", [[0.72, 0.28], [0.28, 0.72]], layout.flat_mm)
         points_per_mm = 72 * height_in / (np.ptp(layout.flat_mm[..., 1]) + 2 * _MARGIN_MM)
         width = float(np.clip(6 * points_per_mm, 2, 12))
@@ -127,8 +143,9 @@ def probe_maps(
                 capstyle="round",
             )
             axes.add_collection(fill)
-            axes.set_title(name, loc="center", size=8.5, weight="normal")
-        figure.colorbar(fill, ax=panels, label=unit, shrink=0.8 / rows, aspect=14, pad=0.02)
+            axes.set_title(_fitted(name), loc="center", size=8.5, weight="normal")
+        bar = figure.colorbar(fill, ax=panels, shrink=0.7 / rows, aspect=12, pad=0.02)
+        bar.ax.set_title(unit, loc="center", size=9, weight="normal")
         if title:
             figure.suptitle(title, x=0.005, ha="left", size=10, weight="bold")
 
@@ -150,7 +167,7 @@ def icc_intervals(panels: Mapping[str, Mapping[str, Estimate]], unit: str) -> Dr
             axes.hlines(y, low, high, color=BLUE)
             axes.plot(value, y, "o", color=BLUE, markersize=4.5)
             axes.set(title=title, xlabel=unit, ylim=(len(names) - 0.4, -0.6))
-            axes.set_yticks(range(len(names)), names)
+            axes.set_yticks(range(len(names)), [_fitted(name, 45) for name in names])
             axes.tick_params(axis="y", length=0)
         every[0].set_xlim(-1.05, 1.05)
 
@@ -167,23 +184,30 @@ def curves(
         for axes, panel in zip(every, panels, strict=True):
             for name, curve in panel.curves.items():
                 style = "o-" if len(panel.x) < 15 else "-"
-                (line,) = axes.plot(panel.x, curve.value, style, markersize=4, label=name)
+                (line,) = axes.plot(
+                    panel.x,
+                    curve.value,
+                    style,
+                    markersize=4,
+                    label=name,
+                    color=SPECIES_COLOURS.get(name),
+                )
                 axes.fill_between(
                     panel.x, curve.low, curve.high, color=line.get_color(), alpha=0.15, linewidth=0
                 )
-            axes.scatter(*np.reshape(panel.dots, (-1, 2)).T, s=16, color="black", zorder=3)
+            axes.plot(*np.reshape(panel.dots, (-1, 2)).T, "o", color="black", markersize=4)
             for name, y in (panel.marks or {}).items():
                 axes.axhline(y, color=GREY, linewidth=0.7, linestyle=":")
                 where = axes.get_yaxis_transform()
                 axes.text(0.995, y, name, transform=where, ha="right", va="bottom", color=GREY)
-            axes.set(title=panel.title, xlabel=xlabel, ylim=ylim)
-            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+            axes.set(title=_fitted(panel.title), xlabel=xlabel, ylim=ylim)
+            axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
         every[0].set_ylabel(ylabel)
         if len(panels[0].curves) > 1:
             handles = every[0].get_legend_handles_labels()
             figure.legend(*handles, loc="outside lower center", ncols=5)
 
-    return Drawing(0.4 + 2.3 * math.ceil(len(panels) / 4), draw)
+    return Drawing(0.4 + 2.2 * math.ceil(len(panels) / 4), draw)
 
 
 def scatters(panels: Mapping[str, tuple[Floats, Floats]], xlabel: str, ylabel: str) -> Drawing:
@@ -198,7 +222,7 @@ def scatters(panels: Mapping[str, tuple[Floats, Floats]], xlabel: str, ylabel: s
                 slope = mean((x - mean(x)) * y) / x.var()
                 ends = np.array([x.min(), x.max()])
                 axes.plot(ends, mean(y) + slope * (ends - mean(x)), color=GREY, linewidth=1)
-            axes.set(title=title, xlabel=xlabel, box_aspect=0.85)
+            axes.set(title=title, xlabel=xlabel, box_aspect=None if len(panels) > 2 else 0.7)
         every[0].set_ylabel(ylabel)
 
     return Drawing(2.7, draw)

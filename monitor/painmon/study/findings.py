@@ -1,12 +1,11 @@
 """What an analysis found, written once as a report, as JSON and as CSV."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,17 +13,10 @@ from painmon.offline.progress import Progress, silent
 from painmon.session.page import Page, writing_report
 from painmon.study import figures
 from painmon.study.table import MissingError, Study
+from painmon.study.wording import Row, shown_table
 from painmon_devices.tables import write_table
 
-Row = Mapping[str, Any]
-
 _SMALL_COHORT = 20
-_HEADINGS = {
-    **{name: name for name in ("d", "p", "q", "r", "t", "z")},
-    **{name: name.upper() for name in ("icc", "ppv", "tfce", "fdr")},
-    "low": "95% from", "high": "to", "r2": "R²", "mean_um": "Mean, µM",
-    "extent": "Cluster extent", "maximum": "Maximum statistic",
-}
 
 
 class Findings:
@@ -36,11 +28,11 @@ class Findings:
         self.conclusions: list[str] = []
         self._lacking: dict[str, list[str]] = {}
         self.notes = list(study.notes)
-        self.notes += (
-            [f"Second cohort. {note}" for note in study.second.notes] if study.second else []
-        )
+        if study.second:
+            self.notes += [f"Second cohort. {note}" for note in study.second.notes]
         self.tables: dict[str, Sequence[Row]] = {}
-        self._files: dict[str, Iterable[Row]] = {"trials": study.trial_rows()}
+        self._files: dict[str, tuple[list[str], Iterable[Row]]] = {}
+        self.data("trials", study.trial_rows())
         self._blocks: list[Callable[[Page], None]] = []
         if len(study.codes) < _SMALL_COHORT:
             self.notes.append(
@@ -68,7 +60,9 @@ class Findings:
     @property
     def missing(self) -> list[str]:
         """A line for each reason that something was not done."""
-        return [f"{'; '.join(titles)}: {reason}." for reason, titles in self._lacking.items()]
+        return [
+            f"Not done ({'; '.join(titles)}): {reason}." for reason, titles in self._lacking.items()
+        ]
 
     def conclude(self, text: str) -> None:
         """Add a result, in plain words, to the top of the report."""
@@ -82,22 +76,24 @@ class Findings:
         """Add a figure to the current section."""
         self._blocks.append(partial(_draw, caption=caption, drawing=drawing))
 
-    def show(self, rows: Sequence[Row], caption: str) -> None:
+    def show(self, rows: Sequence[Row], caption: str, decimals: int = 2) -> None:
         """Add a table to the current section."""
         if rows:
-            header = [_HEADINGS.get(key, key.replace("_", " ").capitalize()) for key in rows[0]]
-            cells = [[_shown(key, value) for key, value in row.items()] for row in rows]
+            header, cells = shown_table(rows, decimals)
             self._blocks.append(lambda page: page.table(header, cells, caption))
 
-    def table(self, name: str, rows: Sequence[Row], caption: str = "") -> None:
+    def table(self, name: str, rows: Sequence[Row], caption: str = "", decimals: int = 2) -> None:
         """Put a table in results.json and in `name`.csv and, if it has a caption, in the report."""
-        self.tables[name] = self._files[name] = rows
+        self.tables[name] = rows
+        self.data(name, rows)
         if caption:
-            self.show(rows, caption)
+            self.show(rows, caption, decimals)
 
     def data(self, name: str, rows: Iterable[Row]) -> None:
         """Put a table that is too long for results.json in `name`.csv alone."""
-        self._files[name] = rows
+        rest = iter(rows)
+        if first := next(rest, None):
+            self._files[name] = list(first), chain([first], rest)
 
     def write(self, folder: Path) -> None:
         """Write report.html, results.json and the CSV files."""
@@ -113,14 +109,13 @@ class Findings:
             "conclusions": self.conclusions,
             "missing": self.missing,
             "notes": self.notes,
+            "files": [f"{name}.csv" for name in self._files],
             "tables": self.tables,
         }
         with writing_report(folder, self._page(), results) as scratch:
-            for name, table in self._files.items():
-                rows = iter(table)
-                if first := next(rows, None):
-                    cells = (map(_cell, row.values()) for row in chain([first], rows))
-                    write_table(scratch / f"{name}.csv", list(first), cells, ",")
+            for name, (header, rows) in self._files.items():
+                cells = ([_cell(value) for value in row.values()] for row in rows)
+                write_table(scratch / f"{name}.csv", header, cells, ",")
 
     def _page(self) -> Page:
         study, trials = self.study, self.study.trials
@@ -139,7 +134,7 @@ class Findings:
             page.note("These signals are simulated. They test the method, and say nothing of pain.")
         for text in self.conclusions or ["None: see what is missing, below."]:
             page.paragraph(text.removeprefix("Simulated: "))
-        for text in [*(f"Not done. {line}" for line in self.missing), *self.notes]:
+        for text in [*self.missing, *self.notes]:
             page.note(text)
         for block in self._blocks:
             block(page)
@@ -154,32 +149,9 @@ class Findings:
         return page
 
 
-def number_text(value: float) -> str:
-    """Two decimals, for a sentence."""
-    return f"{round(value, 2) + 0.0:.2f}" if math.isfinite(value) else "undefined"
-
-
-def interval_text(row: Row, key: str) -> str:
-    """An estimate with its interval, for a sentence."""
-    return "{} (95% interval {} to {})".format(*(number_text(row[k]) for k in (key, "low", "high")))
-
-
-def p_text(p: float) -> str:
-    """A p value, for a sentence."""
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-
-
 def _draw(page: Page, caption: str, drawing: figures.Drawing) -> None:
     with page.figure(caption, drawing.height_in) as figure:
         drawing.draw(figure)
-
-
-def _shown(key: str, value: object) -> object:
-    if not isinstance(value, float) or not math.isfinite(value):
-        return value
-    if key.split("_")[-1] in ("p", "q"):
-        return "< 0.001" if value < 0.001 else f"{value:.3f}"
-    return number_text(value) if abs(value) >= 0.1 else f"{value:.3f}"
 
 
 def _cell(value: object) -> object:

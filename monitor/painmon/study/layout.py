@@ -29,7 +29,8 @@ class Layout:
     def ends_mm(self) -> Floats:
         """(channel, source and detector, xyz), with the patient's left at negative x."""
         ends = np.array([(pair.source_mm, pair.detector_mm) for pair in self.pairs], float)
-        return ends * np.array([1 if self.left_is_negative_x else -1, 1, 1])
+        ends[..., 0] *= 1 if self.left_is_negative_x else -1
+        return ends
 
     @property
     def centres_mm(self) -> Floats:

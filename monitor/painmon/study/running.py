@@ -28,7 +28,7 @@ def run_study(
     out: Path,
     progress: Progress = silent,
 ) -> Findings:
-    """Run the module called `analysis` on the first cohort, with any second as its check."""
+    """Run the `analysis` on the first cohort, with any second as its check."""
     first, *others = cohorts
     if out.is_file():
         raise InputError(f"{out} is a file. Give a folder name.")
@@ -53,9 +53,12 @@ def run_study(
             if settings.pain or analysis in _NEED_PAIN:
                 raise
             study = replace(study, notes=[*study.notes, str(error)])
+    if analysis == "reliability" and model.card.trained_on == study.name:
+        note = f"The model was trained on {study.name}. If that is this cohort, it flatters."
+        study = replace(study, notes=[*study.notes, note])
     if others:
         study = replace(study, second=gather(others[0], settings, None, study.layout, progress))
-    module = import_module(f"painmon.study.{analysis}")
+    module = import_module(f"painmon.study.{analysis}.analysis")
     findings = Findings(analysis, module.TITLE, study, progress)
     # The matrices are small, so threads would only wait for one another.
     with threadpool_limits(1):

@@ -20,6 +20,8 @@ CHROMOPHORES = ("HbO", "HbR")
 FEWEST_PATIENTS = 6
 """With fewer, no permutation test can reach 5%, and no interval says anything."""
 
+NO_RETEST = f"it needs {FEWEST_PATIENTS} patients with two visits (ses-1, ses-2)"
+
 Texts = NDArray[np.str_]
 
 
@@ -38,7 +40,7 @@ def require(patients: Flags, having: str, fewest: int = FEWEST_PATIENTS) -> None
         raise MissingError(f"no patient has {having}")
     if patients.sum() < fewest:
         raise MissingError(
-            f"too few patients: it needs {fewest} who have {having}, and found {patients.sum()}"
+            f"too few patients have {having}: {patients.sum()}, and it needs {fewest}"
         )
 
 
@@ -84,7 +86,7 @@ class Rows:
             counts = [len(np.unique(self.patient[rows])) for rows in occasions]
             if len(counts) > 1 and counts[1] >= FEWEST_PATIENTS:
                 return occasions[: sum(count >= 0.8 * counts[1] for count in counts)]
-        raise MissingError(f"it needs {FEWEST_PATIENTS} patients with two visits (ses-1, ses-2)")
+        raise MissingError(NO_RETEST)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,18 +177,20 @@ class Study:
             regressors.append(np.nan_to_num(values - np.nanmean(values, axis=0)))
         return names, np.column_stack(regressors)
 
+    def trial_row(self, n: int) -> dict[str, object]:
+        """What the CSV files say of a trial besides its responses."""
+        trials, run = self.trials, self.trials.run[n]
+        columns = ("drug", "onset_s", "condition", "pain", "level", "rating")
+        return {
+            "patient": self.codes[trials.patient[n]],
+            "visit": self.runs.visit_name[run],
+            "run": self.runs.name[run],
+        } | {column: getattr(trials, column)[n].item() for column in columns}
+
     def trial_rows(self) -> Iterator[dict[str, object]]:
         """The single-trial table in tidy form: a row per trial and channel."""
-        trials, names = self.trials, self.layout.names
-        for n, run in enumerate(trials.run):
-            trial = {
-                "patient": self.codes[trials.patient[n]],
-                "visit": self.runs.visit_name[run],
-                "run": self.runs.name[run],
-                **{
-                    column: getattr(trials, column)[n].item()
-                    for column in ("drug", "onset_s", "condition", "pain", "level", "rating")
-                },
-            }
-            for channel, (hbo, hbr) in zip(names, trials.amplitude_um[n].tolist(), strict=True):
+        names = self.layout.names
+        for n, amplitudes in enumerate(self.trials.amplitude_um.tolist()):
+            trial = self.trial_row(n)
+            for channel, (hbo, hbr) in zip(names, amplitudes, strict=True):
                 yield trial | {"channel": channel, "hbo_um": hbo, "hbr_um": hbr}

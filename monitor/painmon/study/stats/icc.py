@@ -56,4 +56,6 @@ def trials_needed(single: float, target: float) -> float:
 
 def grade(icc: float) -> str:
     """Put an ICC in a word."""
-    return next((word for word, start in reversed(GRADES.items()) if icc >= start), "poor")
+    return next(
+        (word for word, start in reversed(GRADES.items()) if round(icc, 2) >= start), "poor"
+    )

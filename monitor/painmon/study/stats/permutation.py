@@ -11,12 +11,7 @@ from painmon.study.stats.effects import ALPHA, fdr, residuals
 from painmon.study.stats.missing import ratio
 from painmon.study.stats.tfce import enhance
 
-CORRECTIONS = {
-    "tfce": "TFCE",
-    "extent": "Cluster extent",
-    "maximum": "Maximum statistic",
-    "fdr": "FDR",
-}
+CORRECTIONS = ("tfce", "extent", "maximum", "fdr")
 CLUSTER_FORMING_P = 0.01
 
 

@@ -6,13 +6,7 @@ from scipy import stats
 from painmon.pipeline.arrays import Flags, Floats, Integers
 from painmon.study.stats.missing import ratio
 
-MEASURES = {
-    "alff": "ALFF",
-    "falff": "fALFF",
-    "reho": "Regional homogeneity",
-    "degree": "Degree centrality",
-    "homotopy": "Homotopy",
-}
+MEASURES = ("ALFF", "fALFF", "regional homogeneity", "degree centrality", "homotopy")
 BAND_HZ = (0.01, 0.1)
 CONNECTED_R = 0.25
 

@@ -1,22 +1,26 @@
-"""`sensitivity`: predicting how much pain a patient reports from their response (Zhang et al.)."""
+"""The parts of `painmon study sensitivity`."""
 
 import numpy as np
 from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
 
 from painmon.pipeline.arrays import Floats
-from painmon.study import figures, rating_correlations, rating_models
-from painmon.study.findings import Findings, Row, interval_text, number_text, p_text
-from painmon.study.rated import FEWEST_TO_LEARN, Rated, rated
+from painmon.study import figures
+from painmon.study.findings import Findings
+from painmon.study.sensitivity import correlations, models
+from painmon.study.sensitivity.rated import FEWEST_TO_LEARN, Rated, rated
 from painmon.study.stats.effects import ALPHA, correlation
 from painmon.study.stats.lasso_pcr import FOLDS, LassoPcr, folds, held_out, shuffled_p
 from painmon.study.table import CHROMOPHORES, FEWEST_PATIENTS, MissingError, Study, require
+from painmon.study.wording import Row, interval_text, number_text, p_text
 
 TITLE = "Pain sensitivity"
 _FEWEST_FOR_HOLDOUT = 18
 
 
 def analyse(study: Study, findings: Findings) -> None:
+    """Add every part to `findings`."""
+
     def pain(fewest: int = FEWEST_TO_LEARN) -> Rated:
         return rated(study.trials, study.trials.drug_free_pain, fewest)
 
@@ -27,15 +31,15 @@ def analyse(study: Study, findings: Findings) -> None:
     with findings.part("Pain relief"):
         _relief(study, findings, pain())
     with findings.part("Channel correlations"):
-        rating_correlations.by_channel(study, findings, pain(FEWEST_PATIENTS))
+        correlations.by_channel(study, findings, pain(FEWEST_PATIENTS))
     with findings.part("Pain against other stimuli"):
-        rating_correlations.selectivity(study, findings, pain(FEWEST_PATIENTS))
+        correlations.selectivity(study, findings, pain(FEWEST_PATIENTS))
     with findings.part("Learning curve"):
-        rating_models.learning(study, findings, pain())
+        models.learning(study, findings, pain())
     with findings.part("Virtual lesions"):
-        rating_models.lesions(study, findings, pain())
+        models.lesions(study, findings, pain())
     with findings.part("Adding questionnaires"):
-        rating_models.stacking(study, findings, pain())
+        models.stacking(study, findings, pain())
 
 
 def _scores(test: str, actual: Floats, predicted: Floats) -> dict[str, object]:

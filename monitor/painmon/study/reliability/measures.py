@@ -1,5 +1,6 @@
 """One number per trial, for `reliability`: the monitor's index, and pattern expression."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,12 @@ from painmon.study.stats.expression import expression
 from painmon.study.stats.missing import mean, ratio
 from painmon.study.stats.permutation import Sample, permutation_test
 from painmon.study.table import Study, has_values
+from painmon.study.wording import Row
 
 WHOLE = "all"
 INDEX, RATING = "monitor index", "rating"
+HEADLINE = (INDEX, "dot product", RATING)
+"""The measures that figures and conclusions show. Tables have them all."""
 
 _PUBLISHED_HBO_HBR = np.array([-1, 0.3])
 
@@ -66,6 +70,27 @@ def pain_patterns(study: Study) -> tuple[Floats, str]:
         "the published one, a fall in HbO and a smaller rise in HbR in every channel, because "
         "this cohort shows no common response to learn one from"
     )
+
+
+def spoken(measure: str) -> str:
+    """A measure's name in a sentence."""
+    return measure if measure == INDEX else f"pattern's {measure}"
+
+
+def whole_probe(rows: Sequence[Row]) -> list[Row]:
+    """The rows that are not about one channel, without that column."""
+    whole = (row for row in rows if row["channel"] == WHOLE)
+    return [{key: value for key, value in row.items() if key != "channel"} for row in whole]
+
+
+def channel_maps(study: Study, rows: Sequence[Row], by: str, key: str) -> dict[str, Floats]:
+    """A map of column `key` for each value of column `by`."""
+    found: dict[str, dict[str, float]] = {}
+    for row in rows:
+        if row["channel"] != WHOLE:
+            found.setdefault(row[by], {})[row["channel"]] = row[key]
+    names = study.layout.names
+    return {by: np.array([each.get(n, np.nan) for n in names]) for by, each in found.items()}
 
 
 def _pain_means(study: Study) -> Floats:

@@ -7,10 +7,11 @@ from itertools import product
 import numpy as np
 
 from painmon.study import figures
-from painmon.study.findings import Findings, Row, number_text
-from painmon.study.rated import Rated, rated
+from painmon.study.findings import Findings
+from painmon.study.sensitivity.rated import Rated, rated
 from painmon.study.stats import effects
 from painmon.study.table import CHROMOPHORES, FEWEST_PATIENTS, MissingError, Study
+from painmon.study.wording import Row, listed, number_text
 
 
 def by_channel(study: Study, findings: Findings, pain: Rated) -> None:
@@ -37,7 +38,7 @@ def by_channel(study: Study, findings: Findings, pain: Rated) -> None:
         for method, found in methods.items()
     }
     findings.table("channel_correlations", [row for rows in tables.values() for row in rows])
-    held = f" Partial correlations hold {' and '.join(names)} constant." * bool(names)
+    held = f" Partial correlations hold {listed(names)} constant." * bool(names)
     findings.figure(
         "The correlation, across patients, of the response with the mean rating. Outlined "
         f"channels pass a false discovery rate of 5%.{held}",
@@ -45,7 +46,7 @@ def by_channel(study: Study, findings: Findings, pain: Rated) -> None:
     )
     passed = {name: sum(row["q"] <= effects.ALPHA for row in rows) for name, rows in tables.items()}
     top = max(tables["Pearson"], key=lambda row: np.nan_to_num(abs(row["r"])))
-    adjusted = f", and {passed['partial']} allowing for {' and '.join(names)}" if names else ""
+    adjusted = f", and {passed['partial']} allowing for {listed(names)}" if names else ""
     findings.conclude(
         f"Of {len(columns)} HbO and HbR responses, {passed['Pearson']} correlate with the mean "
         f"rating at a false discovery rate of 5%{adjusted}. The strongest is {top['chromophore']} "
@@ -76,9 +77,9 @@ def selectivity(study: Study, findings: Findings, pain: Rated) -> None:
         name: sum(r["q"] <= effects.ALPHA and abs(r["pain_r"]) > abs(r["other_r"]) for r in rows)
         for name, rows in tables.items()
     }
-    counts = ", ".join(f"{count} against {name}" for name, count in stronger.items())
+    counts = listed([f"{count} do so better than for '{name}'" for name, count in stronger.items()])
     findings.conclude(
-        f"Some responses track ratings of pain more closely than other ratings: {counts}."
+        f"Of {pain.features.shape[1]} responses that might track ratings of pain, {counts}."
         if any(stronger.values())
         else "No response tracks ratings of pain clearly better than it tracks those of "
         f"{' or '.join(stronger)} stimuli."

@@ -1,4 +1,4 @@
-"""`response`: what each stimulus does to haemoglobin (Lopez-Martinez et al. 2019)."""
+"""The parts of `painmon study response`."""
 
 from itertools import product
 
@@ -6,11 +6,13 @@ import numpy as np
 
 from painmon.offline.paper_chain import LAGS_S
 from painmon.pipeline.arrays import Floats
-from painmon.study import figures, response_figures
-from painmon.study.findings import Findings, Row, p_text
+from painmon.study import figures
+from painmon.study.findings import Findings
+from painmon.study.response import drawings
 from painmon.study.stats.effects import ALPHA, fdr, margin, one_sample
 from painmon.study.stats.missing import mean
 from painmon.study.table import CHROMOPHORES, FEWEST_PATIENTS, MissingError, Study, has_values
+from painmon.study.wording import Row, p_text
 
 TITLE = "Haemodynamic responses"
 SPECIES = (*CHROMOPHORES, "HbT")
@@ -19,13 +21,15 @@ _PEAK = (PEAK_S[0] <= LAGS_S) & (PEAK_S[1] >= LAGS_S)
 
 
 def analyse(study: Study, findings: Findings) -> None:
+    """Add every part to `findings`."""
     responses = patient_responses(study)
     with findings.part("Mean responses"):
         _mean_responses(findings, responses)
     channels: list[Row] = []
+    peak_um = np.abs(np.nan_to_num([mean(each) for each in responses.values()])).max(initial=0.01)
     for condition, response in responses.items():
-        with findings.part(f"Response to {condition}"):
-            channels += _on_the_probe(study, findings, condition, response)
+        with findings.part(f"Response to '{condition}'"):
+            channels += _on_the_probe(study, findings, condition, response, peak_um)
     findings.table("channel_responses", channels)
     findings.data("time_courses", _time_courses(study, responses))
     with findings.part("Scalogram"):
@@ -36,7 +40,7 @@ def analyse(study: Study, findings: Findings) -> None:
             f"Processed HbO in {name}, and its Morlet scalogram. Shading marks noxious stimuli. "
             "The paper's features come from the bands below and above 0.08 Hz. Under the white "
             "curve the wavelet reaches past the ends of the signal.",
-            response_figures.scalogram(clean, events),
+            drawings.scalogram(clean, events),
         )
 
 
@@ -72,33 +76,39 @@ def _mean_responses(findings: Findings, responses: dict[str, Floats]) -> None:
         ]
         changes = " and ".join(map(_change, CHROMOPHORES, sizes))
         findings.conclude(
-            f"After {condition} stimuli ({sizes[0]['patients']} patients), {changes}."
+            f"After '{condition}' stimuli ({sizes[0]['patients']} patients), {changes}."
         )
     findings.figure(
         "Responses averaged over channels, with 95% intervals across patients.",
         figures.curves(panels, "Time from onset, s", "Change, µM"),
     )
-    findings.table("responses", rows, "The size of each response, averaged over channels.")
+    findings.table("responses", rows, "The size of each response, averaged over channels.", 3)
 
 
-def _on_the_probe(study: Study, findings: Findings, condition: str, response: Floats) -> list[Row]:
-    layout = study.layout
+def _on_the_probe(
+    study: Study, findings: Findings, condition: str, response: Floats, peak_um: float
+) -> list[Row]:
+    layout, enough = study.layout, has_values(response).sum() >= FEWEST_PATIENTS
     sizes = [
         [_size(response[:, :, channel, n]) for channel in range(len(layout.pairs))]
         for n in range(len(SPECIES))
     ]
     q = [fdr(np.array([size["p"] for size in row])) for row in sizes]
+    shading = ", with 95% intervals" * bool(enough)
     findings.figure(
-        f"The mean response to {condition} in each channel, at its place on the probe.",
-        response_figures.on_probe(layout, _bands(response)),
+        f"The mean response in each channel, at its place on the probe{shading}.",
+        drawings.on_probe(layout, _bands(response), peak_um, enough),
     )
     maps = {
         name: np.array([size["mean_um"] for size in sizes[n]]) for n, name in enumerate(SPECIES)
     }
     outlined = {name: q[n] <= ALPHA for n, name in enumerate(SPECIES)}
     findings.figure(
-        "Its size. Outlined channels differ from zero at a false discovery rate of 5%.",
-        figures.probe_maps(layout, maps, "µM", outlined),
+        "Its size."
+        + " Outlined channels differ from zero at a false discovery rate of 5%." * bool(enough),
+        figures.probe_maps(
+            layout, maps, "µM", outlined if enough else None, least_scale=0.8 * peak_um
+        ),
     )
     return [
         {
@@ -120,7 +130,7 @@ def _size(courses: Floats) -> Row:
 
 def _change(name: str, size: Row) -> str:
     if size["patients"] < FEWEST_PATIENTS:
-        return f"{name} changed by {size['mean_um']:+.2f} µM (too few patients to judge)"
+        return f"{name} changed by {size['mean_um']:+.3f} µM (too few to judge)"
     if not size["p"] <= ALPHA:
         return f"{name} showed no clear change ({size['mean_um']:+.3f} µM, {p_text(size['p'])})"
     verb = "rose" if size["mean_um"] > 0 else "fell"

@@ -12,12 +12,13 @@ from sklearn.preprocessing import StandardScaler
 
 from painmon.pipeline.arrays import Floats
 from painmon.study import figures
-from painmon.study.findings import Findings, number_text
-from painmon.study.rated import Rated
+from painmon.study.findings import Findings
+from painmon.study.sensitivity.rated import Rated
 from painmon.study.settings import USUAL_COLUMNS, find_columns
 from painmon.study.stats.effects import pearson
 from painmon.study.stats.lasso_pcr import LassoPcr, folds, held_out
 from painmon.study.table import MissingError, Study
+from painmon.study.wording import number_text
 from painmon_devices.errors import InputError
 
 _SPLITS = 50
@@ -71,7 +72,9 @@ def lesions(study: Study, findings: Findings, pain: Rated) -> None:
         f"Cross-validated R², which is {number_text(whole)} with every channel. Removing "
         f"{names[loss.argmax()]} costs most ({number_text(loss.max())}), and "
         f"{names[alone.argmax()]} does best alone ({number_text(alone.max())}).",
-        figures.probe_maps(study.layout, {"lost by removing it": loss, "it alone": alone}, "R²"),
+        figures.probe_maps(
+            study.layout, {"lost without the channel": loss, "with the channel alone": alone}, "R²"
+        ),
     )
 
 
@@ -122,7 +125,7 @@ def _questionnaires(study: Study, pain: Rated) -> dict[str, Floats]:
         values = study.numbers(name)
         if values is None and wanted:
             raise InputError(
-                f"{study.folder}: --questionnaire {name}: that column of participants.tsv holds "
+                f"{study.name}: --questionnaire {name}: that column of participants.tsv holds "
                 "text. Give it numbers only, and n/a where there is none."
             )
         if values is not None and np.isfinite(values[pain.patients]).mean() > 0.5:

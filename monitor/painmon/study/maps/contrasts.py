@@ -64,16 +64,16 @@ def groups(study: Study) -> Groups:
         raise MissingError(f"it needs two groups (--group), and {column} has {len(members)}")
     first, second = members.values()
     held, covariates = study.covariates(without=column)
-    return Groups(" - ".join(members), first, first | second, covariates, held)
+    return Groups(" against ".join(members), first, first | second, covariates, held)
 
 
 def contrasts(measure: Measure, two: Groups | None, among: Flags) -> dict[str, Sample]:
     """The contrasts that one visit can give, by name, over the rows `among`."""
     maps, found = measure.maps(among), {}
     if measure.controls is not None:
-        found["pain - baseline"] = Sample(maps)
+        found["pain against baseline"] = Sample(maps)
         for name, rows in measure.controls.items():
-            found[f"pain - {name}"] = Sample(
+            found[f"pain against {name}"] = Sample(
                 maps - measure.rows.means(measure.values, rows & among)
             )
     if two:
@@ -86,10 +86,10 @@ def contrasts(measure: Measure, two: Groups | None, among: Flags) -> dict[str, S
 def visit_contrasts(measure: Measure) -> dict[str, Sample]:
     """The paired contrasts between visits."""
     drug = measure.rows.drug
-    found = {"analgesic - none": measure.maps(drug) - measure.maps(~drug)}
+    found = {"analgesic against none": measure.maps(drug) - measure.maps(~drug)}
     first, *later = measure.rows.occasions(measure.where & ~drug)
     if later:
-        found["second visit - first"] = measure.maps(later[0]) - measure.maps(first)
+        found["second visit against first"] = measure.maps(later[0]) - measure.maps(first)
     return {name: _complete(Sample(maps)) for name, maps in found.items()}
 
 

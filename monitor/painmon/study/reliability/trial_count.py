@@ -8,12 +8,13 @@ from scipy import special
 
 from painmon.pipeline.arrays import Flags, Floats
 from painmon.study import figures
-from painmon.study.findings import Findings, Row, number_text
-from painmon.study.measures import INDEX, RATING, Measure
+from painmon.study.findings import Findings
+from painmon.study.reliability.measures import HEADLINE, RATING, Measure, spoken
 from painmon.study.stats.effects import ALPHA, one_sample
 from painmon.study.stats.icc import GRADES, Icc, icc3, spearman_brown, trials_needed
 from painmon.study.stats.missing import mean
 from painmon.study.table import FEWEST_PATIENTS, MissingError, Trials
+from painmon.study.wording import Row, number_text
 
 POWER = 0.8
 _PROJECTED = np.arange(1.0, 61)
@@ -60,7 +61,7 @@ def how_many_trials(trials: Trials, findings: Findings, measures: Sequence[Measu
         row |= {f"trials_for_{word}": trials_needed(single.icc, at) for word, at in GRADES.items()}
         needed.append(row | {"trials_to_detect": _to_detect(trials, measure)})
     if not needed:
-        raise MissingError(f"too few patients: it needs {FEWEST_PATIENTS} with two noxious trials")
+        raise MissingError(f"it needs {FEWEST_PATIENTS} patients with two noxious trials")
     findings.explain(
         "The ICC is that of a single noxious trial. The next columns are the trials whose mean "
         "would tell patients apart with fair (0.4), good (0.6) or excellent (0.75) reliability. "
@@ -69,7 +70,7 @@ def how_many_trials(trials: Trials, findings: Findings, measures: Sequence[Measu
     )
     findings.table("trials_needed", needed, "A dash: the data give no sign that any number would.")
     findings.table("icc_by_trials", observed)
-    shown = {name: singles[name] for name in singles if name not in ("cosine", "correlation")}
+    shown = {name: singles[name] for name in singles if name in HEADLINE}
     panels = [
         figures.Curves(
             name,
@@ -105,7 +106,7 @@ def _to_detect(trials: Trials, measure: Measure) -> int | None:
 
 
 def _answer(row: Row) -> str:
-    name = INDEX if row["measure"] == INDEX else f"pattern's {row['measure']}"
+    name = spoken(row["measure"])
     detect = (
         f"about {row['trials_to_detect']} to show an average patient's response"
         if row["trials_to_detect"]

@@ -9,37 +9,47 @@ from matplotlib.figure import Figure
 from painmon.offline.paper_chain import LAGS_S, CleanRun
 from painmon.pipeline.arrays import Floats
 from painmon.pipeline.morlet import FREQUENCIES_HZ, VLFO, morlet_matrix
-from painmon.session.page import GREY, RED
-from painmon.study.figures import PALE, Drawing, Estimate, probe_height_in
+from painmon.session.page import GREY
+from painmon.study.figures import (
+    PALE,
+    SPECIES_COLOURS,
+    Drawing,
+    Estimate,
+    is_dense,
+    probe_height_in,
+)
 from painmon.study.layout import Layout
 from painmon_devices.recording import Event
 
 _SCALOGRAM_S = 420
 
 
-def on_probe(layout: Layout, bands: Mapping[str, Estimate]) -> Drawing:
+def on_probe(
+    layout: Layout, bands: Mapping[str, Estimate], peak_um: float, shaded: bool
+) -> Drawing:
     """A small plot of each band's (lag, channel) curves at every channel's place."""
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         centres = layout.flat_mm.mean(axis=1)
         width, height = _cell_mm(centres)
-        peak = np.abs(np.nan_to_num([band.value for band in bands.values()])).max() or 1
-        mm_per_um = 0.36 * height / peak
+        mm_per_um = 0.36 * height / peak_um
         lags = ((LAGS_S - LAGS_S[0]) / np.ptp(LAGS_S) - 0.5) * 0.88 * width
         onset = np.interp(0, LAGS_S, lags)
         for channel, (name, (x, y)) in enumerate(zip(layout.names, centres, strict=True)):
             axes.plot(x + lags[[0, -1]], [y, y], color=PALE, linewidth=0.8)
             axes.plot([x + onset] * 2, y + height * np.r_[-0.36, 0.36], color=PALE, linewidth=0.8)
-            size = 8 if len(centres) <= 16 else 5
+            size = 5 if is_dense(layout) else 8
             axes.text(x + onset, y + 0.38 * height, name, size=size, color=GREY)
-            for n, (label, band) in enumerate(bands.items()):
+            for label, band in bands.items():
+                colour = SPECIES_COLOURS[label]
                 value, low, high = (
                     y + np.clip(mm_per_um * a[:, channel], -height / 2, height / 2) for a in band
                 )
-                axes.plot(x + lags, value, f"C{n}", linewidth=1.1, label=label * (channel == 0))
-                axes.fill_between(x + lags, low, high, color=f"C{n}", alpha=0.13, linewidth=0)
-        bar_um = float(f"{peak * 0.7:.1g}")
+                axes.plot(x + lags, value, colour, linewidth=1.1, label=label * (channel == 0))
+                if shaded and label != "HbT":
+                    axes.fill_between(x + lags, low, high, color=colour, alpha=0.13, linewidth=0)
+        bar_um = float(f"{peak_um * 0.7:.1g}")
         x, y = centres.min(axis=0) - (0.95 * width, 0.36 * height)
         bar_x, bar_y = x + np.interp(10, LAGS_S, lags) - onset, y + bar_um * mm_per_um
         axes.plot([x, x, bar_x], [bar_y, y, y], color="black", linewidth=1)
@@ -48,7 +58,7 @@ def on_probe(layout: Layout, bands: Mapping[str, Estimate]) -> Drawing:
         axes.set_axis_off()
         figure.legend(loc="outside lower center", ncols=len(bands))
 
-    return Drawing(1 + probe_height_in(layout, 2.8 if len(layout.pairs) <= 16 else 8), draw)
+    return Drawing(1 + probe_height_in(layout, 8 if is_dense(layout) else 2.8), draw)
 
 
 def _cell_mm(centres: Floats) -> tuple[float, float]:
@@ -64,17 +74,18 @@ def scalogram(clean: CleanRun, events: Sequence[Event]) -> Drawing:
 
     def draw(figure: Figure) -> None:
         start_s = max(events[0].onset_s - 60, 0)
-        part = slice(*np.searchsorted(clean.time_s, [start_s, start_s + _SCALOGRAM_S]), 2)
+        part = (clean.time_s >= start_s) & (clean.time_s < start_s + _SCALOGRAM_S)
+        part &= clean.time_s % 1 == 0
         time_s, hbo = clean.time_s[part], clean.haemoglobin_um[part, :, 0]
         channel = np.isfinite(hbo).sum(axis=0).argmax()
         signal = np.nan_to_num(hbo[:, channel])
         # One frequency at a time, since the whole matrix would take over 100 MB.
         power = [np.abs(morlet_matrix(time_s, hz)[0] @ signal) for hz in FREQUENCIES_HZ[:, None]]
         top, bottom = figure.subplots(2, sharex=True, height_ratios=(1, 2))
-        top.plot(time_s, hbo[:, channel], linewidth=1)
+        top.plot(time_s, hbo[:, channel], color=SPECIES_COLOURS["HbO"], linewidth=1)
         for event in events:
             end_s = event.onset_s + max(event.duration_s, 1)
-            top.axvspan(event.onset_s, end_s, color=RED, alpha=0.2, linewidth=0)
+            top.axvspan(event.onset_s, end_s, color=GREY, alpha=0.3, linewidth=0)
         top.set(title=clean.pairs[channel].name, ylabel="HbO, µM")
         mesh = bottom.pcolormesh(time_s, FREQUENCIES_HZ, power, shading="gouraud", rasterized=True)
         from_edge_s = np.minimum(time_s - time_s[0], time_s[-1] - time_s).clip(1)

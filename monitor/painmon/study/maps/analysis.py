@@ -1,0 +1,135 @@
+"""The parts of `painmon study maps`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from painmon.study import figures
+from painmon.study.findings import Findings
+from painmon.study.gathering import SHORTEST_REST_S
+from painmon.study.maps import contrasts
+from painmon.study.maps.checks import (
+    PERMUTATIONS,
+    Key,
+    Tester,
+    agreement,
+    between_visits,
+    null_splits,
+    sample_size,
+)
+from painmon.study.maps.contrasts import Groups, Measure
+from painmon.study.stats.permutation import CORRECTIONS, ChannelTest, Sample
+from painmon.study.table import FEWEST_PATIENTS, MissingError, Study, has_values
+from painmon.study.wording import listed
+
+TITLE = "Channel maps and their reproducibility"
+
+
+def analyse(study: Study, findings: Findings) -> None:
+    """Add every part to `findings`."""
+    test = Tester(study, np.random.default_rng(study.settings.seed))
+    measures, two = contrasts.measures(study), None
+    _say_what_is_missing(study, findings, measures)
+    with findings.part("Group contrasts"):
+        two = contrasts.groups(study)
+    samples = _samples(measures, two)
+    for measure in measures:
+        between = contrasts.visit_contrasts(measure)
+        samples |= {(name, measure.name): sample for name, sample in between.items()}
+    tests = test(samples)
+    with findings.part("Contrasts"):
+        _contrasts(study, findings, samples, tests, two)
+    with findings.part("Family-wise error"):
+        null_splits(test, findings, measures)
+    with findings.part("Agreement between visits"):
+        between_visits(test, findings, measures, two)
+    with findings.part("Agreement between cohorts"):
+        if (second := study.second) is None:
+            raise MissingError("no second cohort was given (--second)")
+        their_groups = None
+        with suppress(MissingError):
+            their_groups = contrasts.groups(second)
+        theirs = test(_samples(contrasts.measures(second), their_groups))
+        agreement(findings, "cohorts", tests, theirs)
+    with findings.part("Sample size"):
+        sample_size(test, findings, samples, tests)
+
+
+def _samples(measures: Sequence[Measure], two: Groups | None) -> dict[Key, Sample]:
+    return {
+        (name, measure.name): sample
+        for measure in measures
+        for name, sample in contrasts.contrasts(measure, two, ~measure.rows.drug).items()
+    }
+
+
+def _say_what_is_missing(study: Study, findings: Findings, measures: Sequence[Measure]) -> None:
+    if all(measure.controls is None for measure in measures):
+        findings.lacks("Responses", "no patient has a valid noxious trial")
+    if not has_values(study.runs.rest).any():
+        reason = f"no resting run (one without events) has {SHORTEST_REST_S:g} s of valid signal"
+        findings.lacks("Resting measures", reason)
+    elif study.layout.mirror.max() < 0:
+        findings.lacks("Homotopy", "no channel has an opposite across x = 0")
+
+
+def _contrasts(
+    study: Study,
+    findings: Findings,
+    samples: Mapping[Key, Sample],
+    tests: Mapping[Key, ChannelTest],
+    two: Groups | None,
+) -> None:
+    names = list(dict.fromkeys(contrast for contrast, _ in tests))
+    for name in dict.fromkeys(key[0] for key, sample in samples.items() if len(sample.values)):
+        if name not in names:
+            reason = f"too few patients: a test needs {FEWEST_PATIENTS}, or two groups of 4"
+            findings.lacks(name[:1].upper() + name[1:], reason)
+    if not tests:
+        return
+    findings.explain(
+        f"Each map is a two-sided test with {PERMUTATIONS} permutations, corrected over its own "
+        "channels but not over maps: of 20 maps with nothing in them, expect one to show "
+        "something. Outlined channels pass threshold-free cluster enhancement (TFCE) at 5%. "
+        "Resting measures are of HbO, from 0.01 to 0.1 Hz."
+    )
+    counts, channels = [], []
+    for name in names:
+        maps = {measure: test for (contrast, measure), test in tests.items() if contrast == name}
+        held = two.held if two and two.name == name else []
+        findings.figure(
+            "Red is higher in the first, and blue lower."
+            + f" The groups are compared at equal {listed(held)}." * bool(held),
+            figures.probe_maps(
+                study.layout,
+                {measure: test.t for measure, test in maps.items()},
+                "t",
+                {measure: test.significant() for measure, test in maps.items()},
+                title=name[:1].upper() + name[1:],
+            ),
+        )
+        for measure, test in maps.items():
+            values = samples[name, measure].values
+            row = {"contrast": name, "measure": measure}
+            found = {each: int(test.significant(each).sum()) for each in CORRECTIONS}
+            counts.append(row | {"patients": len(values)} | found)
+            channels += [
+                row
+                | {"channel": channel, "patients": np.isfinite(values[:, c]).sum(), "t": test.t[c]}
+                | {f"{each}_p": test.p[each][c] for each in CORRECTIONS}
+                for c, channel in enumerate(study.layout.names)
+            ]
+        findings.conclude(_verdict(name, maps))
+    findings.table("significant_channels", counts, "Channels that pass each correction at 5%.")
+    findings.table("channel_tests", channels)
+
+
+def _verdict(contrast: str, maps: Mapping[str, ChannelTest]) -> str:
+    found = [
+        f"{measure} is {word} in {count} of {len(test.t)} channels"
+        for measure, test in maps.items()
+        for word, sign in (("higher", 1), ("lower", -1))
+        if (count := np.sum(test.significant() & (sign * test.t > 0)))
+    ]
+    return f"Comparing {contrast}: {listed(found) or 'no channel differs'} (TFCE, 5%)."

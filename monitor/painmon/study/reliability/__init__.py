@@ -1,0 +1,1 @@
+"""`reliability`: effect sizes and test-retest reliability (Han et al. 2022)."""

@@ -1,0 +1,36 @@
+"""The family-wise error of each correction over 1,000 null splits of a simulated cohort."""
+
+import numpy as np
+
+from painmon.offline.cohort import Run
+from painmon.offline.paper_chain import RATE_HZ, clean_run
+from painmon.study.layout import Layout
+from painmon.study.stats.reproducibility import family_wise_error
+from painmon.study.stats.resting import MEASURES, resting_maps
+from painmon_devices.probe import Montage
+from painmon_devices.simulator import make_patient, simulate
+
+PATIENTS = 106
+"""As in Chen, Lu and Yan 2018, who drew two groups of 20 from them."""
+SPLITS = 1000
+
+
+def main():
+    maps = []
+    for number in range(PATIENTS):
+        recording = simulate(make_patient("realistic", number=number), 360)
+        probe = recording.info.probe
+        clean = clean_run(Run(recording, Montage(probe, tuple(range(len(probe.pairs)))), "rest"))
+        layout = Layout(clean.pairs)
+        hbo = clean.haemoglobin_um[..., 0]
+        maps.append(resting_maps(hbo, RATE_HZ, layout.adjacency, layout.mirror))
+    rng = np.random.default_rng(0)
+    print(f"Family-wise error in {SPLITS} null splits. TFCE's target is 3.5% to 6.5%.")
+    for name, values in zip(MEASURES, np.swapaxes(maps, 0, 1), strict=True):
+        errors = family_wise_error(values, layout.adjacency, SPLITS, rng)
+        verdict = "met" if 0.035 <= errors["tfce"] <= 0.065 else "MISSED"
+        print(f"{name:22}", *(f"{key} {rate:.1%} " for key, rate in errors.items()), verdict)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+"""Each analysis on a cohort that has everything, and on the same cohort with its truth changed."""
+
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from painmon.offline.cohort import open_cohort
+from painmon.study.gathering import gather
+from painmon.study.reliability.measures import pain_patterns
+from painmon.study.settings import Settings
+from painmon_models.model_file import load
+from tests.study.cohorts import analyse, only, results, write_cohort
+
+SCHEDULE = [("rest", 1), ("rest", 2), *(("electrical", visit) for visit in (1, 2, 3))]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = write_cohort(tmp_path_factory.mktemp("cohort"), 18, SCHEDULE)
+    return gather(open_cohort(folder), Settings(), load(None))
+
+
+def with_trials(study, **columns):
+    return replace(study, trials=replace(study.trials, **columns))
+
+
+def noise_like(values, seed=0):
+    return np.random.default_rng(seed).normal(size=values.shape)
+
+
+def written(findings, folder):
+    findings.write(folder)
+    found = results(folder)
+    assert found["simulated"]
+    assert all(line.startswith("Simulated") for line in found["conclusions"])
+    assert "SIMULATED" in (folder / "report.html").read_text(encoding="utf-8")
+    for name, rows in found["tables"].items():
+        with (folder / f"{name}.csv").open(encoding="utf-8") as file:
+            assert [list(row) for row in csv.DictReader(file)] == [list(row) for row in rows]
+    return found
+
+
+def test_the_table_knows_the_analgesic_visit(study):
+    trials = study.trials
+    visits = {
+        "V" + name
+        for name in study.runs.visit_name[trials.run[trials.drug & (trials.patient == 0)]]
+    }
+    assert visits == {study.columns["morphine"][0]}
+    assert trials.pain.sum() == 18 * 3 * 6
+    assert [visit.sum() for visit in trials.retests(trials.pain)] == [18 * 6] * 2
+    assert not any(trials.drug[visit].any() for visit in trials.retests(trials.pain))
+
+
+def test_response(study, tmp_path):
+    found = written(analyse("response", study), tmp_path)
+    hbo, hbr, hbt = (
+        only(found["tables"]["responses"], condition="noxious", chromophore=name)
+        for name in ("HbO", "HbR", "HbT")
+    )
+    assert hbo["high"] < 0 < hbr["low"]
+    assert hbt["mean_um"] == pytest.approx(hbo["mean_um"] + hbr["mean_um"])
+    assert "HbO fell" in found["conclusions"][0]
+    assert found["missing"] == []
+
+
+def test_reliability(study, tmp_path):
+    found = written(analyse("reliability", study), tmp_path)
+    tables = found["tables"]
+    assert found["missing"] == []
+    assert len({row["effect"] for row in tables["effect_sizes"]}) == 4
+    for measure in ("monitor index", "dot product"):
+        for effect in ("mean response", "within: level", "within: rating"):
+            assert (
+                only(tables["effect_sizes"], effect=effect, measure=measure, channel="all")["low"]
+                > 0
+            )
+    assert only(tables["between_visits"], measure="dot product", channel="all")["low"] > 0
+    assert len(tables["split_half"]) == 3 * 9 + 2
+
+
+def test_trials_needed_follow_a_planted_reliability(study):
+    trait = np.linspace(-1, 1, 18)[study.trials.patient]
+    needed = []
+    for noise in (0.3, 1.0):
+        planted = with_trials(study, index=trait + noise * noise_like(trait))
+        row = only(analyse("reliability", planted).tables["trials_needed"], measure="monitor index")
+        assert row["low"] < trait.var() / (trait.var() + noise**2) < row["high"]
+        needed.append(row["trials_for_excellent"])
+    assert needed[0] <= 2 < 5 <= needed[1]
+
+
+def test_a_patient_never_shapes_their_own_pattern(study):
+    courses = study.trials.course_um + 5 * (study.trials.patient == 3)[:, None, None, None]
+    before, origin = pain_patterns(study)
+    after, _ = pain_patterns(with_trials(study, course_um=courses))
+    assert "other patients" in origin
+    assert np.isclose(before, after).all(axis=(1, 2, 3)).nonzero()[0].tolist() == [3]
+
+
+def test_no_pattern_is_learnt_from_noise(study):
+    _, origin = pain_patterns(
+        with_trials(study, amplitude_um=noise_like(study.trials.amplitude_um))
+    )
+    assert "published" in origin
+
+
+def test_sensitivity_finds_a_planted_relation(study, tmp_path):
+    trials = study.trials
+    ratings = 3 - 4 * trials.amplitude_um[..., 0].mean(axis=1)
+    planted = with_trials(study, rating=ratings)
+    second = with_trials(planted, rating=ratings / 10)
+    found = written(analyse("sensitivity", replace(planted, second=second)), tmp_path)
+    tables = found["tables"]
+    assert found["missing"] == []
+    assert all(row["r2"] > 0.7 and row["p"] < 0.05 for row in tables["prediction"])
+    assert tables["second_cohort"][0]["r"] > 0.9 > 0 > tables["second_cohort"][0]["r2"]
+    assert tables["relief"][0]["r"] > 0.7
+    assert only(tables["stacking"], model="both")["r2"] > 0.7
+    assert min(row["r2_without"] for row in tables["lesions"]) > 0.7
+
+
+def test_sensitivity_finds_none_in_unrelated_ratings(study):
+    findings = analyse("sensitivity", with_trials(study, rating=noise_like(study.trials.rating)))
+    assert "does not clearly predict" in findings.conclusions[0]
+    assert min(row["q"] for row in findings.tables["channel_correlations"]) > 0.05
+
+
+def test_maps(study, tmp_path):
+    chronic = study.categories("group")["chronic"][study.runs.patient]
+    rest = study.runs.rest * 0 + noise_like(study.runs.rest)
+    rest[chronic, 0, 4:] += 4
+    planted = replace(study, runs=replace(study.runs, rest=rest))
+    found = written(analyse("maps", replace(planted, second=planted)), tmp_path)
+    tables = found["tables"]
+    assert found["missing"] == []
+    group = {"contrast": "chronic against control", "measure": "ALFF"}
+    tests = [row for row in tables["channel_tests"] if group.items() <= row.items()]
+    assert [row["tfce_p"] <= 0.05 and row["t"] > 0 for row in tests] == [False] * 4 + [True] * 4
+    assert only(tables["dice_cohorts"], **group)["tfce"] == 1
+    pain = {"contrast": "pain against baseline", "measure": "HbO response"}
+    assert only(tables["dice_visits"], **pain)["tfce"] > 0.8
+    assert 0.03 < only(tables["family_wise_error"], measure="all")["tfce"] < 0.07
