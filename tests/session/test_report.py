@@ -4,10 +4,13 @@ from html import unescape
 
 import pytest
 
+from painmon.engine.controls import UseModel
 from painmon.engine.reading import Reading, Status
 from painmon.session.reader import Session
 from painmon.session.records import Action, AlertChange, Shown
 from painmon.session.summary import Trend, alert_periods, clock, episodes
+from painmon_devices.recording import Event
+from painmon_models import model_file
 from tests.session import cases
 
 
@@ -48,6 +51,17 @@ def test_the_date_and_the_sender_appear_only_when_asked_for(report, eventful):
     secrets = [f"{Session(eventful.path).started_at:%Y-%m-%d}", *cases.STREAM.values()]
     plain, asked = report(eventful.path), report(eventful.path, "--identify")
     assert [(secret in plain, secret in asked) for secret in secrets] == [(False, True)] * 4
+
+
+def test_a_calibration_made_on_a_session_is_reported(report, cli, path, tmp_path):
+    trials = [Event(onset_s, "noxious", 5) for onset_s in range(200, 600, 50)]
+    cases.record(path, cases.simulated(620, trials))
+    assert cli("calibrate", path, "--out", tmp_path / "own.painmodel").returncode == 0
+    model = model_file.load(tmp_path / "own.painmodel")
+    cases.record(tmp_path / "later", cases.simulated(30), [(5, UseModel(model))])
+    calibration = model.calibration
+    assert calibration.case_code == cases.CODE
+    assert f"{calibration.verdict}. {calibration.summary}" in words(report(tmp_path / "later"))
 
 
 def test_a_blinded_case_stays_blinded(report, path):

@@ -115,7 +115,7 @@ class ChannelQuality:
     """From 0 (dead) to 1."""
     coupling: tuple[float, ...]
     fault: tuple[str, ...]
-    """Why the pair is dropped, or empty."""
+    """What is wrong with the pair, or empty."""
 
 
 Entry = Opening | Gap | Event | Mark | Notice | AlertChange | Setting | SignalInfo

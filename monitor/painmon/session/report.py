@@ -152,7 +152,7 @@ def _channel_quality(page: Page, session: Session) -> None:
                 ", ".join(_words(fault).lower() for fault, _ in faults.most_common()),
             ]
         )
-    header = ["Pair", "Kind", "Distance", "Mean grade", "Median coupling", "In use", "Dropped as"]
+    header = ["Pair", "Kind", "Distance", "Mean grade", "Median coupling", "Fault-free", "Faults"]
     page.table(header, rows)
 
 
