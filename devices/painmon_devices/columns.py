@@ -94,8 +94,11 @@ def map_columns(
         columns = _columns_from(profile, width)
     if len(columns) > width:
         raise InputError(f"it describes {len(columns)} columns and has {width}. Export it again.")
+    unit = profile.length_unit if profile else None
     if optodes is None or not optodes.are_placed:
         optodes = profile.optodes() if profile else None
+    elif profile and profile.optodes():
+        unit = None  # it is the unit of the profile's positions, which are not the ones in use
     if optodes is None:
         raise InputError(
             "it gives no optode positions. Give them in a --device profile, as [sources] and "
@@ -125,7 +128,7 @@ def map_columns(
         raise InputError("no pair has both of its signals. Export it again with all channels.")
     if left_out := [f"S{s}_D{d}" for s, d in by_pair if (s, d) not in index]:
         notes.append(f"Left out, for want of one of their two signals: {', '.join(left_out)}.")
-    pairs, unit_notes = place_pairs(list(index), optodes, profile.length_unit if profile else None)
+    pairs, unit_notes = place_pairs(list(index), optodes, unit)
     return ColumnMap(
         Probe(pairs, wavelengths),
         quantity,

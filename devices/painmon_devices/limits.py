@@ -58,6 +58,8 @@ def check_shape(samples: int, columns: int) -> None:
 
 def check_file(path: Path, max_bytes: int = MAX_FILE_BYTES) -> None:
     """Refuse a file that is missing, empty or too large, without opening it."""
+    if path.is_symlink() and not path.exists():
+        raise InputError("it links to a file that is not there. Download it (datalad get).")
     if not path.exists():
         raise InputError("there is no such file. Check the name.")
     if not path.is_file():

@@ -52,7 +52,7 @@ def place_pairs(
 ) -> tuple[tuple[Pair, ...], tuple[str, ...]]:
     """Return (source, detector) `numbers` as pairs in mm, and a note if the unit was inferred.
 
-    `unit` is the user's word on the matter, and is not questioned.
+    `unit` is the user's word on the matter, which holds unless no head is that large.
     """
     ends = [
         (_position(optodes.sources, "S", source), _position(optodes.detectors, "D", detector))
@@ -69,6 +69,8 @@ def place_pairs(
         Pair(*pair, _in_mm(source, unit), _in_mm(detector, unit))
         for pair, (source, detector) in zip(numbers, ends, strict=True)
     )
+    if (widest_mm := max(pair.distance_mm for pair in pairs)) > _HEAD_MM:
+        raise InputError(f"in {unit}, a pair spans {widest_mm:.0f} mm. Correct length_unit.")
     return pairs, notes
 
 

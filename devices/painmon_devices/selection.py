@@ -51,6 +51,8 @@ def match_probe(probe: Probe, other: Probe) -> tuple[int, ...] | None:
 
     Positions are compared as they stand: a block of the same shape elsewhere on the head differs.
     """
+    if probe.pairs == other.pairs:
+        return tuple(range(len(probe.pairs)))
     if len(probe.pairs) != len(other.pairs):
         return None
     ours, theirs = (

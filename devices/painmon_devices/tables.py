@@ -139,7 +139,7 @@ def _table(header: list[str], lines: list[tuple[int, list[str]]], separator: str
             for name, cell in zip(header, cells, strict=False)
             if name and cell.strip().casefold() not in _EMPTY
         }
-        if row:
+        if row and next(iter(row.values())).casefold().rstrip(":") not in ("total", "sum"):
             rows[line] = row
     return Table(names, rows, separator)
 
@@ -149,7 +149,9 @@ def _unprotected(cell: str) -> str:
 
 
 def _bare(cell: str) -> str:
-    return re.sub(r"(?<=\d)[\s'](?=\d{3}\b)", "", cell).replace("\N{MINUS SIGN}", "-")
+    """Undo a spreadsheet's number formats: spaced thousands, and other ways to write a minus."""
+    cell = re.sub(r"(?<=\d)[\s'](?=\d{3}\b)", "", cell).replace("\N{MINUS SIGN}", "-")
+    return re.sub(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", cell)
 
 
 def _is_number(text: str) -> bool:

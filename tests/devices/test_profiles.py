@@ -95,6 +95,12 @@ def test_refusal_names_profile_and_cause(tmp_path, text, cause):
         profile_of(tmp_path, text)
 
 
+def test_unit_of_a_profile_s_positions_is_not_applied_to_a_source_s_own(tmp_path):
+    profile = profile_of(tmp_path, f'length_unit = "cm"\n{POSITIONS}')
+    mapping = map_columns(2, [Column(1, 1, 690), Column(1, 1, 830)], OPTODES, "intensity", profile)
+    assert mapping.probe.pairs[0].distance_mm == 30
+
+
 def test_wavelengths_measured_per_source_are_one_wavelength():
     columns = [Column(1, 1, 847), Column(1, 1, 761), Column(1, 2, 848), Column(1, 2, 758), None]
     mapping = map_columns(5, columns, OPTODES, "intensity", None)

@@ -1,6 +1,7 @@
 """Events tables: BIDS `events.tsv`, or whatever a user keeps in a spreadsheet."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,13 +43,17 @@ def read_events(path: Path) -> list[Event]:
         }
         events = []
         for line, row in table.rows.items():
-            if label_name not in row or _is_rejected(row):
+            columns = {name: cells[line] for name, cells in extras.items() if line in cells}
+            has_onset, has_label = line in onsets_s, label_name in row
+            # BIDS allows a trial_type of n/a. Elsewhere a blank may mean "as above".
+            is_event = has_label or (has_onset and not path.name.endswith("_events.tsv"))
+            if not is_event or _is_rejected(row | columns):
                 continue
-            if line not in onsets_s:
-                raise InputError(f"line {line} has no onset. Give it one, or remove the row.")
+            if not (has_onset and has_label):
+                lacking = label_name if has_onset else onset_name
+                raise InputError(f"line {line} has no {lacking}. Fill it in, or remove the row.")
             if durations_s.get(line, 0) < 0:
                 raise InputError(f"line {line} has a negative duration. Correct it.")
-            columns = {name: cells[line] for name, cells in extras.items() if line in cells}
             events.append(Event(onsets_s[line], row[label_name], durations_s.get(line, 0), columns))
         return events
 
@@ -72,13 +77,15 @@ def events_within(recording: Recording, events: Sequence[Event], table: Path | N
         for event in events
         if earliest_s <= event.onset_s < end_s
     ]
-    if table and events and not inside:
+    outside = len(events) - len(inside)
+    # An onset of 0 fits whatever unit or clock the others are in.
+    if table and outside and not any(event.onset_s for event in inside):
         raise InputError(
-            f"{table}: none of its events falls within the recording's {end_s:.0f} s. "
+            f"{table}: its events fall outside the recording's {end_s:.0f} s. "
             "Give onsets in seconds from the first sample."
         )
     notes = recording.notes
-    if outside := len(events) - len(inside):
+    if outside:
         notes += (f"Events left out, as they fall outside its {end_s:.0f} s: {outside}.",)
     inside.sort(key=lambda event: (event.onset_s, event.label))
     return replace(recording, events=tuple(inside), notes=notes)
@@ -102,11 +109,10 @@ def _seconds(table: Table, names: Sequence[str]) -> tuple[str, dict[int, float]]
     return name, {line: value * factor for line, value in table.numbers(name).items()}
 
 
-def _is_rejected(row: dict[str, str]) -> bool:
+def _is_rejected(row: Mapping[str, str]) -> bool:
     value = row.get("value", row.get("amplitude", ""))
-    whole, _, fraction = value.replace(",", ".").replace("\N{MINUS SIGN}", "-").partition(".")
     return (
-        (whole in map(str, REJECTED_VALUES) and not fraction.strip("0"))
+        re.sub(r"\.0*$", "", value) in map(str, REJECTED_VALUES)
         or row.get("rejected", "").casefold() in ("1", "true", "yes", "y", "x")
         or row.get("status", "").casefold() in ("bad", "rejected")
     )

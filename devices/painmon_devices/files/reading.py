@@ -55,7 +55,8 @@ def read_recording(
         reader = next((each for each in _formats() if each.claims(path)), None)
         if reader is None:
             names = ", ".join(each.NAME for each in _formats())
-            raise InputError(f"it is not a recording in a known format. Give one of: {names}.")
+            what = "a folder, not a recording" if path.is_dir() else "not a known kind of recording"
+            raise InputError(f"it is {what}. Give one of these, with its usual suffix: {names}.")
         with _refusing_damage(reader.NAME):
             contents = reader.read(path, profile)
         line = _timeline(contents)

@@ -26,7 +26,7 @@ def entities(name: str) -> dict[str, str]:
 def find_sidecar(recording: Path, ending: str) -> Path | None:
     """Return the file with that ending which applies most closely to a recording."""
     stem = recording.stem.removesuffix("_nirs")
-    own = recording.with_name(f"{stem}_{ending}")
+    own = recording.parent / f"{stem}_{ending}"
     # A link to a file that was never fetched must be refused, not passed over.
     if own.exists() or own.is_symlink():
         return own

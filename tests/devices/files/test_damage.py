@@ -111,6 +111,21 @@ def test_empty_foreign_or_missing_file(tmp_path, suffix, content, cause):
         read_recording(path)
 
 
+@pytest.mark.parametrize(("back", "byte"), [(8, 99), (39, 8)], ids=["data type", "complex flag"])
+def test_damage_that_crashes_scipy(tmp_path, back, byte):
+    data = bytearray(builders.make_nirs(tmp_path / "a.nirs").read_bytes())
+    data[data.index(LIGHT.tobytes("F")) - back] = byte
+    (tmp_path / "a.nirs").write_bytes(data)
+    assert read_or_refuse(tmp_path / "a.nirs") is None
+
+
+def test_damage_that_hangs_mne(tmp_path):
+    data = bytearray(builders.make_fif(tmp_path / "a.fif").read_bytes())
+    data[48:52] = (36).to_bytes(4)  # the second tag links to itself
+    (tmp_path / "a.fif").write_bytes(data)
+    assert read_or_refuse(tmp_path / "a.fif") is None
+
+
 def test_file_past_the_size_limit_is_refused_unread(tmp_path):
     with (tmp_path / "a.nirs").open("wb") as file:
         file.truncate(limits.MAX_FILE_BYTES + 10**6)

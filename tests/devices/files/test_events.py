@@ -39,7 +39,12 @@ def test_every_style_gives_the_same_events(tmp_path, style):
 
 @pytest.mark.parametrize(
     ("column", "kept", "rejected"),
-    [("value", "1", "-1.0"), ("value", "-1,5", "-1,0"), ("rejected", "no", "Yes")],
+    [
+        ("value", "1", "-1.0"),
+        ("value", "-1,5", "-1,0"),
+        ("value", "2", "(1)"),
+        ("rejected", "no", "Yes"),
+    ],
 )
 def test_rejected_trials_are_left_out(tmp_path, column, kept, rejected):
     text = f"onset;trial_type;{column}\n1;a;{kept}\n2;a;{rejected}\n"
@@ -53,6 +58,7 @@ def test_rejected_trials_are_left_out(tmp_path, column, kept, rejected):
         ("onset\n1\n", "no labels"),
         ("onset,label\n10:15,a\n", "line 2 has '10:15'"),
         ("onset,label\n1,a\ninf,a\n", "line 3 has 'inf'"),
+        ("onset,label\n1,a\n2,\n", "line 3 has no label"),
         ("onset,label\n,a\n", "line 2 has no onset"),
         ("onset,label\n1,5,a\n", "more cells than the header"),
         ("onset;label\n30;a\n1.200;a\n", "decimals or thousands"),
@@ -92,9 +98,9 @@ def test_named_table_beats_sidecar_which_beats_file(tmp_path):
 
 
 def test_table_of_another_recording_is_refused(tmp_path):
-    with pytest.raises(InputError, match="none of its events falls within"):
+    with pytest.raises(InputError, match="events fall outside"):
         read_recording(
-            make_snirf(tmp_path / "a.snirf"), events=table(tmp_path, "onset,label\n5e3,a")
+            make_snirf(tmp_path / "a.snirf"), events=table(tmp_path, "onset,label\n0,a\n5e3,a")
         )
 
 

@@ -74,6 +74,7 @@ QUIRKS = {
     | each_column("wavelengthIndex", [2, 2, 2, 1, 1, 1]),
     "one-dimensional stimulus": {"stim1/data": [5.0, 2, 1]},
     "stimulus as a column": {"stim1/data": [[5.0], [2], [1]]},
+    "stimuli as columns": {"stim1/data": [[5, 7, 8, 9], [2, 2, 2, 2], [1, -1, -1, -2]]},
     "empty stimulus": {"stim2/name": "x", "stim2/data": np.empty((0, 0)), "stim3/name": "y"},
     "null stimulus": {"stim2/name": "x", "stim2/data": h5py.Empty("f8")},
     "malformed stimuli": {"stim2/data": "text", "stim3/data": [[np.nan] * 3], "stim4/data": 0.0},
@@ -182,6 +183,8 @@ def test_unit_is_asked_for_when_none_fits(path):
     make_snirf(path, scaled(0.4, "mm"))
     with pytest.raises(InputError, match="length_unit"):
         read_recording(path)
+    with pytest.raises(InputError, match="spans 12000 mm"):
+        read_recording(path, Profile(name="wrong", length_unit="m"))
     probe = read_recording(path, Profile(name="infant", length_unit="mm")).info.probe
     assert probe.pairs[0].distance_mm == pytest.approx(12)
 

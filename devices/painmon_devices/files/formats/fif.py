@@ -1,6 +1,5 @@
 """MNE's own FIF files."""
 
-import os
 import struct
 from pathlib import Path
 
@@ -10,7 +9,8 @@ from painmon_devices.profiles import Profile
 
 NAME = "FIF"
 
-_LAST_TAG = struct.pack(">4i", 108, 0, 0, -1)
+_TAG = struct.Struct(">4i")
+_FOLLOWS, _LAST = 0, -1
 
 
 def claims(path: Path) -> bool:
@@ -18,9 +18,18 @@ def claims(path: Path) -> bool:
 
 
 def read(path: Path, profile: Profile | None) -> Contents:
-    # MNE would read the part of a truncated file that is there, with only a warning.
-    with path.open("rb") as file:
-        file.seek(-len(_LAST_TAG), os.SEEK_END)
-        if file.read() != _LAST_TAG:
-            raise EOFError("it lacks the closing tag")
+    _check_tags(path)
     return read_with_mne("read_raw_fif", path)
+
+
+def _check_tags(path: Path) -> None:
+    """MNE reads what there is of a truncated file, and follows a damaged link for ever."""
+    with path.open("rb") as file:
+        while len(tag := file.read(_TAG.size)) == _TAG.size:
+            _, _, size, link = _TAG.unpack(tag)
+            if link == _LAST:
+                return
+            if size < 0 or (link != _FOLLOWS and link < file.tell()):
+                break
+            file.seek(link or file.tell() + size)
+    raise EOFError("it lacks the closing tag")

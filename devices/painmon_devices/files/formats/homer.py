@@ -1,13 +1,16 @@
 """Homer and TechEn `.nirs` recordings and `.SD` probe files, which are MATLAB files."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from painmon_devices import limits
 from painmon_devices.columns import Column
 from painmon_devices.errors import InputError
+from painmon_devices.files import matlab
 from painmon_devices.files.contents import Contents, Geometry
 from painmon_devices.optodes import Optodes
 from painmon_devices.profiles import Profile
@@ -21,10 +24,7 @@ def claims(path: Path) -> bool:
 
 
 def read(path: Path, profile: Profile | None) -> Contents:
-    from scipy.io import whosmat
-
-    _check_version(path)
-    shapes = {name: shape for name, shape, _ in whosmat(path)}
+    shapes = matlab.shapes_in(path)
     if missing := [name for name in ("d", "t", "SD") if name not in shapes]:
         raise InputError(
             f"it lacks {' and '.join(missing)}, so it is cut short or no .nirs recording. "
@@ -38,34 +38,25 @@ def read(path: Path, profile: Profile | None) -> Contents:
     transposed = shapes["d"][0] != n_samples
     width = shapes["d"][0 if transposed else 1]
     limits.check_shape(n_samples, width)
-    mat = _load(path, ["d", "t", "s", "SD", "SD3D", "ml", "CondNames"])
+    mat = matlab.load(path, ["t", "s", "SD", "SD3D", "ml", "CondNames"])
     geometry = _geometry(mat)
     if len(geometry.columns or ()) != width:
         raise InputError(f"its measurement list does not fit its {width} columns. Export it again.")
-    light = np.atleast_2d(mat["d"].T if transposed else mat["d"])
+    light = _light(path, transposed)
     stamps_s = np.asarray(mat["t"], float).ravel()
-    return Contents(geometry, "intensity", width, [light], stamps_s, events=_events(mat, stamps_s))
+    return Contents(geometry, "intensity", width, light, stamps_s, events=_events(mat, stamps_s))
 
 
 def read_geometry(path: Path) -> Geometry:
-    _check_version(path)
-    mat = _load(path, ["SD", "SD3D", "ml"])
+    mat = matlab.load(path, ["SD", "SD3D", "ml"])
     if "SD" not in mat:
         raise InputError("it holds no SD structure. Name the probe's .SD file.")
     return _geometry(mat)
 
 
-def _check_version(path: Path) -> None:
-    with path.open("rb") as file:
-        if file.read(10) == b"MATLAB 7.3":
-            raise InputError("it is a MATLAB 7.3 file. Save it with save(..., '-v7'), or as SNIRF.")
-
-
-def _load(path: Path, names: list[str]) -> dict[str, Any]:
-    from scipy.io import loadmat
-
-    mat: dict[str, Any] = loadmat(path, variable_names=names, simplify_cells=True)
-    return mat
+def _light(path: Path, transposed: bool) -> Iterator[NDArray[Any]]:
+    light = matlab.load(path, ["d"])["d"]
+    yield light.T if transposed else light
 
 
 def _geometry(mat: dict[str, Any]) -> Geometry:

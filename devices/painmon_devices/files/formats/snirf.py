@@ -206,12 +206,13 @@ def _events(root: Any, notes: list[str]) -> list[Event]:
         rows = np.atleast_2d(read_array(root, f"{name}/data"))
         if rows.size == 0:
             continue
-        if rows.ndim == 2 and rows.shape == (3, 1):
+        extras = read_array(root, f"{name}/dataLabels").ravel()[3:].tolist()
+        # MATLAB may save it columns first, and then the third row holds Homer's marks.
+        if len(rows) == 3 != rows.shape[1] and np.isin(rows[2], (1, *REJECTED_VALUES)).all():
             rows = rows.T
         if rows.ndim != 2 or rows.dtype.kind not in "fiu" or rows.shape[1] < 3:
             notes.append(f"Stimulus '{label}' is malformed, and is left out.")
             continue
-        extras = read_array(root, f"{name}/dataLabels").ravel()[3:].tolist()
         for onset_s, duration_s, value, *rest in rows.astype(float).tolist():
             if value not in REJECTED_VALUES:
                 pairs = zip(extras, rest, strict=False)

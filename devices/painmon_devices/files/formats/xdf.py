@@ -47,6 +47,8 @@ def read(path: Path, profile: Profile | None) -> Contents:
     ours = light.description
     if ours.light_id:  # painmon's own stream is in units that no profile may reinterpret
         profile = None
+    if limits.rate_is_supported(ours.rate_hz):
+        limits.check_duration(light.samples / ours.rate_hz)
     said = read_claims(ours, profile)
     others = [s.description for s in streams if s.description.is_light and s is not light]
     # Markers that no device has a better claim to are the whole experiment's.
