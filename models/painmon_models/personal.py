@@ -30,6 +30,7 @@ _SAME_SIGN = 0.8
 _TRIAL_SPREAD = 0.35  # of a patient's trials, as a share of their mean response
 _DECIDING_Z = 2.0  # where the likelihood ratio, which is a parabola, is matched by a line
 _NEW_CLUSTER = 0.8  # the prior chance that none of the cohort's clusters fits
+_PRIOR_WINDOWS = 20
 _DRAWS = 4000
 
 
@@ -56,7 +57,7 @@ class ResponsePrior:
         return np.asarray(evidence + trials * (means**2).sum(1) / 2)
 
     def log_odds_of_new(self, trials: Floats) -> float:
-        """The log Bayes factor for a response of the patient's own, against exactly the cohort's."""
+        """The log Bayes factor for a response of the patient's own, against the cohort's."""
         mean = trials.mean(0, keepdims=True)
         new = np.logaddexp.reduce(self._log_joint(mean, len(trials))[0][:, 0])
         cohort = _log_density(mean, len(trials), self._cohort[None], np.zeros(()))[0]
@@ -126,7 +127,14 @@ def personalise(
             log_loss(chance, painful, weight, pain_prior) * len(trials) / pain_prior
         )
     shares = np.exp(log_joint - np.logaddexp.reduce(log_joint))
-    theta, gamma = _own_weights(response, cohort.theta.shape[1], pain_prior)
+    # Innocuous stimuli, and noise that the whitening missed, widen the windows without pain.
+    quiet = features[~painful, :OWN] @ response.mean / np.linalg.norm(response.mean)
+    power = (weight[~painful] @ quiet**2 + _PRIOR_WINDOWS) / (
+        weight[~painful].sum() + _PRIOR_WINDOWS
+    )
+    theta, gamma = _own_weights(
+        response, math.sqrt(max(power, 1)), cohort.theta.shape[1], pain_prior
+    )
     classifier = Classifier(
         mean=cohort.mean,
         scale=cohort.scale,
@@ -150,13 +158,15 @@ def _each(clusters: int) -> Floats:
     return memberships
 
 
-def _own_weights(response: Response, columns: int, pain_prior: float) -> tuple[Floats, Floats]:
-    """Weights that tell N(size, 1 + (spread size)^2) from N(0, 1), and their covariance."""
-    size, z = float(np.linalg.norm(response.mean)), _DECIDING_Z
+def _own_weights(
+    response: Response, noise: float, columns: int, pain_prior: float
+) -> tuple[Floats, Floats]:
+    """Weights that tell N(size, 1 + (spread size)^2) from N(0, 1) for z / noise; and their covariance."""
+    size, z = float(np.linalg.norm(response.mean)) / noise, _DECIDING_Z
     variance = 1 + (_TRIAL_SPREAD * size) ** 2
     slope = z - (z - size) / variance
     log_ratio = (z**2 - (z - size) ** 2 / variance - math.log(variance)) / 2
     theta, change = np.zeros((2, columns))
-    theta[[OWN - 1, -1]] = slope, log_ratio - slope * z + logit(pain_prior)
-    change[[OWN - 1, -1]] = 1 / variance, -size / variance
-    return theta, response.size_variance * np.outer(change, change)
+    theta[[OWN - 1, -1]] = slope / noise, log_ratio - slope * z + logit(pain_prior)
+    change[[OWN - 1, -1]] = 1 / variance / noise, -size / variance
+    return theta, response.size_variance / noise**2 * np.outer(change, change)

@@ -21,7 +21,7 @@ from painmon_models.response import Evidence, time_course, wide_basis
 if TYPE_CHECKING:
     from painmon.offline.cohort import Run
 
-SIGNIFICANCE = 0.025
+SIGNIFICANCE = 0.01
 FEWEST_TRIALS = 3
 _STIMULUS_S, _RECOVERY_S = 5, 25
 _NOISE_WORTH_S = 400  # the probe may be put on again before the case, so the case soon outweighs it

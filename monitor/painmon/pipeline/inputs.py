@@ -41,7 +41,7 @@ class Inputs:
     def step(
         self, haemoglobin_um: Floats, weight: Floats, trusted: Flags, noise: Whitener, scale: float
     ) -> bool:
-        """Add one second, and tell whether `usable` changed. `scale` multiplies the noise's power."""
+        """Add a second, and tell if `usable` changed. `scale` multiplies the noise's power."""
         changed = _pool(
             *(haemoglobin_um, weight, trusted, self._group, self._level),
             *(self.history, self.present, self.usable),
