@@ -101,14 +101,13 @@ class Case:
             self.fault = self.fault or "The recorder has stopped"
         unsaved = self._csv.problem if self._csv else ""
         if health.state not in (State.RECORDING, State.LOW_SPACE):
-            unsaved = health.text.removeprefix("Not recording: ")
-        low = health.text.removeprefix("Disk nearly full: ")
+            unsaved = health.text
         conditions = {
             AlertKind.PROCESSING_STOPPED: self.fault and "Restart painmon and resume the case",
             AlertKind.DIFFERENT_DEVICE: self._stranger,
             AlertKind.NO_DATA: self._is_silent and "Check that the device is sending",
             AlertKind.NOT_RECORDING: unsaved,
-            AlertKind.DISK_NEARLY_FULL: health.state is State.LOW_SPACE and low,
+            AlertKind.DISK_NEARLY_FULL: health.state is State.LOW_SPACE and health.text,
             AlertKind.NO_SOUND_DEVICE: not self._has_sound and "Alerts are silent",
         }
         for kind, detail in conditions.items():
@@ -153,7 +152,14 @@ class Case:
         """Give no more numbers, because of a fault in painmon itself."""
         _log.error("Processing has stopped. This is a fault in painmon.", exc_info=error)
         self.fault = repr(error)
-        self._tell(Notice(self.time_s, "processing_stopped", f"Processing stopped: {error!r}"))
+        self._tell(
+            Notice(self.time_s, AlertKind.PROCESSING_STOPPED, f"Processing stopped: {error!r}")
+        )
+
+    def note_stall(self, stalled_s: float) -> None:
+        """Record that the display has had to show dashes for want of a snapshot."""
+        text = f"Processing stalled for {stalled_s:.0f} s, and is going again."
+        self._tell(Notice(self.time_s, AlertKind.PROCESSING_STOPPED, text))
 
     def close(self) -> bool:
         """End the case, and tell whether all of it was saved. After a fault it stays resumable."""

@@ -101,7 +101,7 @@ def read_history(
         watch.see(reading)
     return History(
         *("", recording, montage, Track(readings), EventList((), recording.events).events),
-        *([(0.0, chosen)], [(0.0, chosen.card.threshold)], *_alerts(changes)),
+        *([(0.0, chosen)], [(0.0, chosen.threshold)], *_alerts(changes)),
     )
 
 
@@ -115,7 +115,7 @@ def _of_session(session: Session, recording: Recording, events_replaced: bool) -
     for sample, control in session.controls():
         if isinstance(control, UseModel):
             models.append((float(recording.time_s[sample - 1]) if sample else 0.0, control.model))
-    limits = [(0.0, models[0][1].card.threshold)]
+    limits = [(0.0, models[0][1].threshold)]
     for limit, run in groupby(shown, key=lambda each: each.limit):
         limits.append((next(run).reading.time_s, limit))
     changes = [

@@ -47,7 +47,7 @@ class LiveCase:
             case_code=plan.case_code,
             source=settings.stream or "",
             model=plan.model,
-            limit=plan.model.card.threshold,
+            limit=plan.model.threshold,
             number=Number("Waiting for the stream"),
             trend=TrendBuffer().trend(),
             blinded=plan.blinded,
@@ -184,7 +184,9 @@ class LiveCase:
                 item = self._acquisition.get(0)
             while not self._commands.empty():
                 self._commands.get()(case)
-            case.tick(time.monotonic())
+            case.tick(now_s := time.monotonic())
+            if self._snapshot.as_of(now_s) is not self._snapshot:
+                case.note_stall(now_s - self._snapshot.made_at_s)
             self._snapshot = self._present(case)
             if closing and not item:
                 return

@@ -11,6 +11,7 @@ from painmon.engine.montage import choose_montage
 from painmon.session.folder import check_case_code, new_case_code
 from painmon.session.output import check_output
 from painmon.session.reader import Session
+from painmon.session.writer import check_same_case
 from painmon_devices.errors import InputError
 from painmon_devices.profiles import Profile, load_profile
 from painmon_models import model_file
@@ -83,11 +84,7 @@ def _stored(path: Path | None) -> Session | None:
 def _check_resumable(
     stored: Session, code: str, model: Model, channels: str | None, profile: Profile | None
 ) -> None:
-    if stored.in_use:
-        raise InputError(
-            f"{stored.path} is in use: another monitor has it open. Close that one first, or "
-            "record into another file."
-        )
+    check_same_case(stored, stored.info, code)
     montage = stored.case.montage
     if channels and choose_montage(montage.probe, model, channels, profile).used != montage.used:
         raise InputError(
