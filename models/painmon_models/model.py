@@ -15,7 +15,10 @@ ARMING_AUC = 0.75
 
 
 def _frozen_array(value: Any) -> NDArray[np.float64]:
-    array = np.array(value, np.float64, order="C")
+    try:
+        array = np.array(value, np.float64, order="C")
+    except (TypeError, OverflowError) as error:
+        raise ValueError("is not an array of numbers") from error
     if not np.isfinite(array).all():
         raise ValueError("holds a number that is not finite")
     array.flags.writeable = False

@@ -161,7 +161,8 @@ def _each(clusters: int) -> Floats:
 def _own_weights(
     response: Response, noise: float, columns: int, pain_prior: float
 ) -> tuple[Floats, Floats]:
-    """Weights that tell N(size, 1 + (spread size)^2) from N(0, 1) for z / noise; and their covariance."""
+    """Weights that tell N(size, 1 + (spread size)^2) from N(0, 1) in z / noise, and their
+    covariance."""
     size, z = float(np.linalg.norm(response.mean)) / noise, _DECIDING_Z
     variance = 1 + (_TRIAL_SPREAD * size) ** 2
     slope = z - (z - size) / variance

@@ -1,5 +1,6 @@
 """The `painmon` command: finds the subcommand, and turns bad input into a message and exit 2."""
 
+import io
 import logging
 import sys
 from importlib import import_module
@@ -27,6 +28,8 @@ def _start(context: typer.Context) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take every label
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     for package in ("painmon", "painmon_devices"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -7,7 +7,7 @@ to a bank of resonators, z <- decay exp(i w) z + sum_n x[n] exp(i w (1 - t[n])).
     pulse     the share of a pair's power near that frequency, at its better wavelength
     coupling  the correlation between its wavelengths (the scalp coupling index of Pollonini 2014)
 
-A pair whose `pulse` is no more than noise would give is dead. That takes some 8 s to show.
+A pair whose `pulse` is no more than noise would give is dead. That takes 6 to 15 s to show.
 """
 
 import math
@@ -24,8 +24,9 @@ _FREQUENCIES_HZ = 0.6 + 0.05 * np.arange(48)
 _NEAR = 3  # resonators either side of the pulse that count as the pulse
 _RING = math.exp(-1 / 3)  # per second
 _MEMORY = math.exp(-1 / 5)
-_VERDICT_S = 6  # of signal before a pair can be called pulseless
+_VERDICT_S = 6  # of signal before a pair is called pulseless, and of pulse before it is back
 _LOST_BELOW, _FOUND_ABOVE, _CLEAR_ABOVE = 0.27, 0.38, 0.45
+_COLLAPSE = 0.1  # of the usual pulse-band power
 _SLOWEST_HZ = 4  # a device slower than this cannot show a pulse
 _FILTERED_BELOW = 0.05  # pulse-band power over slope power, in data that have been low-passed
 
@@ -88,6 +89,8 @@ def _measure(
                 continue
             _band_pass(density[second], pair, high_pass, filters, pairs, band)
             for column in range(2 * pair, 2 * pair + 2):
+                if pairs[_SEEN_S, pair] == 1:
+                    bank[:, column] = 0
                 totals[column] = _resonate(band[column % 2], turns, bank, column)
                 scale = np.float32(1) / (totals[column] * totals[column])
                 for k in range(bins):  # squared, so that pairs with a sharp peak decide
@@ -114,8 +117,10 @@ def _measure(
                         near += bank[2, column, k]
                     share = 0.0 if filtered else max(share, near / totals[column])
                 if pairs[_SEEN_S, pair] >= _VERDICT_S:
-                    needed = _FOUND_ABOVE if pairs[_LOST, pair] else _LOST_BELOW
-                    pairs[_LOST, pair] = share < needed
+                    if share < (_FOUND_ABOVE if pairs[_LOST, pair] else _LOST_BELOW):
+                        pairs[_LOST, pair] = _VERDICT_S
+                    elif pairs[_LOST, pair]:
+                        pairs[_LOST, pair] -= 1
                     beating += share > _CLEAR_ABOVE
                 if pairs[_LOST, pair]:
                     fault[second, pair] = Fault.NO_PULSE.value
@@ -155,6 +160,8 @@ def _band_pass(
     correlation = 0.0
     for tenth in range(GRID_HZ):
         correlation += band[0, tenth] * band[1, tenth]
+    if pairs[_SEEN_S, pair] > _VERDICT_S and power < _COLLAPSE * pairs[_BAND, pair]:
+        pairs[_SEEN_S, pair] = 0  # judge it afresh, without waiting for the old pulse to ring down
     pairs[_SEEN_S, pair] += 1
     gain = max(1 - _MEMORY, 1 / pairs[_SEEN_S, pair])
     pairs[_COUPLING, pair] += gain * (correlation - pairs[_COUPLING, pair])

@@ -1,0 +1,72 @@
+"""Faults in the light give the right status and no wrong number, and the engine recovers."""
+
+import numpy as np
+import pytest
+
+from painmon_devices.simulator import faults
+from tests.patients import chances, light, patient, pretrained, readings, statuses
+
+DEATHS = [
+    faults.Dead,
+    faults.Flat,
+    faults.Saturated,
+    faults.Invalid,
+    faults.Pulseless,
+    faults.Lifted,
+]
+NUMBERED = {"ok", "degraded"}
+
+
+@pytest.mark.parametrize("death", DEATHS)
+@pytest.mark.parametrize("where", ["S1_D1", "short", "S2"])
+def test_with_some_pairs_dead_it_carries_on_degraded(death, where):
+    found = readings(light(330, [170], [death(120, 100, where)], patient(1.2)))
+    assert statuses(found, 150, 170) == {"degraded"}
+    assert found[189].probability > 2 * np.nanmedian(chances(found))
+    assert statuses(found, 290, 330) == {"ok"}
+
+
+@pytest.mark.parametrize("death", DEATHS)
+def test_with_the_whole_probe_dead_there_is_no_number_until_it_is_back(death):
+    found = readings(light(300, faults=[death(120, 60)]))
+    grace_s = 10 if death is faults.Pulseless else 2
+    assert not statuses(found, 120 + grace_s, 198) & NUMBERED
+    assert statuses(found, 140, 179) == {"saturated" if death is faults.Saturated else "probe_off"}
+    assert {reading.pulse_bpm for reading in found[140:179]} == {None}
+    assert statuses(found, 240, 300) == {"ok"}
+
+
+@pytest.mark.parametrize("death", DEATHS)
+def test_a_probe_that_was_never_on_gives_no_number(death):
+    assert np.isnan(chances(readings(light(400, faults=[death(0)])))).all()
+
+
+def test_a_pair_that_was_dead_at_first_joins_in():
+    found = readings(light(300, faults=[faults.Invalid(0, 150, "S1")]))
+    assert statuses(found, 50, 150) == {"degraded"}
+    assert statuses(found, 180, 300) == {"ok"}
+    assert np.nanmax(chances(found)[150:]) < pretrained().threshold
+
+
+@pytest.mark.parametrize("gap_s", [2, 30, 4000])
+def test_no_window_spans_a_gap(gap_s):
+    recording = light(200)
+    recording.time_s[1000:] += gap_s
+    found = readings(recording)
+    assert statuses(found, 101, 100 + gap_s) == {"no_data"}
+    assert statuses(found, 101 + gap_s, 119 + gap_s) == {"settling"}
+    assert statuses(found, 121 + gap_s, 200 + gap_s) == {"ok"}
+
+
+@pytest.mark.parametrize(
+    "fault", [faults.GainStep(120, factor=0.5), faults.Spike(120), faults.Shift(120, density=0.2)]
+)
+def test_motion_withholds_the_number_for_a_window(fault):
+    found = readings(light(200, faults=[fault]))
+    assert "motion" in statuses(found, 120, 123)
+    assert not statuses(found, 123, 140) & NUMBERED
+    assert statuses(found, 150, 200) == {"ok"}
+
+
+def test_a_dye_is_called_a_circulatory_change():
+    assert "unstable" in statuses(readings(light(300, faults=[faults.Dye(200)])), 200, 260)

@@ -1,0 +1,90 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from painmon_models.errors import ModelError
+from painmon_models.model_file import from_bytes, is_model, load, to_bytes
+from painmon_models.prediction import predict
+
+WHOLE = to_bytes(load())
+
+
+def edited(change):
+    with zipfile.ZipFile(io.BytesIO(WHOLE)) as archive:
+        (name,) = archive.namelist()
+        stored = json.loads(archive.read(name))
+    change(stored)
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(name, json.dumps(stored))
+    return buffer.getvalue()
+
+
+def test_a_model_comes_back_exactly():
+    again = from_bytes(WHOLE, "m")
+    assert np.array_equal(again.classifier.gamma, load().classifier.gamma)
+    assert to_bytes(again) == WHOLE
+
+
+def test_a_version_1_file_opens_whole():
+    model = load(Path(__file__).with_name("version_1.painmodel"))
+    assert (model.calibration.case_code, model.calibration.verdict) == ("FIXTURE", "personalised")
+    assert model.calibration.noise.covariance.shape == (42, 42)
+    assert predict(model.classifier, np.ones((1, 8)))[0, 0] == pytest.approx(0.013353, abs=1e-6)
+
+
+def test_the_pretrained_model_says_it_is_simulated_and_is_unarmed():
+    assert load().card.simulated
+    assert "simulation" in load().card.trained_on
+    assert not load().armed
+
+
+@pytest.mark.parametrize(
+    ("real_pain", "auc", "armed"), [(True, 0.75, True), (True, 0.74, False), (False, 0.99, False)]
+)
+def test_without_calibration_only_real_pain_and_a_good_auc_arm_the_alert(real_pain, auc, armed):
+    card = {"simulated": False, "real_pain": real_pain, "held_out_auc": auc}
+    assert from_bytes(edited(lambda s: s["model"]["card"].update(card)), "m").armed == armed
+
+
+@settings(max_examples=300)
+@given(st.integers(0, len(WHOLE) - 1), st.integers(1, 255), st.booleans())
+def test_damage_gives_the_right_model_or_a_refusal(at, flip, truncate):
+    data = bytearray(WHOLE[:at] if truncate else WHOLE)
+    if not truncate:
+        data[at] ^= flip
+    try:
+        outcome = to_bytes(from_bytes(bytes(data), "m.painmodel"))
+    except ModelError as error:
+        outcome = str(error)[:14]
+    assert outcome in (WHOLE, "m.painmodel is")
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda s: s.update(version=2), "newer painmon"),
+        (lambda s: s["model"]["classifier"]["mean"].pop(), "differ in shape"),
+        (lambda s: s["model"]["classifier"].update(scale=[None] * 8), "not finite"),
+        (lambda s: s["model"]["classifier"].update(scale={"a": 1}), "damaged"),
+        (lambda s: s["model"]["recipe"].update(name="paper"), "do not fit"),
+        (lambda s: s["model"]["card"].update(threshold=3), "threshold"),
+    ],
+)
+def test_a_model_that_makes_no_sense_is_refused(change, words):
+    with pytest.raises(ModelError, match=words):
+        from_bytes(edited(change), "m")
+
+
+def test_a_model_is_known_under_any_name_and_other_files_are_not(tmp_path):
+    (tmp_path / "m.npz").write_bytes(WHOLE)
+    np.savez(tmp_path / "other.npz", x=1)
+    assert is_model(tmp_path / "m.npz")
+    with pytest.raises(ModelError, match="not a painmon model"):
+        load(tmp_path / "other.npz")
