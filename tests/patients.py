@@ -46,7 +46,7 @@ def statuses(found, from_s, to_s):
 
 
 def grid_probe(long, short, wavelengths_nm=(760.0, 850.0)):
-    """A forehead of `long` pairs, 30 mm each, the first `short` of whose sources have a short one."""
+    """A forehead of `long` 30 mm pairs. The first `short` sources have a short pair too."""
     pairs = []
     for n in range(long):
         x, y = 120 * (n // 2 + 0.5) / np.ceil(long / 2) - 60, 65.0 + 15 * (n % 2)

@@ -87,7 +87,7 @@ def _log_density(
     covariance = spread + (np.eye(means.shape[1]) + varying) / trials
     precision, residual = np.linalg.inv(covariance), means - centre[:, None]
     volume = np.linalg.slogdet(covariance).logabsdet[:, None]
-    return -(volume + np.vecdot(residual @ precision, residual)) / 2, precision
+    return -(volume + np.vecdot(residual @ precision, residual)) / 2, np.asarray(precision, float)
 
 
 def p_value(

@@ -82,7 +82,7 @@ def _mean_response(score: Floats, information: Floats) -> tuple[Floats, Floats]:
         whole, design = np.split(np.kron(course, np.eye(_PATTERNS)), [1])
         precision = design @ information @ design.T + np.eye(_PATTERNS - 1) / _PATTERN_SD**2
         pattern[1:] = np.linalg.solve(precision, design @ (score - information @ whole[0]))
-    return course.reshape(-1, 2), pattern
+    return np.asarray(course, np.float64).reshape(-1, 2), pattern
 
 
 def _spread(score: Floats, information: Floats) -> Floats:

@@ -43,7 +43,7 @@ def statistics(magnitude):
 
 
 def dense_features():
-    """The best plain numpy we can write: one real, single-precision matrix with the mean removed."""
+    """The best plain numpy we can write: one real, single-precision matrix."""
     matrix = morlet_matrix(TIME_S, FREQUENCIES_HZ).reshape(-1, SAMPLES)
     matrix = (matrix - matrix.mean(1, keepdims=True)).T.astype(np.complex64, order="C")
     real = matrix.view(np.float32)

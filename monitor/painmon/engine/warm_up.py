@@ -16,7 +16,7 @@ from painmon_models.model_file import load
 _log = logging.getLogger(__name__)
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+class _Announcer(event.Listener):
     said = False
 
     def on_start(self, _: Any) -> None:

@@ -6,7 +6,7 @@ from painmon.pipeline.features import FeatureStage
 from painmon.pipeline.frontend import Seconds
 from painmon.pipeline.quality import Condition
 
-_STATUS = {
+_STATUS: dict[int, Status] = {
     Condition.WHOLE: Status.OK,
     Condition.PARTIAL: Status.DEGRADED,
     Condition.SETTLING: Status.SETTLING,

@@ -116,7 +116,7 @@ class BedsideFeatures:
         wait_s = min(WINDOW_S * self._grown, self._unlearnt_s)
         ripe = slice(_KEPT - self._unlearnt_s - LAGS, _KEPT - wait_s)
         learnable = self._learnable[ripe][LAGS:]
-        present = lagged(self._inputs.present[ripe])[learnable].all(1)
+        present = np.asarray(lagged(self._inputs.present[ripe])[learnable].all(1))
         self.noise.learn(lagged(self._inputs.history[ripe])[learnable], present)
         self._unlearnt_s, self._since_fit_s = wait_s, 0
         self._whitener = self.noise.whitener(self._inputs.usable & (self.noise.seconds >= _LEAST_S))

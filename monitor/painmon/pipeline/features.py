@@ -1,5 +1,6 @@
 """What a recipe's feature stage must do, and which stage each recipe has."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from painmon.pipeline.arrays import Flags, Floats
@@ -26,5 +27,12 @@ class FeatureStage(Protocol):
         """
 
 
+_STAGES: dict[str, Callable[[Recipe, Montage], FeatureStage]] = {
+    "bedside": BedsideFeatures,
+    "paper": PaperFeatures,
+}
+
+
 def feature_stage(recipe: Recipe, montage: Montage) -> FeatureStage:
-    return {"bedside": BedsideFeatures, "paper": PaperFeatures}[recipe.name](recipe, montage)
+    """A new stage for the recipe, which knows nothing of the patient yet."""
+    return _STAGES[recipe.name](recipe, montage)

@@ -39,15 +39,13 @@ class FrontEnd:
     def __init__(self, montage: Montage, quantity: Quantity, low_pass_hz: float) -> None:
         pairs, wavelengths_nm = montage.pairs, montage.probe.wavelengths_nm
         is_intensity = quantity is Quantity.INTENSITY
-        if quantity is Quantity.HAEMOGLOBIN:
-            matrices = [np.eye(2) for _ in pairs]
-        else:
-            matrices = [haemoglobin_matrix(wavelengths_nm, pair.distance_mm) for pair in pairs]
-        self._opposed = quantity is Quantity.HAEMOGLOBIN
+        matrices = np.array([haemoglobin_matrix(wavelengths_nm, p.distance_mm) for p in pairs])
+        # Haemoglobin is judged as the density that it stands for, and comes back out unchanged.
+        self._absorbance = np.linalg.inv(matrices) if quantity is Quantity.HAEMOGLOBIN else None
         self._resampler = Resampler(montage.used, is_intensity)
         self._pulse = PulseMeter(len(pairs), may_be_filtered=not is_intensity)
         self._motion = MotionCorrector(len(pairs))
-        self.haemoglobin = HaemoglobinStage(np.array(matrices), low_pass_hz)
+        self.haemoglobin = HaemoglobinStage(matrices, low_pass_hz)
         is_long = np.array([not pair.is_short for pair in pairs])
         self._gate, self._guard = QualityGate(is_long), SystemicGuard(is_long)
 
@@ -62,9 +60,10 @@ class FrontEnd:
                 taken, density, fault, samples = self._resampler.step(time_s, values, taken)
                 if not len(fault):
                     continue
+                if self._absorbance is not None:
+                    um = density.reshape(*density.shape[:2], -1, 2, 1)
+                    um[:] = self._absorbance @ um
                 measures, pulse_bpm = self._pulse.step(density, fault, samples)
-                if self._opposed:  # the pulse in HbR may have either sign
-                    measures[:, 1] = np.abs(measures[:, 1])
                 self._motion.step(density, fault)
                 haemoglobin_um = self.haemoglobin.step(density)
                 _, trusted, condition, _ = judged = self._gate.step(fault, measures)

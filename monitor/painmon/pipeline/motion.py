@@ -1,7 +1,7 @@
 """Motion correction: a causal counterpart of the spline method (Scholkmann 2010).
 
-A second whose steepest step is several times the pair's usual one is motion. Through motion and
-every other fault the output holds its last level; the first clean second is then shifted to
+A second is motion if its steepest step is several times the pair's usual one, or if its mean has
+jumped further than blood can take it. Through motion and every other fault the output holds its last level; the first clean second is then shifted to
 carry on from that level, which removes baseline shifts and gain steps. No delay.
 """
 
@@ -15,16 +15,17 @@ from painmon.pipeline.fault import Fault
 from painmon.pipeline.resample import GRID_HZ
 
 _BEGINS, _CONTINUES = math.log(3.0), math.log(2.0)  # times the usual steepest step
+_JUMP = 0.05  # in optical density from one second to the next, which is over 1 uM in a long pair
 _MEMORY_S = 15
 _LEARNING_S = 3
 
 # Rows of the state, which has a column per pair and colour.
-_LAST, _OFFSET, _LEVEL, _LOG_STEP, _SEEN_S, _PREVIOUS_FAULT = range(6)
+_LAST, _MEAN, _OFFSET, _LEVEL, _LOG_STEP, _SEEN_S, _PREVIOUS_FAULT = range(7)
 
 
 class MotionCorrector:
     def __init__(self, pairs: int) -> None:
-        self._state = np.zeros((6, 2 * pairs))
+        self._state = np.zeros((7, 2 * pairs))
         self._state[_PREVIOUS_FAULT] = Fault.NO_DATA
 
     def step(self, density: Floats, fault: Codes) -> None:
@@ -46,9 +47,7 @@ def _correct(density: Floats, fault: Codes, state: Floats) -> None:
                     for tenth in range(GRID_HZ):
                         density[second, tenth, column] = state[_LEVEL, column]
                 else:
-                    mean = 0.0  # of a whole second, so that the pulse's phase is not in it
-                    for tenth in range(GRID_HZ):
-                        mean += density[second, tenth, column] / GRID_HZ
+                    mean = state[_MEAN, column]  # of a whole second, so it has no pulse in it
                     if state[_PREVIOUS_FAULT, column]:
                         state[_OFFSET, column] = mean - state[_LEVEL, column]
                     state[_LEVEL, column] = mean - state[_OFFSET, column]
@@ -61,11 +60,13 @@ def _correct(density: Floats, fault: Codes, state: Floats) -> None:
 def _moved(density: Floats, column: int, state: Floats) -> bool:
     previous = state[_PREVIOUS_FAULT, column]
     last = density[0, column] if previous > Fault.MOTION.value else state[_LAST, column]
-    steepest = 1e-12
+    steepest, mean = 1e-12, 0.0
     for tenth in range(GRID_HZ):
         steepest = max(steepest, abs(density[tenth, column] - last))
         last = density[tenth, column]
-    state[_LAST, column] = last
+        mean += last / GRID_HZ
+    jump = 0.0 if previous > Fault.MOTION.value else abs(mean - state[_MEAN, column])
+    state[_LAST, column], state[_MEAN, column] = last, mean
     state[_SEEN_S, column] += 1
     excess = math.log(steepest) - state[_LOG_STEP, column]
     if state[_SEEN_S, column] <= _LEARNING_S:
@@ -73,4 +74,6 @@ def _moved(density: Floats, column: int, state: Floats) -> bool:
         return False
     # Artefacts count too, up to a point, or a lasting rise in noise would be motion for ever.
     state[_LOG_STEP, column] += min(excess, _BEGINS) / min(state[_SEEN_S, column], _MEMORY_S)
+    if jump > max(_JUMP, 3 * math.exp(state[_LOG_STEP, column])):
+        return True
     return bool(excess > (_CONTINUES if previous == Fault.MOTION.value else _BEGINS))

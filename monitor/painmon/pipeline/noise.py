@@ -80,7 +80,7 @@ class NoiseModel:
         own *= 1 + _INDEPENDENT_S / seconds
         np.einsum("ii->i", covariance)[:] += ridge.ravel() + 1e-12
         # Factored with the past first, the last rows of the inverse factor whiten the present.
-        root = np.linalg.cholesky(covariance[::-1, ::-1])
+        root = np.asarray(np.linalg.cholesky(covariance[::-1, ::-1]), np.float64)
         white = _last_rows_of_inverse(root, n) * used[:, None]
         now = white[:, :n]
         return Whitener(used.copy(), root[::-1, ::-1][:n, :n] @ white, white, now.T @ now)

@@ -45,7 +45,7 @@ class PulseMeter:
         self._high_pass = sections(2, 0.6, GRID_HZ, high=True)[0]
         phase = 2 * np.pi * np.outer(np.arange(GRID_HZ, -1, -1) / GRID_HZ, _FREQUENCIES_HZ)
         self._turns = np.ascontiguousarray([np.cos(phase), np.sin(phase)], np.float32)
-        self._filter = np.zeros((3, 2 * pairs))
+        self._filter = np.full((3, 2 * pairs), np.nan)
         self._bank = np.zeros((3, 2 * pairs, len(_FREQUENCIES_HZ)), np.float32)
         self._pairs = np.zeros((5, pairs))
 
@@ -85,7 +85,7 @@ def _measure(
             votes[k] = 0
         for pair in range(count):
             if fault[second, pair]:
-                pairs[_SEEN_S, pair] = 0
+                filters[0, 2 * pair] = filters[0, 2 * pair + 1] = np.nan
                 continue
             _band_pass(density[second], pair, high_pass, filters, pairs, band)
             for column in range(2 * pair, 2 * pair + 2):
@@ -144,7 +144,7 @@ def _band_pass(
     for colour in range(2):
         column = 2 * pair + colour
         last, s1, s2 = filters[0, column], filters[1, column], filters[2, column]
-        if not pairs[_SEEN_S, pair]:
+        if math.isnan(last):
             last, s1, s2 = density[0, column], 0.0, 0.0
         power = slope = 1e-30
         for tenth in range(GRID_HZ):

@@ -15,7 +15,7 @@ from numba import njit
 
 from painmon.pipeline.arrays import Codes, Floats, Integers
 from painmon.pipeline.fault import Fault
-from painmon_devices.recording import GAP_S, Times, Values
+from painmon_devices.recording import GAP_S
 
 GRID_HZ = 10
 BLOCK_S = 128
@@ -44,11 +44,11 @@ class Resampler:
         self._clock = np.zeros(7)
         self._second = np.zeros((GRID_HZ, 2 * len(used)))
         self._density = np.empty((BLOCK_S, GRID_HZ, 2 * len(used)))
-        self._fault = np.empty((BLOCK_S, len(used)), np.int8)
+        self._fault: Codes = np.empty((BLOCK_S, len(used)), np.int8)
         self._samples = np.empty(BLOCK_S, np.int64)
 
     def step(
-        self, time_s: Times, values: Values, start: int
+        self, time_s: Floats, values: Floats, start: int
     ) -> tuple[int, Floats, Codes, Integers]:
         """Take samples from `start` on, until they run out or a block of seconds is full.
 

@@ -112,6 +112,6 @@ def _band(magnitude: Singles, first: int, stop: int, course: Singles, out: Float
             peak = t
     out[0] = mean
     out[1] = np.int32(top).view(np.float32)
-    out[2] = np.sqrt(max(squares / (rows * SAMPLES) - mean * mean, 0.0))
+    out[2] = np.sqrt(abs(squares / (rows * SAMPLES) - mean * mean))
     out[3] = peak / RATE_HZ
     out[4] = moment / rows * RATE_HZ * 12 / (SAMPLES * (SAMPLES**2 - 1))
