@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import statistics
 import tempfile
 import time
 from contextlib import closing
@@ -133,8 +134,9 @@ def _step_s() -> float:
     engine = Engine(model, choose_montage(device.info.probe, model, None, None))
     second = round(device.info.rate_hz)
     engine.step(device.read(round(2 * model.recipe.baseline_s) * second))
-    chunks = [device.read(second) for _ in range(_TIMED_S)]
-    began_s = time.perf_counter()
-    for chunk in chunks:
+    steps_s = []
+    for _ in range(_TIMED_S):
+        chunk, began_s = device.read(second), time.perf_counter()
         engine.step(chunk)
-    return (time.perf_counter() - began_s) / _TIMED_S
+        steps_s.append(time.perf_counter() - began_s)
+    return statistics.median(steps_s)

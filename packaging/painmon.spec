@@ -1,0 +1,75 @@
+"""PyInstaller's recipe for dist/painmon. Build it with `packaging/run freeze`."""
+
+import re
+import shutil
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from PyInstaller.building.api import COLLECT, EXE, PYZ
+from PyInstaller.building.build_main import Analysis
+from PyInstaller.config import CONF
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+
+HERE = Path(CONF["specpath"])
+PACKAGES = ("painmon", "painmon_devices", "painmon_models")
+ICON = HERE.parent / "monitor/painmon/display/assets/painmon.svg"
+
+UNUSED_MODULES = [
+    *("IPython", "pandas", "pytest", "setuptools", "tkinter", "mypy", "nibabel", "nilearn"),
+    *("PySide6.QtQml", "PySide6.QtQuick", "PySide6.QtMultimediaWidgets", "pyqtgraph.opengl"),
+]
+UNUSED_FILES = re.compile(
+    r"PySide6/.*(translations/|Qml|Quick|Pdf|VirtualKeyboard|virtualkeyboard|qpdf|[eE]gl[fF][sS])"
+    r"|plugins/(platformthemes|tls|networkinformation|egldeviceintegrations|generic)/"
+    r"|matplotlib/mpl-data/sample_data/|sklearn/datasets/(data|descr|images)/"
+)
+
+# Commands, file formats and analyses are imported by name, so every module is listed.
+ours = [module for package in PACKAGES for module in collect_submodules(package)]
+# numba keys its cache on a kernel's source file or, if there is none, on the working directory.
+kernels = [name for name in ours if b"@njit" in Path(find_spec(name).origin).read_bytes()]
+
+data = [file for package in PACKAGES for file in collect_data_files(package)]
+data += collect_data_files("mne", includes=["**/*.pyi", "data/*.mat", "data/fsaverage/*-fid*"])
+for distribution in ("painmon", "mne", "numba", "numpy", "pylsl"):
+    data += copy_metadata(distribution)
+
+# MNE names its modules in .pyi files, and imports them when they are first used.
+lazy = collect_submodules("mne", lambda name: not re.search(r"\.(tests|gui|commands)\b", name))
+
+found = Analysis(
+    [str(HERE / "frozen_main.py")],
+    hiddenimports=[*ours, *lazy, "joblib.externals.loky.backend.popen_loky_posix"],
+    datas=data,
+    excludes=UNUSED_MODULES,
+    module_collection_mode=dict.fromkeys(kernels, "py"),
+    hooksconfig={"matplotlib": {"backends": ["Agg", "SVG", "PDF"]}},
+)
+
+
+def windows_icon():
+    """Draw the icon in the format that Windows programs carry."""
+    from PySide6.QtGui import QImageReader
+
+    reader, icon = QImageReader(str(ICON)), Path(CONF["workpath"], "painmon.ico")
+    reader.setScaledSize(reader.size() * 4)
+    reader.read().save(str(icon))
+    return str(icon)
+
+
+program = EXE(
+    PYZ(found.pure),
+    found.scripts,
+    name="painmon",
+    exclude_binaries=True,
+    icon=windows_icon() if sys.platform == "win32" else None,
+)
+files = [*found.binaries, *found.datas]
+needed = [file for file in files if not UNUSED_FILES.search(Path(file[0]).as_posix())]
+folder = COLLECT(program, needed, name="painmon").name
+
+shutil.copy(HERE.parent / "LICENSE", folder)
+if sys.platform == "linux":
+    for file in (ICON, HERE / "painmon.desktop", HERE / "add-to-menu"):
+        shutil.copy(file, folder)
