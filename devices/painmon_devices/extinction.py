@@ -30,4 +30,4 @@ def absorbance_matrix(
             f"{known_nm[0]:g}-{known_nm[-1]:g} nm. Check the probe's wavelengths."
         )
     per_cm_molar = np.column_stack([np.interp(wavelengths_nm, known_nm, c) for c in chromophores])
-    return per_cm_molar * math.log(10) * 1e-6 * (distance_mm / 10) * PATHLENGTH_FACTOR
+    return np.asarray(per_cm_molar * math.log(10) * 1e-6 * (distance_mm / 10) * PATHLENGTH_FACTOR)

@@ -37,6 +37,11 @@ def read_with_mne(reader: str, path: Path, **options: Any) -> Contents:
     # Its warnings are about file names, dates and the like, which painmon does not use.
     with warnings.catch_warnings(action="ignore"):
         raw = getattr(mne.io, reader)(path, verbose="critical", **options)
+    return raw_contents(raw)
+
+
+def raw_contents(raw: Any) -> Contents:
+    """The fNIRS channels of a `Raw`. Those marked bad read as NaN, and so count as dead."""
     types = raw.get_channel_types()
     wanted = next((wanted for wanted in _SCALES if set(wanted) & set(types)), None)
     if wanted is None:
@@ -72,8 +77,10 @@ def _geometry(channels: list[dict[str, Any]]) -> Geometry:
 
 def _blocks(raw: Any, picks: list[int]) -> Iterator[NDArray[Any]]:
     rows = block_rows(len(picks))
+    bad = [raw.ch_names[pick] in raw.info["bads"] for pick in picks]
     for first in range(0, raw.n_times, rows):
-        yield raw.get_data(picks, first, min(first + rows, raw.n_times), verbose="critical").T
+        block = raw.get_data(picks, first, min(first + rows, raw.n_times), verbose="critical").T
+        yield np.where(bad, np.nan, block)
 
 
 def _events(raw: Any) -> list[Event]:

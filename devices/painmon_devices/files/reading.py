@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from painmon_devices.files.contents import Contents, Geometry
 from painmon_devices.files.events import events_within, read_events
 from painmon_devices.files.formats import homer, snirf
 from painmon_devices.files.gaps import GAP_LABEL, restore_gaps
+from painmon_devices.files.mne_raw import raw_contents
 from painmon_devices.files.sidecars import find_sidecar, sidecar_optodes
 from painmon_devices.profiles import Profile
 from painmon_devices.recording import Event, Recording, SignalInfo, Values
@@ -59,18 +60,20 @@ def read_recording(
             raise InputError(f"it is {what}. Give one of these, with its usual suffix: {names}.")
         with _refusing_damage(reader.NAME):
             contents = reader.read(path, profile)
-        line = _timeline(contents)
-        mapping = _map(path, contents, profile)
-        with _refusing_damage(reader.NAME):
-            values = _values(contents, mapping)
-    info = SignalInfo(mapping.probe, line.rate_hz, mapping.quantity, contents.simulated)
-    notes = (*contents.notes, *line.notes, *mapping.notes)
-    recording = Recording(info, line.time_s, values, notes=notes)
+        recording, line = _assemble(contents, reader.NAME, profile, path)
     table = events or find_sidecar(path, "events.tsv")
     recording = _with_events(recording, contents.events, table, line)
     for note in recording.notes:
         log.info("%s: %s", path, note)
     return recording
+
+
+def from_mne(raw: Any) -> Recording:
+    """Take the light, optical density or haemoglobin out of an MNE `Raw`."""
+    with limits.blaming("The MNE Raw"):
+        contents = raw_contents(raw)
+        recording, line = _assemble(contents, "MNE", None, None)
+    return _with_events(recording, contents.events, None, line)
 
 
 def read_geometry(path: Path) -> Geometry:
@@ -108,6 +111,17 @@ def _refusing_damage(name: str) -> Iterator[None]:
         ) from None
 
 
+def _assemble(
+    contents: Contents, format_name: str, profile: Profile | None, path: Path | None
+) -> tuple[Recording, Timeline]:
+    line, mapping = _timeline(contents), _map(path, contents, profile)
+    with _refusing_damage(format_name):
+        values = _values(contents, mapping)
+    info = SignalInfo(mapping.probe, line.rate_hz, mapping.quantity, contents.simulated)
+    notes = (*contents.notes, *line.notes, *mapping.notes)
+    return Recording(info, line.time_s, values, notes=notes), line
+
+
 def _timeline(contents: Contents) -> Timeline:
     if len(contents.stamps_s) < 2:
         count = "only one sample" if len(contents.stamps_s) else "no samples"
@@ -118,10 +132,10 @@ def _timeline(contents: Contents) -> Timeline:
     return line
 
 
-def _map(path: Path, contents: Contents, profile: Profile | None) -> ColumnMap:
+def _map(path: Path | None, contents: Contents, profile: Profile | None) -> ColumnMap:
     geometry = contents.geometry
     optodes = geometry.optodes
-    if optodes is None or not optodes.are_placed:
+    if path and (optodes is None or not optodes.are_placed):
         optodes = sidecar_optodes(path)
     return map_columns(
         contents.width, geometry.columns, optodes, contents.scale, profile, geometry.wavelengths_nm

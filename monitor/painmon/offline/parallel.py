@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
 
+from painmon.engine.warm_up import warm_up
 from painmon.offline.progress import Progress
 
 Result = TypeVar("Result")
@@ -19,6 +20,7 @@ def in_parallel(
 ) -> list[Result]:
     """Call `work(*job)` for each job, in order. Under `fewest` jobs, workers cost more to start
     than they save."""
+    warm_up()  # or each worker would compile for itself, and say nothing
     parallel = Parallel(-1 if len(jobs) >= fewest else 1, return_as="generator", max_nbytes=None)
     results: list[Result] = []
     progress(step, 0, len(jobs))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from painmon.pipeline.arrays import Codes, Flags, Floats
+from painmon.pipeline.compiling import announce_compiling
 from painmon.pipeline.haemoglobin import HaemoglobinStage
 from painmon.pipeline.motion import MotionCorrector
 from painmon.pipeline.optics import haemoglobin_matrix
@@ -37,6 +38,7 @@ class Seconds(NamedTuple):
 
 class FrontEnd:
     def __init__(self, montage: Montage, quantity: Quantity, low_pass_hz: float) -> None:
+        announce_compiling()
         pairs, wavelengths_nm = montage.pairs, montage.probe.wavelengths_nm
         is_intensity = quantity is Quantity.INTENSITY
         matrices = np.array([haemoglobin_matrix(wavelengths_nm, p.distance_mm) for p in pairs])

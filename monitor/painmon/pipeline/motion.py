@@ -1,8 +1,9 @@
 """Motion correction: a causal counterpart of the spline method (Scholkmann 2010).
 
 A second is motion if its steepest step is several times the pair's usual one, or if its mean has
-jumped further than blood can take it. Through motion and every other fault the output holds its last level; the first clean second is then shifted to
-carry on from that level, which removes baseline shifts and gain steps. No delay.
+jumped further than blood can take it. Through motion and every other fault the output holds its
+last level; the first clean second is then shifted to carry on from that level, which removes
+baseline shifts and gain steps. No delay.
 """
 
 import math

@@ -1,0 +1,42 @@
+"""The public Python API, which `painmon` offers under its own name."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from painmon.engine import scoring
+from painmon.engine.engine import Engine as Engine
+from painmon.engine.montage import choose_montage as choose_montage
+from painmon.engine.reading import Reading as Reading
+from painmon.engine.reading import Status as Status
+from painmon.offline.opening import open_recording
+from painmon_devices.errors import InputError as InputError
+from painmon_devices.files import from_mne
+from painmon_devices.profiles import load_profile
+from painmon_devices.recording import Chunk as Chunk
+from painmon_devices.recording import Recording
+from painmon_models.errors import ModelError as ModelError
+from painmon_models.model import Model
+from painmon_models.model_file import load
+
+
+def load_model(path: str | PathLike[str] | None = None) -> Model:
+    """Read a model file or, with no path, the pretrained model."""
+    return load(None if path is None else Path(path))
+
+
+def read_recording(path: str | PathLike[str], device: str | None = None) -> Recording:
+    """Read a recording or a session. `device` is a profile's name or TOML file."""
+    return open_recording(Path(path), load_profile(device))
+
+
+def score(
+    signal: Recording | Any, model: Model | None = None, channels: str | None = None
+) -> list[Reading]:
+    """One reading a second for a `Recording`, or for an MNE `Raw` of light, density or haemoglobin.
+
+    `channels` is spelled as on the command line, and is needed if no profile knows the probe.
+    """
+    recording = signal if isinstance(signal, Recording) else from_mne(signal)
+    model = model or load_model()
+    return scoring.score(recording, model, choose_montage(recording.info.probe, model, channels))

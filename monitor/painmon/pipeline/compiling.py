@@ -1,0 +1,26 @@
+"""Telling the user when numba's cache is cold."""
+
+import logging
+from functools import cache
+
+from numba.core import event
+
+_log = logging.getLogger(__name__)
+
+
+class _Announcer(event.Listener):
+    said = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.said:
+            _log.info("Compiling for this computer. This happens once, and takes under a minute.")
+        self.said = True
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+@cache
+def announce_compiling() -> None:
+    """From now on, log one line if any kernel has to be compiled."""
+    event.register("numba:compile", _Announcer())
