@@ -25,11 +25,16 @@ def main():
         hbo = clean.haemoglobin_um[..., 0]
         maps.append(resting_maps(hbo, RATE_HZ, layout.adjacency, layout.mirror))
     rng = np.random.default_rng(0)
-    print(f"Family-wise error in {SPLITS} null splits. TFCE's target is 3.5% to 6.5%.")
+    print(f"Family-wise error in {SPLITS} null splits of each measure (sampling SD 0.7%).")
+    rates = []
     for name, values in zip(MEASURES, np.swapaxes(maps, 0, 1), strict=True):
         errors = family_wise_error(values, layout.adjacency, SPLITS, rng)
-        verdict = "met" if 0.035 <= errors["tfce"] <= 0.065 else "MISSED"
-        print(f"{name:22}", *(f"{key} {rate:.1%} " for key, rate in errors.items()), verdict)
+        rates.append(errors["tfce"])
+        print(f"{name:22}", *(f"{key} {rate:.1%} " for key, rate in errors.items()))
+    inside = sum(0.035 <= rate <= 0.065 for rate in rates)
+    print(
+        f"TFCE: {np.mean(rates):.1%} overall. Target 3.5% to 6.5%, met by {inside} of {len(rates)}."
+    )
 
 
 if __name__ == "__main__":

@@ -92,6 +92,26 @@ def test_trials_needed_follow_a_planted_reliability(study):
     assert needed[0] <= 2 < 5 <= needed[1]
 
 
+def test_no_number_of_trials_is_advised_for_a_steady_index_without_a_response(study):
+    resting = np.linspace(0, 1, 18)[study.trials.patient]
+    flat = with_trials(study, index=resting + 0.1 * noise_like(resting), quiet_index=resting)
+    assert "no number can be advised" in analyse("reliability", flat).conclusions[-1]
+
+
+def test_a_crossover_is_retested_under_the_analgesic_and_says_so(study):
+    trials = study.trials
+    later = study.runs.visit_name[trials.run] != "1"
+    findings = analyse("reliability", with_trials(study, pain=trials.pain & later))
+    assert any("one under the analgesic" in line for line in findings.conclusions)
+
+
+def test_a_stray_word_does_not_turn_ages_into_categories(study):
+    columns = {"age": ["89+", "unknown", *study.columns["age"][2:]], "sex": ["F", "f", "M"] * 6}
+    names, regressors = replace(study, columns=columns).covariates()
+    assert (names, regressors.shape) == (["age", "sex"], (18, 3))
+    assert regressors[0, 0] > regressors[1, 0] == 0
+
+
 def test_a_patient_never_shapes_their_own_pattern(study):
     courses = study.trials.course_um + 5 * (study.trials.patient == 3)[:, None, None, None]
     before, origin = pain_patterns(study)

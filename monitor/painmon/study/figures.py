@@ -20,6 +20,7 @@ from painmon.study.stats.missing import mean
 PALE = "#d5dbe1"
 SPECIES_COLOURS = {"HbO": RED, "HbR": BLUE, "HbT": GREEN}
 _MARGIN_MM = 8
+_TITLE_IN = 0.28
 _LEAST_SCALE = {"t": 4.0, "z": 4.0, "r": 0.8, "R²": 0.3, "d": 1.0, "ICC": 1.0}
 """So that a map of nothing but noise looks pale."""
 
@@ -49,10 +50,10 @@ class Curves(NamedTuple):
     dots: Sequence[tuple[float, float]] = ()
 
 
-def grid(figure: Figure, panels: int, across: int, **shared: Any) -> list[Axes]:
+def grid(figure: Figure, panels: int, across: int, **options: Any) -> list[Axes]:
     """Make `panels` axes, at most `across` to a row."""
     across = min(across, panels)
-    axes = figure.subplots(math.ceil(panels / across), across, squeeze=False, **shared).ravel()
+    axes = figure.subplots(math.ceil(panels / across), across, squeeze=False, **options).ravel()
     for spare in axes[panels:]:
         spare.remove()
     return list(axes[:panels])
@@ -115,9 +116,10 @@ def probe_maps(
     least_scale: float = 0.01,
 ) -> Drawing:
     """A map of each name's values on the probe, all on one scale."""
-    across = min(len(maps), 2 if is_dense(layout) else 4)
-    rows = math.ceil(len(maps) / across)
-    height_in = probe_height_in(layout, 0.86 * WIDTH_IN / (2 if is_dense(layout) else 4))
+    most = 2 if is_dense(layout) else 4
+    across = min(len(maps), most)
+    height_in = probe_height_in(layout, 0.87 * WIDTH_IN / most)
+    total_in = math.ceil(len(maps) / across) * (height_in + _TITLE_IN) + _TITLE_IN * bool(title)
 
     def draw(figure: Figure) -> None:
         limit = np.abs(np.nan_to_num(list(maps.values()))).max(
@@ -126,7 +128,13 @@ def probe_maps(
         bars = np.einsum("ab,cbx->cax", [[0.72, 0.28], [0.28, 0.72]], layout.flat_mm)
         points_per_mm = 72 * height_in / (np.ptp(layout.flat_mm[..., 1]) + 2 * _MARGIN_MM)
         width = float(np.clip(6 * points_per_mm, 2, 12))
-        panels = grid(figure, len(maps), across)
+        # Placed by hand: automatic layout clips a colour bar beside axes of fixed aspect.
+        figure.set_layout_engine("none")
+        used = 0.9 * across / most
+        left, top = (0.9 - used) / 2, 1 - (_TITLE_IN * (1 + bool(title))) / total_in
+        gaps = {"wspace": 0.04, "hspace": _TITLE_IN / height_in}
+        box = {"left": left, "right": left + used, "bottom": 0, "top": top}
+        panels = grid(figure, len(maps), across, gridspec_kw=box | gaps)
         for axes, (name, values) in zip(panels, maps.items(), strict=True):
             _probe(axes, layout, 9)
             known = np.isfinite(values)
@@ -144,12 +152,15 @@ def probe_maps(
             )
             axes.add_collection(fill)
             axes.set_title(_fitted(name), loc="center", size=8.5, weight="normal")
-        bar = figure.colorbar(fill, ax=panels, shrink=0.7 / rows, aspect=12, pad=0.02)
+        bar = figure.colorbar(
+            fill,
+            figure.add_axes((left + used + 0.02, top / 2 - 0.5 / total_in, 0.012, 1 / total_in)),
+        )
         bar.ax.set_title(unit, loc="center", size=9, weight="normal")
         if title:
-            figure.suptitle(title, x=0.005, ha="left", size=10, weight="bold")
+            figure.suptitle(title, x=0.005, y=0.99, ha="left", size=10, weight="bold")
 
-    return Drawing(rows * (height_in + 0.35) + 0.3 * bool(title), draw)
+    return Drawing(total_in, draw)
 
 
 def icc_intervals(panels: Mapping[str, Mapping[str, Estimate]], unit: str) -> Drawing:

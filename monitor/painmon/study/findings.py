@@ -119,7 +119,7 @@ class Findings:
 
     def _page(self) -> Page:
         study, trials = self.study, self.study.trials
-        page = Page(self.title, f"Cohort {study.name}", self.simulated)
+        page = Page(self.title, f"Folder: {study.name}", self.simulated)
         page.headlines(
             {
                 "Patients": len(study.codes),

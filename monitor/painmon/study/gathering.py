@@ -13,7 +13,14 @@ from painmon.offline.progress import Progress, silent
 from painmon.pipeline.arrays import Floats, Integers
 from painmon.study.layout import Layout
 from painmon.study.measuring import Measured, measure_patient
-from painmon.study.settings import Settings, find_column, level_in_label, number, visit_key
+from painmon.study.settings import (
+    Settings,
+    find_column,
+    is_numeric,
+    level_in_label,
+    number,
+    visit_key,
+)
 from painmon.study.stats.resting import MEASURES, resting_maps
 from painmon.study.table import Runs, Study, Trials
 from painmon_devices import limits
@@ -89,7 +96,7 @@ def gather(
         example=example,
         used_columns={option: name for option, name in used.items() if name},
         event_columns=event_columns,
-        notes=[*_notes(everything, placed, trials), *_unread_cells(placed, used)],
+        notes=[*_notes(everything, placed, trials), *_unread_cells(placed, used, columns)],
     )
 
 
@@ -215,12 +222,18 @@ def _notes(
         )
 
 
-def _unread_cells(placed: Sequence[_Placed], used: Mapping[str, str]) -> Iterator[str]:
+def _unread_cells(
+    placed: Sequence[_Placed], used: Mapping[str, str], columns: Mapping[str, Sequence[str]]
+) -> Iterator[str]:
+    numeric = {
+        f"{name} in participants.tsv": cells for name, cells in columns.items() if is_numeric(cells)
+    }
     for name in filter(None, (used["rating"], used["level"])):
-        cells = [(e.columns.get(name), row.run.name) for row in placed for e in row.run.events]
-        if unread := [(cell, run) for cell, run in cells if cell and np.isnan(number(cell))]:
-            cell, run = unread[0]
+        cells = [event.columns.get(name, "") for row in placed for event in row.run.events]
+        numeric[f"{name} in events.tsv"] = cells
+    for place, column in numeric.items():
+        if unread := [cell for cell in column if cell and np.isnan(number(cell))]:
             yield (
-                f"Cells under {name} that are not numbers were left out: {len(unread)}, "
-                f"such as '{cell}' in {run}."
+                f"Under {place}, cells that are not numbers count as missing: {len(unread)}, "
+                f"such as '{unread[0]}'."
             )

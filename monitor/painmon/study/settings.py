@@ -60,10 +60,15 @@ def find_column(option: str, wanted: str | None, present: Collection[str]) -> st
 def number(text: str | None) -> float:
     """A cell's value: NaN if it is absent or is not a finite number."""
     try:
-        value = float(text or "nan")
+        value = float((text or "nan").removesuffix("+"))  # BIDS writes the oldest ages as 89+
     except ValueError:
         return math.nan
     return value if math.isfinite(value) else math.nan
+
+
+def is_numeric(cells: Sequence[str]) -> bool:
+    """Whether most of a column's filled cells are numbers."""
+    return 2 * sum(math.isfinite(number(cell)) for cell in cells) > sum(map(bool, cells))
 
 
 def level_in_label(label: str) -> float:

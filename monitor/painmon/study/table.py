@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from painmon.offline.paper_chain import MAX_CONDITIONS, CleanRun
 from painmon.pipeline.arrays import Flags, Floats, Integers
 from painmon.study.layout import Layout
-from painmon.study.settings import Settings, find_columns, number
+from painmon.study.settings import Settings, find_columns, is_numeric, number
 from painmon.study.stats.missing import ratio
 from painmon_devices.labels import label_key
 from painmon_devices.recording import Event
@@ -46,7 +46,7 @@ def require(patients: Flags, having: str, fewest: int = FEWEST_PATIENTS) -> None
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Whose each row of a table is. A patient's rows are together, in time order."""
+    """Whose each row of a table is. A patient's rows are together, by run and then by time."""
 
     patients: int
     patient: Integers
@@ -126,9 +126,13 @@ class Trials(Rows):
 
     @property
     def controls(self) -> list[str]:
-        """The commonest conditions that are not painful."""
+        """The commonest conditions that are not painful, less one-off marks such as a start."""
         counts = Counter(self.condition[~self.pain].tolist())
-        return [name for name, _ in counts.most_common(MAX_CONDITIONS)]
+        return [
+            name
+            for name, count in counts.most_common(MAX_CONDITIONS)
+            if count > len(np.unique(self.run[self.condition == name]))
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,10 +158,9 @@ class Study:
     """An independent cohort, on the same channels."""
 
     def numbers(self, column: str) -> Floats | None:
-        """A column of participants.tsv as numbers, or None if it holds anything else."""
+        """A column of participants.tsv as numbers, or None if it is one of words."""
         cells = self.columns[column]
-        values = np.array([number(cell) for cell in cells])
-        return values if np.isfinite(values).sum() == sum(map(bool, cells)) else None
+        return np.array([number(cell) for cell in cells]) if is_numeric(cells) else None
 
     def categories(self, column: str) -> dict[str, Flags]:
         """Who has each of a column's values, whatever its case, in alphabetical order."""

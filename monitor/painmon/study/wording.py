@@ -29,12 +29,13 @@ def interval_text(row: Row, key: str) -> str:
 
 
 def p_text(p: float) -> str:
+    """A p value, to three decimals."""
     return "p < 0.001" if p < 0.001 else f"p = {number_text(p, 3)}"
 
 
-def listed(words: Sequence[str]) -> str:
+def listed(words: Sequence[str], last: str = "and") -> str:
     """`a, b and c`."""
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+    return f" {last} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
 def shown_table(rows: Sequence[Row], decimals: int) -> tuple[list[str], list[list[object]]]:

@@ -19,6 +19,7 @@ from painmon.study.maps.checks import (
     sample_size,
 )
 from painmon.study.maps.contrasts import Groups, Measure
+from painmon.study.stats.effects import ALPHA
 from painmon.study.stats.permutation import CORRECTIONS, ChannelTest, Sample
 from painmon.study.table import FEWEST_PATIENTS, MissingError, Study, has_values
 from painmon.study.wording import listed
@@ -90,9 +91,10 @@ def _contrasts(
         return
     findings.explain(
         f"Each map is a two-sided test with {PERMUTATIONS} permutations, corrected over its own "
-        "channels but not over maps: of 20 maps with nothing in them, expect one to show "
-        "something. Outlined channels pass threshold-free cluster enhancement (TFCE) at 5%. "
-        "Resting measures are of HbO, from 0.01 to 0.1 Hz."
+        "channels. Outlined channels pass threshold-free cluster enhancement (TFCE) at 5%. One map "
+        "in 20 would show something by chance, so the conclusions say 'may be' unless a result "
+        f"also survives Bonferroni correction over all {len(tests)} maps. Resting measures are of "
+        "HbO, from 0.01 to 0.1 Hz."
     )
     counts, channels = [], []
     for name in names:
@@ -120,16 +122,17 @@ def _contrasts(
                 | {f"{each}_p": test.p[each][c] for each in CORRECTIONS}
                 for c, channel in enumerate(study.layout.names)
             ]
-        findings.conclude(_verdict(name, maps))
+        findings.conclude(_verdict(name, maps, ALPHA / len(tests)))
     findings.table("significant_channels", counts, "Channels that pass each correction at 5%.")
     findings.table("channel_tests", channels)
 
 
-def _verdict(contrast: str, maps: Mapping[str, ChannelTest]) -> str:
-    found = [
-        f"{measure} is {word} in {count} of {len(test.t)} channels"
-        for measure, test in maps.items()
-        for word, sign in (("higher", 1), ("lower", -1))
-        if (count := np.sum(test.significant() & (sign * test.t > 0)))
-    ]
+def _verdict(contrast: str, maps: Mapping[str, ChannelTest], firm_p: float) -> str:
+    found = []
+    for measure, test in maps.items():
+        for word, sign in (("higher", 1), ("lower", -1)):
+            p = test.p["tfce"][test.significant() & (sign * test.t > 0)]
+            if len(p):
+                verb = "is" if p.min() <= firm_p else "may be"
+                found.append(f"{measure} {verb} {word} in {len(p)} of {len(test.t)} channels")
     return f"Comparing {contrast}: {listed(found) or 'no channel differs'} (TFCE, 5%)."

@@ -61,7 +61,8 @@ def groups(study: Study) -> Groups:
         raise MissingError("participants.tsv has no group or sex column (--group)")
     members = study.categories(column)
     if len(members) != 2:
-        raise MissingError(f"it needs two groups (--group), and {column} has {len(members)}")
+        found = ", ".join(list(members)[:5]) + ", ..." * (len(members) > 5)
+        raise MissingError(f"it needs two groups (--group), and {column} has {found}")
     first, second = members.values()
     held, covariates = study.covariates(without=column)
     return Groups(" against ".join(members), first, first | second, covariates, held)

@@ -58,7 +58,8 @@ def analyse(study: Study, findings: Findings) -> None:
         )
         findings.explain(
             "The mean of the first half of each patient's noxious trials against the mean of the "
-            "second half, at their first drug-free visit."
+            "second half, at their first drug-free visit. A patient's resting level of the index "
+            "counts towards its reliability here; a contrast with another stimulus removes it."
         )
         _report_iccs(study, findings, "split_half", "ICC(3,k)", "Within a visit", iccs)
     with findings.part("Reliability between visits"):
@@ -93,7 +94,8 @@ def _by_level(trials: Trials, findings: Findings, measures: Sequence[Measure]) -
     first = trials.occasions(~trials.drug & np.isfinite(trials.level))[0]
     fewest = max(FEWEST_PATIENTS, len(np.unique(trials.patient[first])) / 3)
     scores: dict[str, tuple[Flags, Flags | None]] = {}
-    for level in np.unique(trials.level[first]):
+    levels, counts = np.unique(trials.level[first], return_counts=True)
+    for level in levels[counts >= 2 * fewest]:
         chosen = first & (trials.level == level)
         if np.sum(np.bincount(trials.patient[chosen]) >= 2) >= fewest:
             scores[f"level {level:g}"] = chosen, None
@@ -169,7 +171,8 @@ def _report_iccs(
             figures.probe_maps(study.layout, {n: m.clip(-1) for n, m in maps.items()}, "ICC"),
         )
     said = [
-        f"{row['grade']} for the {spoken(row['measure'])}, {interval_text(row, 'icc')}"
+        f"{row['grade'] if row['low'] > 0 else 'not clearly above zero'} for the "
+        f"{spoken(row['measure'])}, {interval_text(row, 'icc')}"
         for row in whole
         if row["measure"] in (INDEX, "dot product")
     ]

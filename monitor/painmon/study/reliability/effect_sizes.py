@@ -20,11 +20,12 @@ from painmon.study.wording import Row, listed, number_text
 
 _MEAN, _LEVEL = "mean response", "within: level"
 _WITHIN, _BETWEEN = "within: rating", "between: rating"
+_UNCLEAR = "shows no clear link with"
 _SUBJECTS = {
     _MEAN: "noxious stimuli",
     _LEVEL: "the stimulus level",
     _WITHIN: "a patient's own ratings",
-    _BETWEEN: "differences in rating between patients",
+    _BETWEEN: "the mean rating across patients",
 }
 
 
@@ -52,7 +53,7 @@ def effect_sizes(study: Study, findings: Findings, measures: Sequence[Measure]) 
         rows += [{"effect": name, **m.columns, **effect._asdict()} for m, effect in found]
         if not found:
             lack = "stimulus levels (--level)" if name == _LEVEL else "ratings (--rating)"
-            findings.lacks(f"Effect size ({name})", f"too few patients have varied {lack}")
+            findings.lacks(f"Effect size, {name}", f"too few patients have varied {lack}")
     findings.table("effect_sizes", rows)
     findings.show(
         whole_probe(rows),
@@ -76,7 +77,10 @@ def _verdict(rows: Sequence[Row]) -> str:
     subjects: dict[str, list[str]] = {}
     for row in rows:
         verb = "rises with" if row["d"] > 0 else "falls with"
-        verb = verb if row["p"] <= effects.ALPHA else "shows no clear link with"
+        verb = verb if row["p"] <= effects.ALPHA else _UNCLEAR
         subject = f"{_SUBJECTS[row['effect']]} (d = {number_text(row['d'])})"
         subjects.setdefault(verb, []).append(subject)
-    return "; it ".join(f"{verb} {listed(each)}" for verb, each in subjects.items())
+    return "; it ".join(
+        f"{verb} {listed(each, 'or' if verb == _UNCLEAR else 'and')}"
+        for verb, each in subjects.items()
+    )

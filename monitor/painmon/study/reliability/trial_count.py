@@ -14,7 +14,7 @@ from painmon.study.stats.effects import ALPHA, one_sample
 from painmon.study.stats.icc import GRADES, Icc, icc3, spearman_brown, trials_needed
 from painmon.study.stats.missing import mean
 from painmon.study.table import FEWEST_PATIENTS, MissingError, Trials
-from painmon.study.wording import Row, number_text
+from painmon.study.wording import Row
 
 POWER = 0.8
 _PROJECTED = np.arange(1.0, 61)
@@ -58,7 +58,10 @@ def how_many_trials(trials: Trials, findings: Findings, measures: Sequence[Measu
         fullest = max(counts, key=lambda n: (n - 1) * having[n - 1])
         singles[measure.name] = single = icc3(scores[:, :fullest], averaged=False)
         row = {"measure": measure.name} | single._asdict()
-        row |= {f"trials_for_{word}": trials_needed(single.icc, at) for word, at in GRADES.items()}
+        row |= {
+            f"trials_for_{word}": trials_needed(single.icc, at) if single.low > 0 else None
+            for word, at in GRADES.items()
+        }
         needed.append(row | {"trials_to_detect": _to_detect(trials, measure)})
     if not needed:
         raise MissingError(f"it needs {FEWEST_PATIENTS} patients with two noxious trials")
@@ -68,7 +71,9 @@ def how_many_trials(trials: Trials, findings: Findings, measures: Sequence[Measu
         f"The last is the trials that would show an average patient's own response {POWER:.0%} of "
         "the time, in a one-sided test at 5%. Habituation would raise them all."
     )
-    findings.table("trials_needed", needed, "A dash: the data give no sign that any number would.")
+    findings.table(
+        "trials_needed", needed, "A dash: the ICC, or the mean response, is not clearly above zero."
+    )
     findings.table("icc_by_trials", observed)
     shown = {name: singles[name] for name in singles if name in HEADLINE}
     panels = [
@@ -106,21 +111,15 @@ def _to_detect(trials: Trials, measure: Measure) -> int | None:
 
 
 def _answer(row: Row) -> str:
-    name = spoken(row["measure"])
-    detect = (
-        f"about {row['trials_to_detect']} to show an average patient's response"
-        if row["trials_to_detect"]
-        else "no number is sure to show a response, since the cohort shows none on average"
+    lead = f"Noxious calibration trials that a patient needs, by the {spoken(row['measure'])}"
+    if not row["trials_to_detect"]:
+        # Any reliability is then of patients' resting levels, or of responses that cancel out.
+        return f"{lead}: no number can be advised, since the cohort shows no response on average."
+    lead += f": about {row['trials_to_detect']} to show an average response"
+    if not row["trials_for_good"]:
+        return f"{lead}. The cohort cannot say how many would measure its size reliably."
+    fewest, most = (trials_needed(row[bound], GRADES["good"]) for bound in ("high", "low"))
+    return (
+        f"{lead}, {row['trials_for_good']} (95% interval {fewest} to {most}) to measure its size "
+        f"with good reliability, and {row['trials_for_excellent']} with excellent reliability."
     )
-    if row["low"] > 0:
-        fewest, most = (trials_needed(row[bound], GRADES["good"]) for bound in ("high", "low"))
-        reliable = (
-            f"about {row['trials_for_good']} (95% interval {fewest} to {most}) to measure its size "
-            f"with good reliability, and {row['trials_for_excellent']} for excellent"
-        )
-    else:
-        reliable = (
-            "this cohort cannot say how many would measure its size reliably, since one trial's "
-            f"ICC, {number_text(row['icc'])}, is not clearly above zero"
-        )
-    return f"Noxious calibration trials needed, by the {name}: {detect}; {reliable}."

@@ -48,7 +48,9 @@ def patient_responses(study: Study) -> dict[str, Floats]:
     """By condition, pain first: (patient, lag, channel, `SPECIES`) over the drug-free runs."""
     runs, trials = study.runs, study.trials
     responses = {}
-    for condition in sorted(runs.responses_um, key=lambda name: name in trials.controls):
+    for condition in sorted(
+        runs.responses_um, key=lambda name: name not in trials.condition[trials.pain]
+    ):
         counts = np.bincount(trials.run, trials.condition == condition, len(runs.name))
         both = runs.means(runs.responses_um[condition], ~runs.drug, counts.astype(float))
         if has_values(both).any():
@@ -104,7 +106,7 @@ def _on_the_probe(
     }
     outlined = {name: q[n] <= ALPHA for n, name in enumerate(SPECIES)}
     findings.figure(
-        "Its size."
+        "The size of that response."
         + " Outlined channels differ from zero at a false discovery rate of 5%." * bool(enough),
         figures.probe_maps(
             layout, maps, "µM", outlined if enough else None, least_scale=0.8 * peak_um

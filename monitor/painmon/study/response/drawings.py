@@ -55,6 +55,7 @@ def on_probe(
         axes.plot([x, x, bar_x], [bar_y, y, y], color="black", linewidth=1)
         axes.text(x, bar_y, f"{bar_um:g} µM", ha="center", va="bottom", size=8)
         axes.annotate("10 s", (x, y), (2, -3), textcoords="offset points", va="top", size=8)
+        axes.autoscale_view()  # or the layout measures the labels against default limits
         axes.set_axis_off()
         figure.legend(loc="outside lower center", ncols=len(bands))
 

@@ -114,7 +114,8 @@ def _predict(study: Study, findings: Findings, pain: Rated) -> None:
 
 
 def _fit_text(row: Row) -> str:
-    return f"r = {number_text(row['r'])}, R² = {number_text(row['r2'])}"
+    r = f"r = {number_text(row['r'])}" if np.isfinite(row["r"]) else "all get one prediction"
+    return f"{r}, R² = {number_text(row['r2'])}"
 
 
 def _transfer(study: Study, findings: Findings, pain: Rated) -> None:

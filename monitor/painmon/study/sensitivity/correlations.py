@@ -77,12 +77,13 @@ def selectivity(study: Study, findings: Findings, pain: Rated) -> None:
         name: sum(r["q"] <= effects.ALPHA and abs(r["pain_r"]) > abs(r["other_r"]) for r in rows)
         for name, rows in tables.items()
     }
-    counts = listed([f"{count} do so better than for '{name}'" for name, count in stronger.items()])
+    total = pain.features.shape[1]
+    counts = listed([f"in {count} of {total} against '{name}'" for name, count in stronger.items()])
     findings.conclude(
-        f"Of {pain.features.shape[1]} responses that might track ratings of pain, {counts}."
+        f"Responses track ratings more closely for pain than for another stimulus {counts}."
         if any(stronger.values())
         else "No response tracks ratings of pain clearly better than it tracks those of "
-        f"{' or '.join(stronger)} stimuli."
+        f"{listed(list(stronger), 'or')} stimuli."
     )
 
 

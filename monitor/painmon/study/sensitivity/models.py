@@ -58,8 +58,6 @@ def lesions(study: Study, findings: Findings, pain: Rated) -> None:
         return float(r2_score(pain.ratings, held_out(features, pain.ratings, study.settings.seed)))
 
     names = study.layout.names
-    if len(names) < 2:
-        raise MissingError("there is only one channel")
     whole = r2(pain.maps_um)
     loss = np.array([whole - r2(np.delete(pain.maps_um, n, axis=1)) for n in range(len(names))])
     alone = np.array([r2(pain.maps_um[:, n]) for n in range(len(names))])
