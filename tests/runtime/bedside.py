@@ -12,10 +12,10 @@ from painmon.session.reader import Session
 from painmon.session.records import Action, AlertChange
 from painmon_devices.lsl.items import Connected, Identity, Samples
 from painmon_devices.recording import Event
-from painmon_devices.simulator import Simulator, make_patient
+from painmon_devices.simulator import Simulator
 from painmon_models import model_file
 
-PATIENT = replace(make_patient("demo", responder=True), background_um=0.4)
+PATIENT = demo_script.PATIENT
 _calibrated = cache(demo_script.calibrated_model)
 
 

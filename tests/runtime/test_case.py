@@ -12,8 +12,8 @@ from painmon.session.reader import Session
 from painmon.session.records import Gap, Mark
 from painmon_devices.errors import InputError
 from painmon_devices.recording import Event
-from painmon_devices.simulator import faults
-from tests.runtime.bedside import Bedside, armed_model, assert_rescores, kinds, raised
+from painmon_devices.simulator import Simulator, faults
+from tests.runtime.bedside import PATIENT, Bedside, armed_model, assert_rescores, kinds, raised
 
 
 def test_a_response_raises_an_alert_that_sounds_until_it_is_acknowledged(tmp_path):
@@ -126,15 +126,16 @@ def test_a_marker_withholds_as_a_mark_does(tmp_path):
 
 def test_a_blinded_case_records_what_it_never_shows_even_when_resumed(tmp_path):
     out = tmp_path / "readings.csv"
+    patient = Simulator(PATIENT)
     for settings in ({"armed": True, "blinded": True}, {}):
         with Bedside(tmp_path, out=out, **settings) as bed:
-            bed.offset_s = 0 if settings else 110
+            bed.patient, bed.offset_s = patient, 0 if settings else 10
             bed.run(70)
             bed.stimulate()
             snapshots = [bed.run(1) for _ in range(30)]
         for snapshot in snapshots:
             number, trend = snapshot.number, snapshot.trend
-            assert (snapshot.blinded, snapshot.alerts, number.status) == (True, (), "ok")
+            assert (snapshot.blinded, snapshot.alerts, number.quality > 0) == (True, (), True)
             assert {number.probability, number.low, number.high, number.peak} == {None}
             assert np.isnan([trend.probability, trend.low, trend.high]).all()
             assert not trend.alert.any()
@@ -152,8 +153,9 @@ def test_a_resumed_case_carries_on_and_rescores_exactly(tmp_path, gap_s, status)
         bed.case.mark("incision")
         bed.run(70)
         bed.case.set_limit(0.3)
+    patient = bed.patient
     with Bedside(tmp_path, out=out) as bed:
-        bed.offset_s = 90 + gap_s
+        bed.patient, bed.offset_s = patient, gap_s
         snapshot = bed.run(35)
         assert (snapshot.limit, snapshot.number.status) == (0.3, status)
         bed.case.mark("opioid")

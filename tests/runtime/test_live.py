@@ -66,7 +66,7 @@ def test_a_sender_that_starts_late_and_then_freezes_loses_nothing(case, light):
     assert "no_data" in raised(session.path)
     received = session.recording().values
     np.testing.assert_array_equal(received, light.values[: len(received)])
-    assert case.write_report().read_text().count("<svg")
+    assert session.case.code in case.write_report().read_text()
 
 
 def test_a_killed_sender_is_rejoined_but_a_stranger_under_its_name_is_not(case, light):
@@ -87,7 +87,7 @@ def test_a_gap_and_a_clock_that_steps_back_are_recorded(case):
     with Sender(light, speed=200, stamp_s=light.time_s - 30 * (light.time_s > 100)):
         number_after(case, 148)
         session, notices = stored(case)
-    assert {"gap", "clock_step"} <= notices
+    assert ("clock_step" in notices, len(session.entries(Gap))) == (True, 1)
     assert {shown.reading.status for shown in session.readings(62, 70)} == {"no_data"}
     np.testing.assert_allclose(session.recording().time_s, light.time_s, atol=0.05)
 

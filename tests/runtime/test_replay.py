@@ -11,7 +11,7 @@ from tests.runtime.bedside import PATIENT, Bedside, armed_model
 
 def monitor(folder, **settings):
     """An eventful case, and what it showed after each second."""
-    trouble = [faults.Gap(130, 10), faults.Lifted(170, 10)]
+    trouble = [faults.Gap(130, 10), faults.Lifted(160, 25)]
     with Bedside(folder, armed=True, faults=trouble, **settings) as bed:
         actions = {
             60: lambda: bed.case.receive(bed.stimulate(), bed.now_s),
@@ -29,7 +29,7 @@ def monitor(folder, **settings):
 def test_a_replay_shows_what_was_shown_then(tmp_path):
     path, shown = monitor(tmp_path)
     replay = Replay(path)
-    for then in (shown[second] for second in (10, 50, 75, 105, 120, 165, 177, 210)):
+    for then in (shown[second] for second in (10, 50, 75, 105, 120, 155, 177, 210)):
         replay.seek(then.time_s)
         now = replay.snapshot()
         assert (now.number, now.limit, now.model) == (then.number, then.limit, then.model)

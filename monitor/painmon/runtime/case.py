@@ -12,13 +12,13 @@ from painmon.runtime.calibrator import RECOVERY_S, Calibrator, save_beside
 from painmon.runtime.marks import EventList, MarkedEvent, usual_withhold_s
 from painmon.runtime.outputs import CsvFile, Publisher
 from painmon.runtime.readout import Number
-from painmon.runtime.settings import Plan
+from painmon.runtime.settings import BLINDED, Plan
 from painmon.runtime.snapshot import STALE_S, Phase, Snapshot
 from painmon.runtime.stepper import Stepper
 from painmon.runtime.watch import ReadingWatch
+from painmon.session.reader import Session
 from painmon.session.recorder import Recorder, State
 from painmon.session.records import AlertChange, Mark, Notice, Setting
-from painmon.session.writer import Writer
 from painmon_devices.lsl import items
 from painmon_devices.recording import Event
 
@@ -40,10 +40,15 @@ class Case:
     """Takes what a stream and a user give, and makes records, alerts and snapshots of it."""
 
     def __init__(
-        self, plan: Plan, writer: Writer, csv: CsvFile | None, listen: Listener, now_s: float
+        self,
+        plan: Plan,
+        session: Session,
+        recorder: Recorder,
+        csv: CsvFile | None,
+        listen: Listener,
+        now_s: float,
     ) -> None:
-        """Carry on from whatever `writer` holds. `now_s` is on the clock of arrival times."""
-        session = writer.session
+        """Carry on from whatever `session` holds. `now_s` is on the clock of arrival times."""
         self._plan, self._csv, self._listen = plan, csv, listen
         self._stored = session.case
         self._publisher = Publisher(session.case) if plan.settings.publish else None
@@ -51,14 +56,15 @@ class Case:
         self._board = AlertBoard(self._tell, latch=plan.settings.attended)
         self._board.restore(session.entries(AlertChange))
         self._calibrator: Calibrator | None = None
-        self._now_s, self._arrived_s, self._latency_s = now_s, now_s + _FIRST_SAMPLE_S, 0.0
+        self._now_s, self._arrived_s = now_s, now_s + _FIRST_SAMPLE_S
+        self._latency_s: float | None = 0.0
         self._heard = False
         self._silence_until_s = -math.inf
         self._stranger = ""
         self._has_sound = True
         self.fault: str | None = None
         """Why processing has stopped, if it has. Samples are still recorded."""
-        self.recorder = Recorder(writer)
+        self.recorder = recorder
         watch = ReadingWatch(self._board)
         self._stepper = Stepper(session, self.recorder, watch, plan.blinded, self._show)
         earlier = self._stepper.catch_up(session)
@@ -67,7 +73,7 @@ class Case:
         if plan.model != self._stepper.engine.model:
             self._stepper.apply(UseModel(plan.model))
         if plan.blinded:
-            self._set("blinded", True)
+            self._set(BLINDED, True)
 
     @property
     def time_s(self) -> float:
@@ -87,6 +93,8 @@ class Case:
             case Event():
                 self.recorder.add(item)
                 self._withhold(self._events.add_marker(item))
+            case items.Notice(items.NoticeKind.GAP, time_s, message):
+                self._listen(Notice(time_s, item.kind, message))  # The session logs gaps itself.
             case items.Notice(kind, time_s, message):
                 self._stranger = _STRANGERS.get(kind, self._stranger)
                 self._tell(Notice(time_s, kind, message))
@@ -96,6 +104,8 @@ class Case:
     def tick(self, now_s: float) -> None:
         """Let time pass: notice silence and trouble with the disk, and step a calibration."""
         self._now_s = now_s
+        if self._latency_s is None:
+            self._latency_s = now_s - self._arrived_s
         health, time_s = self.recorder.health, self.time_s
         if health.state is State.STOPPED:
             self.fault = self.fault or "The recorder has stopped"
@@ -143,7 +153,7 @@ class Case:
             audio_pause_left_s=max(self._silence_until_s - self._now_s, 0.0),
             signals=stepper.signals if number is stepper.number else None,
             sample_at_s=self._arrived_s if self._heard else None,
-            latency_s=self._latency_s,
+            latency_s=self._latency_s or 0.0,
             calibration=self._calibrator.state if self._calibrator else None,
             session=self.recorder.path,
         )
@@ -226,7 +236,7 @@ class Case:
             stepper.apply(NewBaseline())
         self.recorder.add(chunk)
         self._arrived_s, self._heard, self._stranger = samples.arrived_s, True, ""
-        self._latency_s = self._now_s - samples.arrived_s
+        self._latency_s = None
         try:
             if not self.fault:
                 stepper.step(chunk)

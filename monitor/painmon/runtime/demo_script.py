@@ -19,7 +19,7 @@ CASE_CODE = "DEMO"
 BASELINE_S = 60.0
 """Sent ahead in one burst, so that there is a reading at once."""
 
-_PATIENT = replace(make_patient("demo", responder=True), background_um=0.4)
+PATIENT = replace(make_patient("demo", responder=True), response_um=0.7, background_um=0.4)
 _LIFT_S, _DRUG_S, _WITHHOLD_S = 160.0, 215.0, 180.0
 _AFTERWARDS_S, _EVERY_S = 420.0, 75.0
 
@@ -38,8 +38,8 @@ class Scene:
 def scenes() -> Iterator[Scene]:
     """Three minutes from the end of the baseline, then a stimulus now and then, for ever."""
     yield Scene(0, "A simulated, calibrated patient at rest. Responses are far larger than real.")
-    yield Scene(68, "Intubation, which is noxious: watch the number rise.", "intubation", NOXIOUS)
-    yield Scene(93, "The response has passed. Its alert stays until it is acknowledged.")
+    yield Scene(66, "Intubation is noxious. A response takes about 20 s.", "intubation", NOXIOUS)
+    yield Scene(94, "The response has passed. Its alert stays until it is acknowledged.")
     yield Scene(105, "A light touch, which is innocuous: expect no alert.", INNOCUOUS, INNOCUOUS)
     yield Scene(130, "Incision, which is noxious.", "incision", NOXIOUS)
     yield Scene(_LIFT_S, "An optode lifts. The monitor names it, and carries on with the rest.")
@@ -56,14 +56,14 @@ def scenes() -> Iterator[Scene]:
 def theatre() -> Simulator:
     """The patient, living through `scenes`."""
     stimuli = (Event(s.time_s, s.stimulus, STIMULUS_S) for s in scenes() if s.stimulus)
-    return Simulator(_PATIENT, stimuli, [Lifted(_LIFT_S, 20, "S1"), Vasopressor(_DRUG_S)])
+    return Simulator(PATIENT, stimuli, [Lifted(_LIFT_S, 20, "S1"), Vasopressor(_DRUG_S)])
 
 
 def calibrated_model() -> Model:
     """The pretrained model, calibrated on the patient's earlier runs as any other would be."""
     runs = []
     for number, task in enumerate(("rest", "electrical"), 1):
-        recording = simulate(_PATIENT, *protocol(task), run=number)
+        recording = simulate(PATIENT, *protocol(task), run=number)
         probe = recording.info.probe
         runs.append(Run(recording, Montage(probe, tuple(range(len(probe.pairs)))), task, task))
     return calibrate(load(), runs, [NOXIOUS], CASE_CODE).model

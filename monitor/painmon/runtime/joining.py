@@ -1,6 +1,6 @@
 """Starting or resuming a case, once its stream has been found."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict
 from datetime import UTC, datetime
 
@@ -10,6 +10,7 @@ from painmon.runtime.outputs import CsvFile
 from painmon.runtime.settings import Plan
 from painmon.session import records
 from painmon.session.folder import new_session_path
+from painmon.session.recorder import Recorder
 from painmon.session.writer import Writer
 from painmon_devices import limits
 from painmon_devices.lsl.items import Connected, Identity, Resume
@@ -40,7 +41,9 @@ def join(plan: Plan, stream: Connected, listen: Listener, now_s: float) -> Case:
         case = records.Case(plan.case_code, stream.info, montage, asdict(stream.identity))
         writer = Writer.create(settings.session or new_session_path(case.code), case, plan.model)
     with ExitStack() as undo:
-        undo.callback(writer.close)
-        csv = CsvFile(settings.out) if settings.out else None
+        recorder = Recorder(writer)
+        undo.callback(recorder.close, ended=False)
+        csv = undo.enter_context(closing(CsvFile(settings.out))) if settings.out else None
+        joined = Case(plan, writer.session, recorder, csv, listen, now_s)
         undo.pop_all()
-    return Case(plan, writer, csv, listen, now_s)
+    return joined

@@ -4,6 +4,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,7 +55,10 @@ class LiveCase:
         )
         stream = settings.stream
         self._acquisition = Acquisition(stream, plan.profile, settings.peer, resumption(plan))
-        warm_up()  # while the search for streams is under way
+        with ExitStack() as undo:
+            undo.callback(self._acquisition.stop)
+            warm_up()  # while the search for streams is under way
+            undo.pop_all()
         self._thread = threading.Thread(target=self._run, name="processing", daemon=True)
         self._thread.start()
 

@@ -79,7 +79,10 @@ class OptodeMap:
 
     def _blame(self, faults: Sequence[Fault]) -> set[str]:
         """The fewest optodes that explain the dead pairs, starting with the worst hit."""
-        dead = {i for i, fault in enumerate(faults) if fault.is_dead and fault is not Fault.NO_DATA}
+        if not any(fault.is_dead and fault is not Fault.NO_DATA for fault in faults):
+            return set()
+        # The noise under a lifted optode passes for motion in some of its pairs, by turns.
+        dead = {index for index, fault in enumerate(faults) if fault is not Fault.NONE}
         if len(dead) == len(faults):
             return set(self._pairs)
         share = {name: len(pairs & dead) / len(pairs) for name, pairs in self._pairs.items()}

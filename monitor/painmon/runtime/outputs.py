@@ -14,7 +14,6 @@ class CsvFile:
     """The readings CSV, which can be followed as it grows. Rows wait out a full disk."""
 
     def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
         self._file = path.open("wb", buffering=0)
         self._waiting = bytearray(f"{table.HEADER}\n".encode())
         self.problem = ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +12,15 @@ from painmon.engine.montage import choose_montage
 from painmon.session.folder import check_case_code, new_case_code
 from painmon.session.output import check_output
 from painmon.session.reader import Session
+from painmon.session.records import Setting
 from painmon.session.writer import check_same_case
 from painmon_devices.errors import InputError
 from painmon_devices.profiles import Profile, load_profile
 from painmon_models import model_file
 from painmon_models.model import Model
+
+BLINDED = "blinded"
+"""The name under which a session records that it is blinded."""
 
 _log = logging.getLogger(__name__)
 
@@ -66,12 +71,10 @@ def make_plan(settings: CaseSettings) -> Plan:
     if settings.model:
         _check_owner(model, code, settings.model)
     if settings.out:
-        check_output(settings.out, settings.model)
-        if settings.session and settings.session.resolve() == settings.out.resolve():
-            raise InputError(f"{settings.out} cannot be both --session and --out. Rename one.")
+        _check_out(settings.out, settings)
     # Forgetting --blinded after a crash must not unblind a trial.
-    latest = stored.readings(stored.duration_s - 2) if stored else []
-    blinded = settings.blinded or any(shown.blinded for shown in latest)
+    earlier = stored.entries(Setting) if stored else []
+    blinded = settings.blinded or any(setting.name == BLINDED for setting in earlier)
     return Plan(settings, code, model, profile, blinded, stored)
 
 
@@ -79,6 +82,15 @@ def _stored(path: Path | None) -> Session | None:
     if path is None or not path.exists() or (path.is_file() and not path.stat().st_size):
         return None
     return Session(path)
+
+
+def _check_out(out: Path, settings: CaseSettings) -> None:
+    check_output(out, settings.model)
+    if settings.session and settings.session.resolve() == out.resolve():
+        raise InputError(f"{out} cannot be both --session and --out. Rename one.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(out if out.exists() else out.parent, os.W_OK):
+        raise InputError(f"{out} cannot be written: you may not write there. Choose another place.")
 
 
 def _check_resumable(

@@ -8,7 +8,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 
 from painmon.engine import table
 from painmon.engine.reading import Reading
@@ -27,27 +27,28 @@ _log = logging.getLogger(__name__)
 def run_in_terminal(begin: Callable[[Listener], LiveCase], duration_s: float | None) -> int:
     """Run a case for this long, or until Ctrl-C or SIGTERM. Return the exit status."""
     printer, interrupted = _Printer(), False
+    case: LiveCase | None = None
 
     def interrupt(*_: object) -> None:
         nonlocal interrupted
         interrupted = True
+        if case is None:  # There is nothing to save yet, and compiling can take a minute.
+            sys.exit(0)
 
     with ExitStack() as undo:
         for number in (signal.SIGINT, signal.SIGTERM):
             undo.callback(signal.signal, number, signal.signal(number, interrupt))
         case = begin(printer.entries.put)
-        undo.callback(lambda: printer.show(case.snapshot()))
+        undo.callback(printer.show, case)
         undo.enter_context(closing(case))
         _log.info("Waiting for %s.", repr(name) if (name := case.snapshot().source) else "a stream")
         deadline_s = time.monotonic() + (math.inf if duration_s is None else duration_s)
         while case.alive and printer.is_read and not interrupted and time.monotonic() < deadline_s:
             time.sleep(_POLL_S)
-            printer.show(case.snapshot())
+            printer.show(case)
     if case.error:
         raise case.error
-    if session := case.snapshot().session:
-        _log.info("The case is saved in %s", session)
-    elif not interrupted:
+    if case.snapshot().session is None and not interrupted:
         raise InputError(
             "No stream came in time, so nothing was recorded. Start the device's sender; "
             "`painmon streams` lists what can be seen."
@@ -61,10 +62,11 @@ class _Printer:
     def __init__(self) -> None:
         self.entries: queue.SimpleQueue[Reading | AlertChange | Notice] = queue.SimpleQueue()
         self.is_read = True
-        self._introduced = self._stale = False
+        self._introduced = self._stale = self._refused = False
         self._caption = ""
 
-    def show(self, snapshot: Snapshot) -> None:
+    def show(self, case: LiveCase) -> None:
+        snapshot = case.snapshot()
         if snapshot.session is None:
             return
         lines = [] if self._introduced else [table.HEADER]
@@ -91,8 +93,12 @@ class _Printer:
                 print(*lines, sep="\n", flush=True)
         except BrokenPipeError:  # as with `| head`
             self.is_read = False
-            with suppress(OSError):  # Python flushes again as it exits, and would complain.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            # Python flushes again as it exits, and would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:  # A full disk under stdout is no reason to end the case.
+            if not self._refused:
+                _log.warning("Readings cannot be printed: %s", error.strerror)
+            self._refused = True
 
 
 def _introduce(snapshot: Snapshot) -> None:

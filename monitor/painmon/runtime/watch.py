@@ -20,7 +20,7 @@ class ReadingWatch:
         """Take the next reading. `advice` names the optodes to reseat, if there are any."""
         status, time_s = reading.status, reading.time_s
         self._board.set(AlertKind.PAIN, reading.alert, time_s)
-        is_whole = status in (Status.NO_DATA, Status.PROBE_OFF, Status.SATURATED)
+        is_whole = status in (Status.NO_DATA, Status.PROBE_OFF, Status.SATURATED, Status.MOTION)
         conditions = (
             (AlertKind.PROBE_OFF, status is Status.PROBE_OFF, advice or "Reseat the probe"),
             (AlertKind.SATURATION, status is Status.SATURATED, "Shade the probe or lower the gain"),
