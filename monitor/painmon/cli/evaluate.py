@@ -1,0 +1,56 @@
+"""`painmon evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from painmon.cli import options
+from painmon.cli.progress import show_progress
+from painmon_devices.errors import InputError
+
+
+def command(
+    folder: options.Cohort,
+    out: Annotated[Path, Option(metavar="FOLDER", help="For report.html and results.json.")],
+    recipe: options.Recipe = "bedside",
+    model: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Evaluate this model, or 'pretrained', as it is and with its own recipe. Default:"
+            " train by folds over patients.",
+        ),
+    ] = None,
+    pain: options.Pain = None,
+    false_alerts: options.FalseAlerts = 2.0,
+    paper_chain: Annotated[
+        bool,
+        Option("--paper-chain", help="For the paper's tables, use its offline preprocessing."),
+    ] = False,
+    device: options.Device = None,
+    channels: options.Channels = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Validate a recipe or a model on a cohort, with controls and the paper's tables."""
+    from painmon.engine.montage import own_montage
+    from painmon.offline.cohort import open_cohort
+    from painmon.offline.evaluation import conclusions, report
+    from painmon.offline.evaluation.results import Settings
+    from painmon.offline.evaluation.running import evaluate
+    from painmon_devices.profiles import load_profile
+    from painmon_models.model_file import load
+
+    if out.is_file():
+        raise InputError(f"{out} is a file. Give a folder name.")
+    given = None if model is None else load(None if model.lower() == "pretrained" else Path(model))
+    known = own_montage(given) if given else None
+    cohort = open_cohort(folder, load_profile(device), channels, known)
+    settings = Settings(recipe, tuple(pain or ()), false_alerts, seed, paper_chain)
+    with show_progress() as progress:
+        results = evaluate(cohort, settings, given, progress)
+    report.write(results, out)
+    print(*conclusions.conclusions(results), sep="\n")
+    for line in (*conclusions.gaps(results), *conclusions.limits(results)[:-1]):
+        print(f"Note: {line}")
+    print(f"Report: {out / 'report.html'}")
