@@ -1,6 +1,7 @@
 """Whole cases, by touch alone, over real LSL."""
 
 import re
+from pathlib import Path
 
 import pytest
 from PySide6.QtGui import QDesktopServices
@@ -65,7 +66,7 @@ def test_from_the_start_page_to_the_report(flow, user, bedside, passes, monkeypa
     passes(60)
     user.touches("Incision")
     bedside.stimulate("noxious")
-    passes(16)
+    passes(24)
     user.sees("Pain response")
     user.touches("Pause audio")
     user.sees("Audio paused\n1:5")
@@ -98,8 +99,7 @@ def test_from_the_start_page_to_the_report(flow, user, bedside, passes, monkeypa
     user.sees("Case P17 has ended")
     user.touches("Open the report")
     user.until(lambda: opened)
-    with open(opened[0].toLocalFile(), encoding="utf-8") as report:  # noqa: PTH123
-        assert "P17" in report.read()
+    assert "P17" in Path(opened[0].toLocalFile()).read_text("utf-8")
     session = only_session()
     assert session.tally.ended
     assert [mark.event.label for mark in session.marks()][12:] == ["incision", "note"]

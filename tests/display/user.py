@@ -50,7 +50,7 @@ class User:
     def sees(self, text):
         def check():
             self.qtbot.wait(30)
-            assert text in self.reads()
+            assert text in (seen := self.reads()), seen.replace("\n", " | ")
 
         self.qtbot.waitUntil(check, timeout=PATIENCE_MS)
 

@@ -81,14 +81,16 @@ class EventEditor(Sheet):
         self._case, self._withhold_s = case, withhold_s
         self._when, self._kind, self._withheld, self._note = when, kind, withheld, note
         marked = [event for event in reversed(case.snapshot().events) if event.editable]
-        events.fill([(f"{clock(e.time_s)}{DOT}{event_name(e)}", e) for e in marked])
+        events.fill(
+            [(f"{clock(e.time_s)}{DOT}{event_name(e)}", e) for e in marked], "None marked yet"
+        )
         events.currentRowChanged.connect(lambda index: self._choose(marked[index]))
-        events.setCurrentRow(0)
+        last_marked = max(range(len(marked)), key=lambda index: marked[index].key, default=0)
+        events.setCurrentRow(last_marked)
         events.setFocus()
         note.returnPressed.connect(lambda: self._finish(remove=False))
         if not marked:
             form.setEnabled(False)
-            when.setText("No event has been marked yet.")
 
     def _choose(self, event: MarkedEvent) -> None:
         self._note.setText(event.note)

@@ -111,7 +111,8 @@ class OptodeTable(Canvas[tuple[Optode, ...]]):
     def draw(self, painter: Painter, value: tuple[Optode, ...]) -> None:
         painter.box(painter.area)
         room = int((painter.area.height() - 48) / (_ROW_HEIGHT - 8))
-        rows = value if len(value) <= room else sorted(value, key=lambda each: each.grade)[:room]
+        weakest = sorted(value, key=lambda each: (not each.reseat, each.grade))[:room]
+        rows = sorted(weakest, key=lambda each: (not each.is_source, int(each.name[1:])))
         height = min(_ROW_HEIGHT, (painter.area.height() - 48) / max(len(rows), 1))
         width = painter.area.width()
 

@@ -150,14 +150,18 @@ class Picker(QListWidget, Generic[T]):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         QScroller.grabGesture(self.viewport())
+        self._empty = label(role="muted", centred=True)
+        self.viewport().setLayout(column(self._empty, margin=20))
 
     @property
     def value(self) -> T | None:
         rows = self.selectedIndexes()
         return self._entries[rows[0].row()][1] if rows else None
 
-    def fill(self, entries: Sequence[tuple[str, T]]) -> None:
+    def fill(self, entries: Sequence[tuple[str, T]], if_empty: str = "") -> None:
         """List these texts, each standing for a value."""
+        self._empty.setText(if_empty)
+        self._empty.setVisible(not entries)
         if list(entries) == self._entries:
             return
         chosen = [self._identity(self._entries[each.row()][1]) for each in self.selectedIndexes()]

@@ -42,9 +42,9 @@ class MonitorPage(QWidget):
             face = face._replace(title=f"{face.title} AS RECORDED")
             unarmed = "" if model.armed else model.arming_reason
             title = f"OTHER MODEL ({model.recipe.name})"
-            self.other_number.present(Face(title, other.number, model.card.threshold, unarmed))
+            self.other_number.present(Face(title, other.number, model.threshold, unarmed))
             self.other_trend.present(
-                replace(stretch, trend=other.trend, limit=model.card.threshold, armed=model.armed)
+                replace(stretch, trend=other.trend, limit=model.threshold, armed=model.armed)
             )
         self.number.present(face)
         self.trend.present(stretch)

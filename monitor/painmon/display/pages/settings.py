@@ -73,7 +73,7 @@ class SettingsPage(QWidget):
         model, card = snapshot.model, snapshot.model.card
         self._limit.value.setText(f"{percent(snapshot.limit)} %")
         self._arming.setText(
-            f"The model's own limit is {percent(card.threshold)} %. "
+            f"The model's own limit is {percent(model.threshold)} %. "
             "A lower limit gives more false alerts."
         )
         for kind, stepper in self._times.items():

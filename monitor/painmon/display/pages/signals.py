@@ -14,6 +14,8 @@ from painmon_devices.recording import Quantity
 _WINDOW_S = 20.0
 _REDRAW_S = 0.25
 _STACKED = 8
+_LARGEST = 1e30
+"""Some devices mark bad samples with huge values, which would overflow the axes."""
 
 
 class SignalsPage(QWidget):
@@ -77,17 +79,25 @@ class SignalsPage(QWidget):
 
     def _present_channel(self, signals: Signals, chosen: int) -> None:
         view, raw, pair = signals.view, signals.raw, signals.montage.pairs[chosen]
-        self._channel.setText(
-            f"{pair.name}, {pair.distance_mm:.0f} mm, grade {view.grade[chosen]:.2f}\n"
-            f"Coupling {view.coupling[chosen]:.2f}, pulse {view.pulse[chosen]:.2f}\n"
-            f"Fault: {view.fault[chosen].name.lower().replace('_', ' ')}"
-        )
-        self._raw.title.setText(f"RAW {signals.quantity.replace('_', ' ').upper()}")
+        values = raw.values[:, chosen].astype(float)
+        light = np.ma.masked_where(~(np.abs(values) < _LARGEST), values)
+        means = light.mean(axis=0)
+        # The two colours differ in level far more than either varies.
+        if signals.quantity is Quantity.INTENSITY:
+            title, change = "RAW LIGHT, % OF MEAN", 100 * (light / means - 1)
+        else:
+            title, change = "RAW, LESS ITS MEAN", light - means
+        self._raw.title.setText(title)
         if signals.quantity is not Quantity.HAEMOGLOBIN:
             self._raw.name(*(f"{nm:.0f} nm" for nm in signals.montage.probe.wavelengths_nm))
-        values = raw.values[:, chosen].astype(float)
-        values[~(np.abs(values) < 1e30)] = np.nan
-        self._raw.draw(raw.time_s - raw.time_s[-1:], values)
+        self._raw.draw(raw.time_s - raw.time_s[-1], change.filled(np.nan))
+        levels = " and ".join(f"{mean:.3g}" for mean in means.filled(np.nan))
+        fault = view.fault[chosen].name.lower().replace("_", " ")
+        self._channel.setText(
+            f"{pair.distance_mm:.0f} mm; means {levels}\n"
+            f"Coupling {view.coupling[chosen]:.2f}, pulse {view.pulse[chosen]:.2f}\n"
+            f"Grade {view.grade[chosen]:.2f}; fault: {fault}"
+        )
 
     def _present_haemoglobin(self, signals: Signals, chosen: int) -> None:
         view, pairs = signals.view, signals.montage.pairs

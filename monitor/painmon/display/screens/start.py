@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFileDialog
 
 from painmon.display.kit.background import in_background
 from painmon.display.kit.controls import Button, Choice, Picker, column, label, panel, row, sized
+from painmon.display.kit.files import FileChooser
 from painmon.display.kit.keyboard import text_field, with_keyboard
 from painmon.display.kit.sheet import Sheet, tell
 from painmon.display.kit.words import DOT
@@ -31,6 +30,8 @@ from painmon_devices.lsl.discovery import Finder, Found
 if TYPE_CHECKING:
     from painmon.display.flow import Flow
     from painmon.runtime.live import LiveCase
+
+_SEARCHING = "Searching for streams.\nCheck that the device is sending over LSL."
 
 
 def _live(settings: CaseSettings) -> LiveCase:
@@ -59,7 +60,6 @@ class StartScreen(Screen):
         self._streams = Picker[Found]("Streams", lambda found: found.identity)
         self._models = Picker[Path | None]("Models")
         self._blinded = Choice({"Show the number": False, "Blinded": True}, False)
-        self._searching = label(role="heading")
         self._start = Button("Start the case", self._start_case, "primary")
         self._interrupted = Picker[Session]("Interrupted cases")
         self._resume = Button("Resume the case", self._resume_case)
@@ -67,7 +67,7 @@ class StartScreen(Screen):
         browse = Button("Another model\N{HORIZONTAL ELLIPSIS}", self._browse_models)
         probe = Button("Probe\N{HORIZONTAL ELLIPSIS}", self._ask_probe)
         lists = row(
-            (column(self._searching, self._streams, probe), 1),
+            (column(label("STREAM", "heading"), self._streams, probe), 1),
             (column(label("MODEL OR CALIBRATION", "heading"), self._models, browse), 1),
             gap=14,
         )
@@ -112,12 +112,9 @@ class StartScreen(Screen):
     def _list_streams(self) -> None:
         every = self._finder.streams() if self._finder else ()
         streams = [found for found in every if not found.description.is_markers]
-        self._streams.fill([(_stream_words(found), found) for found in streams])
+        self._streams.fill([(_stream_words(found), found) for found in streams], _SEARCHING)
         if len(streams) == 1:
             self._streams.setCurrentRow(0)
-        self._searching.setText(
-            "STREAM" if streams else "STREAM: SEARCHING. IS THE DEVICE SENDING?"
-        )
         self._start.setEnabled(self._streams.value is not None)
 
     def _list_models(self) -> None:
@@ -132,23 +129,16 @@ class StartScreen(Screen):
         self._models.setCurrentRow(0)
 
     def _list_interrupted(self, sessions: list[Session]) -> None:
-        self._interrupted.fill([(_session_words(session), session) for session in sessions])
+        self._interrupted.fill([(_session_words(session), session) for session in sessions], "None")
         self._interrupted.setCurrentRow(0)
         self._resume.setEnabled(bool(sessions))
-
-    def _choose_file(self, title: str, chosen: Callable[[Path], object]) -> None:
-        dialog = QFileDialog(self, title, str(sessions_folder()))
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.resize(self.size() * 0.8)
-        dialog.fileSelected.connect(lambda name: chosen(Path(name)))
-        dialog.open()
 
     def _browse_models(self) -> None:
         def add(path: Path) -> None:
             self._browsed = [path]
             self._list_models()
 
-        self._choose_file("Choose a model", add)
+        FileChooser(self.stage, "Choose a model", sessions_folder(), add)
 
     def _ask_probe(self) -> None:
         def done() -> None:
@@ -178,7 +168,7 @@ class StartScreen(Screen):
         def replay(path: Path) -> None:
             self._flow.open_replay(path, self._models.value, *self._device_and_channels())
 
-        self._choose_file("Open a session or a recording", replay)
+        FileChooser(self.stage, "Open a session or a recording", sessions_folder(), replay)
 
     def _start_case(self) -> None:
         found, (device, channels) = self._streams.value, self._device_and_channels()
