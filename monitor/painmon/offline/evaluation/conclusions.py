@@ -54,7 +54,7 @@ def gaps(results: Results) -> list[str]:
 
 def limits(results: Results) -> list[str]:
     """What a reader must not conclude."""
-    model, main, lines = results.model, results.detection["uncalibrated"], []
+    model, lines = results.model, []
     if results.cohort.simulated:
         lines.append(
             "This cohort is simulated, and its responses were put there. The figures compare"
@@ -69,10 +69,6 @@ def limits(results: Results) -> list[str]:
         lines.append("The figures hold only if the model was not trained on these patients.")
     if model and model["calibration"]:
         lines.append("The model is one patient's calibration, which 'uncalibrated' gives to all.")
-    if main.patients < FEW_PATIENTS:
-        lines.append(
-            f"With only {counted(main.patients, 'patient')}, the intervals are too narrow to trust."
-        )
     return [
         *lines,
         "The figures are for the onset of brief, labelled stimuli in patients like these. They say"
@@ -98,10 +94,12 @@ def _detection(results: Results) -> str:
     who = ("simulated " * results.cohort.simulated) + ("held-out " * (not results.model))
     outcome = "told" if _above_chance(main.auc) else "was not shown to tell"
     subject = "the model" if results.model else f"the {results.settings.recipe} recipe"
+    caution = " With so few patients, those are too narrow to trust."
     return (
         f"In {counted(main.patients, who + 'patient')}, without calibration, {subject} {outcome}"
         f" noxious events from other times better than chance: the AUC was"
-        f" {with_interval(main.auc)}{_found(main, results)}."
+        f" {with_interval(main.auc)}{_found(main, results)}. An AUC of 0.5 is chance and 1 is"
+        f" perfect; brackets hold 95% intervals.{caution * (main.patients < FEW_PATIENTS)}"
     )
 
 
@@ -127,7 +125,8 @@ def _alerts(results: Results) -> str:
         where = f"In the {who} whose calibration armed the alert, at the limit stored for each"
     cost = with_interval(point.false_alerts_per_hour, ".1f")
     cost = f"with {cost} false alerts an hour" if cost else "at an unknown cost in false alerts"
-    return f"{where}, {with_interval(point.found, '.0%')} of events were found, {cost}."
+    delay = f" The median delay was {point.delay_s.value:.0f} s." if point.delay_s else ""
+    return f"{where}, {with_interval(point.found, '.0%')} of events were found, {cost}.{delay}"
 
 
 def _innocuous(results: Results) -> str:
@@ -152,7 +151,7 @@ def _controls(results: Results) -> str:
     if auc := aucs.get("shuffled_labels"):
         judgement = "no better than chance, as it should be"
         if _above_chance(auc):
-            judgement = "above chance, which happens by luck in 1 cohort in 40: try another --seed"
+            judgement = "above chance. That may be luck: try another --seed before going on"
         lines.append(f"With shuffled labels the AUC was {auc.value:.2f}, {judgement}.")
     for name, source in (("short_channels", "The scalp"), ("heart_rate", "Heart rate")):
         if not (auc := aucs.get(name)):

@@ -125,10 +125,10 @@ def _reliability(axes: Axes, results: Results) -> None:
         full = np.array([each.positives + each.negatives >= _FEWEST_IN_BIN for each in bins], bool)
         x, y = np.reshape(points, (-1, 2)).T
         colour, label = _COLOURS[name], results.title(name)
-        axes.plot(x[full], y[full], "o-", color=colour, markersize=4, label=label, clip_on=False)
-        axes.plot(x[~full], y[~full], "o", color=colour, mfc="white", markersize=4, clip_on=False)
+        axes.plot(x[full], y[full], "o-", color=colour, markersize=4, label=label)
+        axes.plot(x[~full], y[~full], "o", color=colour, mfc="white", markersize=4)
     axes.set(title="Reliability", xlabel="Probability read", ylabel="Share that were noxious")
-    axes.set(xlim=(0, 1), ylim=(0, 1), box_aspect=1)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), box_aspect=1)
 
 
 def _name_patients(axes: Axes, codes: Sequence[str]) -> None:

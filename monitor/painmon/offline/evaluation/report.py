@@ -21,14 +21,14 @@ def write(results: Results, folder: Path) -> None:
     page = Page(f"Evaluation of {subject}", subtitle, cohort.simulated)
     words = {
         "conclusions": conclusions.conclusions(results),
-        "missing": conclusions.gaps(results),
         "limits": conclusions.limits(results),
     }
+    gaps = conclusions.gaps(results)
     _headlines(page, results)
     page.section("Conclusions")
     for line in words["conclusions"]:
         page.paragraph(line)
-    for line in words["missing"]:
+    for line in gaps:
         page.note(line)
     page.section("What these figures do not show")
     for line in words["limits"]:
@@ -39,7 +39,7 @@ def write(results: Results, folder: Path) -> None:
     if results.paper:
         _paper(page, results.paper, results.settings.paper_chain)
     _method(page, results)
-    write_report(folder, page, words | asdict(results) | words)
+    write_report(folder, page, words | asdict(results) | {"missing": gaps})
 
 
 def _headlines(page: Page, results: Results) -> None:
@@ -49,9 +49,9 @@ def _headlines(page: Page, results: Results) -> None:
     values: dict[str, tuple[Estimate | None, str]] = {
         "AUC, uncalibrated": (plain.auc, "{:.2f}"),
         "AUC, calibrated": (calibrated.auc if calibrated else None, "{:.2f}"),
-        f"Found at {rate:g} false alerts/h": (point.found if point else None, "{:.0%}"),
+        f"Found at {rate:g} false/h": (point.found if point else None, "{:.0%}"),
         "Median delay": (point.delay_s if point else None, "{:.0f} s"),
-        "Time with a reading": (plain.valid_share, "{:.0%}"),
+        "Time with a reading": (plain.valid_share, "{:.1%}"),
     }
     page.headlines({name: form.format(each.value) for name, (each, form) in values.items() if each})
 
@@ -73,6 +73,7 @@ def _detection(page: Page, results: Results) -> None:
                 *(_cell(share, ".1%") for share in (each.quiet_above_half, each.valid_share)),
             )
             for name, each in results.detection.items()
+            if name != "calibrated_armed"
         ),
         "95% intervals, from resampling patients, are in brackets.",
     )
@@ -146,9 +147,14 @@ def _paper(page: Page, paper: PaperTables, offline: bool) -> None:
 
 
 def _method(page: Page, results: Results) -> None:
-    cohort, model, rest = results.cohort, results.model, "Resting runs and the first with noxious"
+    cohort, model = results.cohort, results.model
     page.section("How this was measured")
-    folds = f"{cohort.folds} folds over patients. Scaling, response and tuning are fitted in each."
+    source = "Its scaling, response and tuning are fitted afresh in each fold."
+    if model:
+        source = (
+            f"The {model['recipe']} recipe, trained on {model['trained_on']}, and used as it is."
+            " The baseline, short channels and heart rate are still trained by folds."
+        )
     tests = {
         "theatre": f"Theatre runs, from {THEATRE_FROM_S} s. They never train or calibrate.",
         "remaining_runs": f"Those that do not calibrate, from the end of the {BASELINE_S} s"
@@ -159,12 +165,9 @@ def _method(page: Page, results: Results) -> None:
         negatives = "windows that start at another stimulus, or 10 s or more from a noxious one"
     page.facts(
         {
-            "Model": f"{model['recipe']} recipe, trained on {model['trained_on']}, and used as it"
-            " is. The baseline, short channels and heart rate are trained by folds."
-            if model
-            else "Trained afresh in each fold.",
-            "Folds": folds,
-            "Calibration runs": f"{rest} stimuli.",
+            "Model": source,
+            "Folds": f"{cohort.folds}, over patients.",
+            "Calibration runs": "A patient's resting runs, and their first with noxious stimuli.",
             "Test runs": tests[cohort.tested_on],
             "Noxious labels": _labels(cohort.noxious_labels),
             "Other stimuli": _labels(cohort.other_labels),
