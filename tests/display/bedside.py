@@ -8,13 +8,15 @@ from painmon_devices.simulator import Simulator, make_patient
 
 
 class Bedside:
-    def __init__(self, name="theatre-1"):
-        self.patient = Simulator(make_patient("demo", responder=True), rate_hz=10.0)
+    def __init__(self, name="theatre-1", events=(), rate_hz=10.0):
+        self.patient = Simulator(make_patient("demo", responder=True), events, rate_hz=rate_hz)
         self.light, self._markers = device_outlets(name, name, self.patient.info)
         self._zero_s = pylsl.local_clock()
 
     def send(self, seconds):
-        chunk = self.patient.read(round(seconds * self.patient.info.rate_hz))
+        self.push(self.patient.read(round(seconds * self.patient.info.rate_hz)))
+
+    def push(self, chunk):
         values = chunk.values.reshape(len(chunk.time_s), -1)
         self.light.push_chunk(values, (self._zero_s + chunk.time_s).tolist())
 

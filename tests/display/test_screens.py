@@ -1,0 +1,171 @@
+"""What a live screen shows for snapshots that are made by hand."""
+
+import re
+import time
+from dataclasses import replace
+from unittest.mock import create_autospec
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton
+
+from painmon.display.kit import theme
+from painmon.display.screens.case import LiveScreen
+from painmon.engine.reading import Reading, Status
+from painmon.runtime.alerts import Alert, AlertKind
+from painmon.runtime.live import LiveCase
+from painmon.runtime.marks import NOTE, MarkedEvent
+from painmon.runtime.readout import number_of
+from painmon.runtime.snapshot import STALE_S, Phase, Snapshot
+from painmon.runtime.trend import TrendBuffer
+from painmon_models import model_file
+
+PAGES = ("Probe", "Baseline", "Calibrate", "Signals", "Settings", "Monitor")
+MARKUP = "<b>x</b>"
+
+
+@pytest.fixture
+def case(flow, user):
+    """A stand-in that records commands. `case.becomes(...)` changes its snapshot."""
+    buffer, model = TrendBuffer(), model_file.load(None)
+    readings = [Reading(s, 0.63, Status.OK, 0.52, 0.74, 0.9, 71) for s in range(1, 201)]
+    buffer.extend(readings)
+    card = model.card.model_copy(
+        update={"simulated": False, "real_pain": True, "held_out_auc": 0.9}
+    )
+    armed, number = model.model_copy(update={"card": card}), number_of(readings[-1], buffer.trend())
+    first = Snapshot(np.inf, Phase.RUNNING, "P1", "CW7", armed, 0.72, number, buffer.trend(), 200)
+    case = create_autospec(LiveCase, instance=True)
+    case.error, case.snapshot.return_value = None, first
+
+    def becomes(**changes):
+        case.snapshot.return_value = replace(first, **changes)
+        flow.window.current.frame()
+
+    case.becomes = becomes
+    flow.window.change_to(LiveScreen(case, lambda: None, "Monitor"))
+    return case
+
+
+def has_colour(widget, colour):
+    image = widget.grab().toImage()
+    pixels = np.frombuffer(image.constBits(), np.uint32) & 0xFFFFFF
+    return np.mean(pixels == int(colour[1:], 16)) > 0.03
+
+
+def test_the_number_is_green_when_armed_and_grey_with_its_reason_when_not(flow, user, case):
+    tile = flow.window.current.pages["Monitor"].number
+    assert {"63", "52\N{EN DASH}74 %", "71", "Good"} <= set(user.reads().splitlines())
+    assert has_colour(tile, theme.GREEN)
+    case.becomes(model=model_file.load(None))
+    assert "trained on simulation" in user.reads(tile)
+    assert has_colour(tile, theme.UNARMED)
+    assert not has_colour(tile, theme.GREEN)
+
+
+def test_the_number_goes_when_snapshots_stop_coming(user, case):
+    case.becomes(made_at_s=time.monotonic() - STALE_S + 0.2)
+    user.sees("Processing stopped")
+    assert "63" not in user.reads()
+
+
+def test_the_number_goes_when_no_snapshot_can_be_had(user, case, qtbot):
+    case.becomes(made_at_s=time.monotonic() - STALE_S + 0.2)
+    case.snapshot.side_effect = RuntimeError
+    with qtbot.captureExceptions():
+        user.sees("Processing stopped")
+        case.snapshot.side_effect = None
+
+
+def test_medium_priority_flashes_and_low_priority_and_acknowledged_alerts_do_not(flow, case):
+    screen, snapshot = flow.window.current, case.snapshot()
+    pain, motion = Alert(AlertKind.PAIN, 190), Alert(AlertKind.MOTION, 190)
+
+    def lit(alerts, area, colour):
+        for now_s in np.arange(0, 5, 0.1):
+            screen.alerts.present(replace(snapshot, alerts=alerts), now_s, with_number=False)
+            image = area.grab().toImage()
+            yield image.pixelColor(area.width() - 80, 8).name() == colour
+
+    flashing = list(lit((pain, motion), screen.alerts.pain, theme.MEDIUM_PRIORITY))
+    assert 0.4 <= np.count_nonzero(np.diff(flashing)) / 2 / 5 <= 0.8
+    assert all(lit((pain, motion), screen.alerts.technical, theme.LOW_PRIORITY))
+    heard = (replace(pain, acknowledged=True),)
+    assert not any(lit(heard, screen.alerts.pain, theme.MEDIUM_PRIORITY))
+
+
+def test_an_alert_can_be_acknowledged_while_a_note_is_being_typed(user, case):
+    user.presses("N")
+    user.types("a p1")
+    case.becomes(alerts=(Alert(AlertKind.PAIN, 190),), time_s=207)
+    case.acknowledge.assert_not_called()
+    user.touches("Acknowledge", "Done")
+    case.acknowledge.assert_called_once()
+    case.mark.assert_called_once_with(NOTE, "a p1", ago_s=7)
+
+
+def test_keys_do_what_buttons_do(user, case):
+    case.becomes(alerts=(Alert(AlertKind.PAIN, 190),), events=(MarkedEvent(1, 100, "dye"),))
+    user.presses("A", "P", "4", "E", "Tab", "Tab", "Tab", "Return")
+    case.acknowledge.assert_called_once()
+    case.pause_audio.assert_called_once()
+    case.mark.assert_called_once_with("vasopressor", withhold_s=600)
+    assert "At 0:40" in user.reads()
+    user.presses("Esc", "F6")
+    assert "Alert above" in user.reads()
+    user.presses("4")
+    case.mark.assert_called_once()
+
+
+def test_an_event_can_change_its_kind_and_time_but_not_leave_the_case(user, case):
+    case.becomes(events=(MarkedEvent(1, 100, "opioid"),))
+    user.touches("Edit events", "\N{MINUS SIGN}5 min", "+10 s", "Kind: more")
+    user.touches("Number withheld for: less", "Save")
+    case.correct.assert_called_once_with(MarkedEvent(1, 10, "vasopressor", withhold_s=540))
+
+
+def test_the_limit_moves_to_round_figures(user, case):
+    user.touches("Settings", "Alert above: more", "Alert above: less")
+    assert [call.args for call in case.set_limit.call_args_list] == [(0.75,), (0.7,)]
+
+
+def test_a_new_baseline_in_mid_case_is_confirmed_first(user, case):
+    user.touches("Probe", "Take the baseline", "Cancel")
+    case.new_baseline.assert_not_called()
+    user.touches("Take the baseline", "Take a new baseline")
+    case.new_baseline.assert_called_once()
+
+
+def test_markup_stays_text_and_every_page_says_what_the_data_are(user, case):
+    model = case.snapshot().model
+    model = model.model_copy(update={"card": model.card.model_copy(update={"trained_on": MARKUP})})
+    events = (MarkedEvent(1, 100, NOTE, MARKUP),)
+    case.becomes(source=MARKUP, events=events, model=model, simulated=True, replayed=True)
+    counts = []
+    for page in (*PAGES, "Edit events"):
+        user.touches(page)
+        text = user.reads()
+        counts.append(text.count(MARKUP))
+        assert {"RESEARCH USE ONLY", "SIMULATION", "REPLAY"} <= set(text.splitlines())
+        assert re.search(r"^63( %)?$", text, re.MULTILINE)
+    assert counts == [1, 1, 1, 1, 2, 2, 3]
+    formats = {label.textFormat() for label in user.window.findChildren(QLabel)}
+    assert formats == {Qt.TextFormat.PlainText}
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (1280, 1024), (3840, 2160)])
+def test_every_button_is_whole_and_glove_sized(user, case, size):
+    case.becomes(caption="A caption takes room too", events=(MarkedEvent(1, 100, "dye"),))
+    window, scale = user.window, size[0] / 1280
+    window.resize(*size)
+    for step in (*PAGES, "Edit events", "Keyboard"):
+        user.touches(step)
+        QApplication.processEvents()
+        buttons = [button for button in user.visible(QPushButton) if button.isEnabled()]
+        boxes = [QRect(b.mapTo(window, b.rect().topLeft()), b.size()) for b in buttons]
+        for button, box in zip(buttons, boxes, strict=True):
+            assert min(box.width(), box.height()) >= 54 * scale, button.text()
+            assert box.width() > button.fontMetrics().horizontalAdvance(button.text())
+            assert window.rect().contains(box)
+            assert sum(box.intersects(other) for other in boxes) == 1, button.text()
