@@ -23,6 +23,9 @@ def _serve_joblib() -> None:
 if __name__ == "__main__":
     if sys.platform == "win32":  # joblib cannot start frozen workers there.
         os.environ["JOBLIB_MULTIPROCESSING"] = "0"
+    else:  # The browser that shows a report must load the system's libraries, not ours.
+        os.environ["LD_LIBRARY_PATH"] = os.environ.pop("LD_LIBRARY_PATH_ORIG", "")
+        os.environ["PYINSTALLER_RESET_ENVIRONMENT"] = "1"
     multiprocessing.freeze_support()
     _serve_joblib()
 

@@ -20,8 +20,12 @@ UNUSED_MODULES = [
     *("PySide6.QtQml", "PySide6.QtQuick", "PySide6.QtMultimediaWidgets", "pyqtgraph.opengl"),
 ]
 UNUSED_FILES = re.compile(
-    r"PySide6/.*(translations/|Qml|Quick|Pdf|VirtualKeyboard|virtualkeyboard|qpdf|[eE]gl[fF][sS])"
-    r"|plugins/(platformthemes|tls|networkinformation|egldeviceintegrations|generic)/"
+    r"Qt6(Qml|Quick|Pdf|VirtualKeyboard|EglF)|PySide6/.*translations/"
+    r"|plugins/(egldeviceintegrations|generic|networkinformation|platformthemes|tls)/"
+    r"|plugins/.*q(eglfs|linuxfb|pdf|tvirtualkeyboard|vnc)"
+    # Only the GTK theme needs these; and tones need no codecs.
+    r"|^lib(atk|atspi|cairo|epoxy|gdk|gio|gtk|harfbuzz\.|pango|pixman)"
+    r"|plugins/multimedia/|FFmpegStub|(av(codec|format|util)|sw(resample|scale))[-.]"
     r"|matplotlib/mpl-data/sample_data/|sklearn/datasets/(data|descr|images)/"
 )
 
