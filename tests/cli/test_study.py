@@ -110,6 +110,15 @@ def test_bad_options_are_refused_and_write_nothing(cli, pair, tmp_path, words, c
     assert not (tmp_path / "out").exists()
 
 
+def test_cells_that_cannot_be_used_are_named(cli, tmp_path):
+    cohort = write_cohort(tmp_path / "cohort", 3, [("electrical", 1)])
+    rows = ["participant_id\tAge\tDrug", "sub-01\t30\tyes", "sub-02\t41\tno", "sub-03\tfifty\tno"]
+    (cohort / "participants.tsv").write_text("\n".join(rows))
+    printed = cli("study", "maps", cohort, "--out", tmp_path / "out").stdout
+    assert "such as 'fifty'" in printed
+    assert "such as 'yes'" in printed
+
+
 def test_a_cohort_is_not_its_own_replication(cli, pair, tmp_path):
     assert cli("study", "maps", pair, "--second", pair, "--out", tmp_path).returncode == 2
 

@@ -43,10 +43,12 @@ def test_finds_a_planted_relation_and_none_after_shuffling():
     assert np.quantile(scores, 0.9) < 0.1
 
 
-def test_permutation_p():
+def test_permutation_p_is_least_for_a_relation_and_uniform_without(monkeypatch):
+    monkeypatch.setattr("painmon.study.stats.lasso_pcr.SHUFFLES", 20)
     maps, outcome = planted(43, 16)
-    assert shuffled_p(maps, outcome, 0) == 0.005
-    assert shuffled_p(maps, outcome[::-1], 0) > 0.05
+    assert shuffled_p(maps, outcome, 0) == 0.05
+    unrelated = np.random.default_rng(1).normal(size=(8, 43))
+    assert 0.3 < np.mean([shuffled_p(maps, ratings, 0) for ratings in unrelated]) < 0.75
 
 
 def test_a_patients_own_rating_never_reaches_their_prediction():

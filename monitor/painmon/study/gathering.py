@@ -96,15 +96,20 @@ def gather(
         example=example,
         used_columns={option: name for option, name in used.items() if name},
         event_columns=event_columns,
-        notes=[*_notes(everything, placed, trials), *_unread_cells(placed, used, columns)],
+        notes=[
+            *_notes(everything, placed, trials),
+            *_unread_cells(placed, used, columns),
+            *_unread_visits(runs, used["drug"], columns),
+        ],
     )
 
 
 def _drug_column(wanted: str | None, columns: Mapping[str, Sequence[str]], visits: set[str]) -> str:
     """The column that names each patient's analgesic visit. One of yes and no, say, does not."""
     name = find_column("drug", wanted, columns)
-    named = {visit_key(cell) for cell in columns.get(name, ()) if cell}
-    if len(visits) > 1 and named <= set(map(visit_key, visits)):
+    keys = set(map(visit_key, visits))
+    named = [visit_key(cell) in keys for cell in columns.get(name, ()) if cell]
+    if len(visits) > 1 and sum(named) >= 0.8 * len(named):
         return name
     if wanted and name:
         raise InputError(
@@ -219,6 +224,18 @@ def _notes(
         yield (
             f"{lost.sum()} of {lost.size} single-trial responses (trials by channels) were left "
             "out for a gap, a dead channel or the end of a run."
+        )
+
+
+def _unread_visits(runs: Runs, used: str, columns: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    name = used or find_column("drug", None, columns)
+    drugged = set(runs.patient[runs.drug].tolist())
+    if unread := [
+        cell for n, cell in enumerate(columns.get(name, ())) if cell and n not in drugged
+    ]:
+        yield (
+            f"Under {name} in participants.tsv, cells that name no analgesic visit: {len(unread)}, "
+            f"such as '{unread[0]}'. All of those patients' runs count as drug free."
         )
 
 

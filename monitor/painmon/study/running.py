@@ -54,7 +54,8 @@ def run_study(
                 raise
             study = replace(study, notes=[*study.notes, str(error)])
     if analysis == "reliability" and model.card.trained_on == study.name:
-        note = f"The model was trained on {study.name}. If that is this cohort, it flatters."
+        note = f"The model was trained on a folder called {study.name}. If that was this cohort, "
+        note += "the index looks better here than it will in new patients."
         study = replace(study, notes=[*study.notes, note])
     if others:
         study = replace(study, second=gather(others[0], settings, None, study.layout, progress))
