@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from painmon.engine.controls import NewBaseline, SetLimit, UseModel, Withhold
 from painmon.engine.reading import Reading
+from painmon.engine.withholding import usual_withhold_s
 from painmon.runtime.alerts import AUDIO_PAUSE_S, AlertBoard, AlertKind
 from painmon.runtime.calibrator import RECOVERY_S, Calibrator, save_beside
-from painmon.runtime.marks import EventList, MarkedEvent, usual_withhold_s
+from painmon.runtime.marks import EventList, MarkedEvent
 from painmon.runtime.outputs import CsvFile, Publisher
 from painmon.runtime.readout import Number
 from painmon.runtime.settings import BLINDED, Plan

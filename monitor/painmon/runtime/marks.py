@@ -1,19 +1,17 @@
-"""Events that the user marks, and how long some of them withhold the number."""
+"""A case's events: those that the user marks, and a stream's markers."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from painmon.engine.withholding import usual_withhold_s
 from painmon.session.records import Mark
-from painmon_devices.labels import same_label
 from painmon_devices.recording import Event
 
 ONE_TOUCH = ("incision", "intubation", "opioid", "vasopressor", "dye", "table tilt")
 NOTE = "note"
 """The label of a free-text event."""
-WITHHOLD_S = {"vasopressor": 600.0, "dye": 1800.0, "table tilt": 180.0}
-"""Dye distorts the light for up to 28 min. The other two times are assumptions."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +34,6 @@ class MarkedEvent:
         """The session's record of this event, or of its correction or removal."""
         event = Event(self.time_s, self.label)
         return Mark(entered_s, self.key, event, self.note, self.withhold_s, removed)
-
-
-def usual_withhold_s(label: str) -> float:
-    """How long an event with this label withholds the number, unless the user says otherwise."""
-    return next((time_s for kind, time_s in WITHHOLD_S.items() if same_label(kind, label)), 0.0)
 
 
 class EventList:

@@ -27,8 +27,8 @@ from painmon.display.rail import RailButton
 from painmon.display.sound import Speaker
 from painmon.display.transport import Transport
 from painmon.display.window import Screen
+from painmon.engine.withholding import WITHHOLD_S
 from painmon.runtime.alerts import Priority
-from painmon.runtime.marks import WITHHOLD_S
 from painmon.runtime.snapshot import Snapshot, SnapshotSource
 
 if TYPE_CHECKING:
