@@ -33,7 +33,7 @@ def as_run(recording, task=""):
     return Run(recording, whole(recording.info.probe), f"run-{task}", task)
 
 
-def readings(recording, model=None, controls=()):
+def readings(recording, model=None, controls=None):
     return score(recording, model or pretrained(), whole(recording.info.probe), controls)
 
 

@@ -14,7 +14,7 @@ from painmon.engine.engine import CLEARS_AT, Engine
 from painmon.engine.montage import choose_montage
 from painmon.engine.scoring import score
 from painmon_devices.files import read_recording
-from painmon_devices.recording import Chunk
+from painmon_devices.recording import Chunk, Event
 from painmon_devices.simulator import faults
 from painmon_models.model import Classifier, Model, Recipe
 from tests.patients import (
@@ -123,6 +123,13 @@ def test_controls_take_effect_at_their_sample():
     spans = {(50, 99): "ok", (131, 149): "ok", (151, 190): "baseline", (196, 219): "ok"}
     for span, status in (spans | {(221, 260): "baseline", (266, 300): "ok"}).items():
         assert statuses(found, *span) == {status}
+
+
+def test_a_recordings_own_drug_events_withhold_the_number():
+    found = readings(replace(light(300), events=(Event(60.5, "Table Tilt"), Event(70, "opioid"))))
+    assert [statuses(found, *span) for span in ((50, 60), (61, 240), (241, 300))] == [
+        *({"ok"}, {"withheld"}, {"ok"})
+    ]
 
 
 def test_the_alert_needs_arming_and_has_hysteresis():

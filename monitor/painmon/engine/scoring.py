@@ -12,7 +12,10 @@ from painmon_models.model import Model
 
 
 def score(
-    recording: Recording, model: Model, montage: Montage, controls: Iterable[StampedControl] | None = None
+    recording: Recording,
+    model: Model,
+    montage: Montage,
+    controls: Iterable[StampedControl] | None = None,
 ) -> list[Reading]:
     """Exactly the readings that the live monitor gives for these samples and controls.
 

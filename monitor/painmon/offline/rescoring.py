@@ -24,7 +24,7 @@ def score_file(
     """
     model, profile = load(model_path), load_profile(device)
     recording, montage = open_with_montage(path, profile)
-    controls: list[StampedControl] = []
+    controls: list[StampedControl] | None = None
     if is_session(path):
         session = Session(path)
         controls = list(session.controls())

@@ -36,7 +36,7 @@ _FIRST_VARIANCE, _SCALE_PRIOR_S, _SCALE_S = 1.0, 40, 500
 _LEAD = 3  # how many of the other components the matched filter counts for, in that variance
 _RAMP_STARTS_S = (0, 12)
 _SUSPECT_Z = 2.0  # above this the ramps are checked, against a floor and a share of g's power
-_RAMP_POWER, _RAMP_SHARE = 15.0, 0.25
+_RAMP_POWER, _RAMP_SHARE = 15.0, 0.5
 
 # Entries of the running scale: g's variance, the seconds it rests on, and g's rank on this probe.
 _VARIANCE, _WEIGHT, _RANK = range(3)
@@ -191,6 +191,6 @@ def _project(
         scale[_WEIGHT] = min(scale[_WEIGHT] + 1, _SCALE_S)
         excess = clipped / (scale[_RANK] + _LEAD - 1) - 1
         scale[_VARIANCE] = max(scale[_VARIANCE] * (1 + excess / scale[_WEIGHT]), 0.25)
-    match = max(features[0], features[count])
+    match = features[count] or features[0]  # the patient's own response, if they have one
     unstable = match > _SUSPECT_Z and drift > _RAMP_POWER + _RAMP_SHARE * power
-    return max(match, -features[0]) > _RESPONSE_Z and not unstable, unstable
+    return abs(match) > _RESPONSE_Z and not unstable, unstable
