@@ -1,7 +1,7 @@
 """Motion correction: a causal counterpart of the spline method (Scholkmann 2010).
 
 A second is motion if its steepest step is several times the pair's usual one, or if its mean has
-jumped further than blood can take it. Through motion and every other fault the output holds its
+jumped far further than it usually does. Through motion and every other fault the output holds its
 last level; the first clean second is then shifted to carry on from that level, which removes
 baseline shifts and gain steps. No delay.
 """
@@ -16,17 +16,18 @@ from painmon.pipeline.fault import Fault
 from painmon.pipeline.resample import GRID_HZ
 
 _BEGINS, _CONTINUES = math.log(3.0), math.log(2.0)  # times the usual steepest step
-_JUMP = 0.05  # in optical density from one second to the next, which is over 1 uM in a long pair
+# From one second's mean to the next: in optical density (1 uM in a long pair), and times the usual.
+_LEAST_JUMP, _TIMES_USUAL_JUMP = 0.04, 8.0
 _MEMORY_S = 15
 _LEARNING_S = 3
 
 # Rows of the state, which has a column per pair and colour.
-_LAST, _MEAN, _OFFSET, _LEVEL, _LOG_STEP, _SEEN_S, _PREVIOUS_FAULT = range(7)
+_LAST, _MEAN, _OFFSET, _LEVEL, _LOG_STEP, _JUMP, _SEEN_S, _PREVIOUS_FAULT = range(8)
 
 
 class MotionCorrector:
     def __init__(self, pairs: int) -> None:
-        self._state = np.zeros((7, 2 * pairs))
+        self._state = np.zeros((8, 2 * pairs))
         self._state[_PREVIOUS_FAULT] = Fault.NO_DATA
 
     def step(self, density: Floats, fault: Codes) -> None:
@@ -70,11 +71,13 @@ def _moved(density: Floats, column: int, state: Floats) -> bool:
     state[_LAST, column], state[_MEAN, column] = last, mean
     state[_SEEN_S, column] += 1
     excess = math.log(steepest) - state[_LOG_STEP, column]
+    jump_limit = max(_LEAST_JUMP, _TIMES_USUAL_JUMP * state[_JUMP, column])
+    gain = 1 / min(state[_SEEN_S, column], _MEMORY_S)
+    state[_JUMP, column] += gain * (min(jump, jump_limit) - state[_JUMP, column])
     if state[_SEEN_S, column] <= _LEARNING_S:
-        state[_LOG_STEP, column] += excess / state[_SEEN_S, column]
+        state[_LOG_STEP, column] += gain * excess
         return False
     # Artefacts count too, up to a point, or a lasting rise in noise would be motion for ever.
-    state[_LOG_STEP, column] += min(excess, _BEGINS) / min(state[_SEEN_S, column], _MEMORY_S)
-    if jump > max(_JUMP, 3 * math.exp(state[_LOG_STEP, column])):
-        return True
-    return bool(excess > (_CONTINUES if previous == Fault.MOTION.value else _BEGINS))
+    state[_LOG_STEP, column] += gain * min(excess, _BEGINS)
+    step_limit = _CONTINUES if previous == Fault.MOTION.value else _BEGINS
+    return bool(excess > step_limit or jump > jump_limit)
