@@ -1,8 +1,13 @@
 import json
+import re
 
 import pytest
 
+from painmon_devices.files.snirf_writer import write_snirf
+from painmon_devices.recording import Event
+from painmon_devices.simulator import simulate
 from tests.offline.evaluation.cohorts import WITH_THEATRE, write
+from tests.patients import grid_probe, patient
 
 
 @pytest.fixture
@@ -68,3 +73,15 @@ def test_a_given_model_needs_only_one_patient(evaluate):
 def test_refusals_name_the_cause(evaluate, patients, options, words):
     done = evaluate([("electrical",)] * patients, *options)
     assert (done.returncode, words in done.stderr) == (2, True)
+
+
+def test_controls_that_the_signal_cannot_support_are_named(cli, tmp_path):
+    events = [Event(onset_s, "noxious", 5.0) for onset_s in (60.0, 120.0, 180.0)]
+    for number in range(3):
+        who = patient(0.8, number + 1)
+        slow = simulate(who, 240, events, rate_hz=3.0, probe=grid_probe(4, 0))
+        write_snirf(tmp_path / f"{number}.snirf", slow)
+    done = cli("evaluate", tmp_path, "--out", tmp_path / "out", "--channels=all", "--recipe=paper")
+    left_out = re.findall(r"Note: (.*): left out", done.stdout)
+    assert {"Calibration", "Short channels only", "Heart rate only"} <= set(left_out)
+    assert "With the bedside recipe" in done.stdout

@@ -29,7 +29,7 @@ def counted(number: int, noun: str) -> str:
 
 def conclusions(results: Results) -> list[str]:
     """The findings, most important first."""
-    parts = (_detection, _calibration, _alerts, _innocuous, _baseline, _controls)
+    parts = (_detection, _calibration, _alerts, _innocuous, _baseline, _controls, _paper)
     return [line for part in parts if (line := part(results))]
 
 
@@ -57,7 +57,7 @@ def limits(results: Results) -> list[str]:
     model, lines = results.model, []
     if results.cohort.simulated:
         lines.append(
-            "This cohort is simulated, and its responses were put there. The figures compare"
+            "This cohort is simulated, and any response in it was put there. The figures compare"
             " methods; they are no evidence that pain can be detected in people."
         )
     if model and model["trained_on"] == results.cohort.name:
@@ -122,7 +122,7 @@ def _alerts(results: Results) -> str:
     where = "At the alert limit stored in the model"
     if armed:
         who = counted(armed.patients, "patient")
-        where = f"In the {who} whose calibration armed the alert, at the limit stored for each"
+        where = f"In the {who} whose calibration armed the alert, at their own stored limit"
     cost = with_interval(point.false_alerts_per_hour, ".1f")
     cost = f"with {cost} false alerts an hour" if cost else "at an unknown cost in false alerts"
     delay = f" The median delay was {point.delay_s.value:.0f} s." if point.delay_s else ""
@@ -142,6 +142,20 @@ def _baseline(results: Results) -> str:
     return (
         f"With the {OTHER_RECIPE[results.settings.recipe]} recipe, the AUC was"
         f" {with_interval(baseline.auc)}{_found(baseline, results)}."
+    )
+
+
+def _paper(results: Results) -> str:
+    if not results.paper:
+        return ""
+    hblr, svm = (
+        max(table, key=lambda row: row.published.accuracy)
+        for table in (results.paper.table_2, results.paper.table_1)
+    )
+    return (
+        "In the paper's own design, which shares patients between training and test, accuracy was"
+        f" {hblr.here.accuracy:.2f} for its best model (published: {hblr.published.accuracy}) and"
+        f" {svm.here.accuracy:.2f} for its best baseline (published: {svm.published.accuracy})."
     )
 
 

@@ -6,7 +6,12 @@ from pathlib import Path
 from painmon.offline.evaluation import conclusions, figures
 from painmon.offline.evaluation.conclusions import VERDICT_WORDS, counted, with_interval
 from painmon.offline.evaluation.design import BASELINE_S, THEATRE_FROM_S
-from painmon.offline.evaluation.paper_tables import FIGURE_CLUSTERS, FOLDS, PaperTables
+from painmon.offline.evaluation.paper_tables import (
+    FIGURE_CLUSTERS,
+    FOLDS,
+    MOST_RBF_WINDOWS,
+    PaperTables,
+)
 from painmon.offline.evaluation.results import CONTROLS, Results
 from painmon.session.page import Page, write_report
 from painmon_models.metrics import Estimate, OperatingPoint
@@ -130,8 +135,10 @@ def _paper(page: Page, paper: PaperTables, offline: bool) -> None:
         "This design shares patients between training and test, knows when each stimulus began,"
         " and lets resting windows overlap. It does not tell how a monitor does on a new patient."
     )
+    sampled = f" The RBF kernel is trained on at most {MOST_RBF_WINDOWS} windows."
+    sampled *= paper.windows > MOST_RBF_WINDOWS
     for caption, rows in (
-        ("Table I. One model for all patients.", paper.table_1),
+        (f"Table I. One model for all patients.{sampled}", paper.table_1),
         ("Table II. Hierarchical Bayesian logistic regression, with K clusters.", paper.table_2),
     ):
         cells = [
@@ -158,7 +165,8 @@ def _method(page: Page, results: Results) -> None:
     tests = {
         "theatre": f"Theatre runs, from {THEATRE_FROM_S} s. They never train or calibrate.",
         "remaining_runs": f"Those that do not calibrate, from the end of the {BASELINE_S} s"
-        " baseline. A patient with one noxious run is tested on every run, uncalibrated.",
+        f" baseline ({THEATRE_FROM_S} s in a theatre run). A patient with one noxious run is"
+        " tested on every run, uncalibrated.",
     }
     negatives = "every quiet second: all but 0 to 45 s after a noxious onset"
     if results.detection["uncalibrated"].block_design:

@@ -1,6 +1,6 @@
 """An evaluation from end to end: read, hold out, score."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +9,16 @@ import numpy as np
 from painmon.offline.cohort import Cohort, Patient
 from painmon.offline.evaluation import controls, scores
 from painmon.offline.evaluation.design import Split, assign_folds, split_cohort, tests_on_theatre
-from painmon.offline.evaluation.folds import Arm, Method, by_model, by_pulse, by_recipe, hold_out
+from painmon.offline.evaluation.folds import (
+    Arm,
+    Method,
+    Outcome,
+    Readings,
+    by_model,
+    by_pulse,
+    by_recipe,
+    hold_out,
+)
 from painmon.offline.evaluation.paper_tables import PaperTables, paper_tables
 from painmon.offline.evaluation.paper_windows import paper_windows, through_paper_chain
 from painmon.offline.evaluation.results import OTHER_RECIPE, TITLES, CohortFacts, Results, Settings
@@ -41,12 +50,10 @@ def evaluate(
     low_pass_hz = model.recipe.low_pass_hz if model else LOW_PASS_HZ
     jobs = [(patient, settings, low_pass_hz) for patient in cohort.patients]
     subjects, for_paper = zip(*in_parallel(_read, jobs, "Reading patients", progress), strict=True)
-    runs = [run for subject in subjects for run in subject.runs]
-    check_labels(runs, settings.pain, str(cohort.folder))
+    check_labels((run for each in subjects for run in each.runs), settings.pain, str(cohort.folder))
 
     arms = _arms(name, subjects, settings, model, progress)
-    splits = arms["uncalibrated"].splits
-    folds = assign_folds(splits, settings.seed)
+    folds = assign_folds(arms["uncalibrated"].splits, settings.seed)
     held_out = hold_out(arms, folds, progress)
     outcomes = held_out.pop("uncalibrated")
     if isinstance(outcomes, InputError):
@@ -55,15 +62,8 @@ def evaluate(
             " finished model with --model."
         ) from outcomes
 
-    groups, missing = scores.conditions(outcomes), []
-    for condition, result in held_out.items():
-        if condition == "short_channels" and not result:
-            missing.append(f"{TITLES[condition]}: left out. No short channels are monitored.")
-        elif isinstance(result, InputError):
-            reason = result if condition == "heart_rate" else _TOO_FEW
-            missing.append(f"{TITLES[condition]}: left out. {reason}")
-        else:
-            groups[condition] = [each.uncalibrated for each in result]
+    comparisons, missing = _comparisons(held_out)
+    groups = scores.conditions(outcomes) | comparisons
     work = [(group, settings.false_alerts_per_hour, settings.seed) for group in groups.values()]
     detections = in_parallel(scores.detection, work, "Resampling patients", progress, fewest=2)
     detection = dict(zip(groups, detections, strict=True))
@@ -81,19 +81,8 @@ def evaluate(
 
     prior = model.card.prior if model else PRIORS[settings.recipe]
     by_code = {outcome.code: outcome for outcome in outcomes}
-    noxious = set(pain_labels(settings.pain, {label for run in runs for label in run.labels}))
-    tested = {label for split in splits for run in split.test for label in run.labels}
-    facts = CohortFacts(
-        name=name,
-        simulated=any(run.simulated for run in runs),
-        patients=len(subjects),
-        folds=len(set(folds)),
-        tested_on="theatre" if tests_on_theatre(subjects) else "remaining_runs",
-        noxious_labels=sorted(noxious),
-        other_labels=sorted(tested - noxious),
-    )
     return Results(
-        cohort=facts,
+        cohort=_facts(name, subjects, settings.pain, len(set(folds))),
         settings=settings,
         model=model.describe() if model else None,
         detection=detection,
@@ -143,9 +132,7 @@ def _arms(
         return partial(by_recipe, training, calibrating)
 
     versions = [subjects, controls.shuffled(subjects, seed), controls.short_only(subjects)]
-    jobs = list(zip(*map(split_cohort, versions), strict=True))
-    weighed = in_parallel(_with_evidence, jobs, "Measuring responses", progress)
-    true, shuffled, short = zip(*weighed, strict=True)
+    true, shuffled, short = (_with_evidence(split_cohort(each), progress) for each in versions)
     baseline = replace(training, recipe=OTHER_RECIPE[recipe])
     return {
         "uncalibrated": Arm(under_test(recipe == "bedside"), true),
@@ -156,13 +143,45 @@ def _arms(
     }
 
 
-def _with_evidence(*splits: Split) -> list[Split]:
+def _with_evidence(splits: Sequence[Split], progress: Progress) -> list[Split]:
     """A patient's evidence owes nothing to other patients, so every fold can share it."""
+    jobs = [(split.training.runs,) for split in splits]
+    evidence = in_parallel(response_evidence, jobs, "Measuring responses", progress)
     return [
-        split._replace(training=own._replace(evidence=response_evidence(own.runs)))
-        for split in splits
-        for own in [split.training]
+        split._replace(training=split.training._replace(evidence=own))
+        for split, own in zip(splits, evidence, strict=True)
     ]
+
+
+def _comparisons(
+    held_out: Mapping[str, list[Outcome] | InputError],
+) -> tuple[dict[str, list[Readings]], list[str]]:
+    """The readings of the baseline and the controls, and a line for each that has none."""
+    groups, missing = {}, []
+    for condition, result in held_out.items():
+        if isinstance(result, InputError):
+            reason = result if condition == "heart_rate" else _TOO_FEW
+            missing.append(f"{TITLES[condition]}: left out. {reason}")
+        elif result:
+            groups[condition] = [each.uncalibrated for each in result]
+        else:
+            missing.append(f"{TITLES[condition]}: left out. No test run has such channels.")
+    return groups, missing
+
+
+def _facts(name: str, subjects: Sequence[Subject], pain: Sequence[str], folds: int) -> CohortFacts:
+    runs = [run for subject in subjects for run in subject.runs]
+    noxious = set(pain_labels(pain, {label for run in runs for label in run.labels}))
+    tested = [run for split in split_cohort(subjects) for run in split.test]
+    return CohortFacts(
+        name=name,
+        simulated=any(run.simulated for run in runs),
+        patients=len(subjects),
+        folds=folds,
+        tested_on="theatre" if tests_on_theatre(subjects) else "remaining_runs",
+        noxious_labels=sorted(noxious),
+        other_labels=sorted({label for run in tested for label in run.labels} - noxious),
+    )
 
 
 def _paper(subjects: Sequence[Subject], seed: int, progress: Progress) -> PaperTables:
