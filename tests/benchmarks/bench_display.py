@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QEvent, QEventLoop, QTimer
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication, QPushButton
 
 import tests.conftest  # noqa: F401  (stays on loopback and off screen)
@@ -44,7 +44,8 @@ frames = []
 def timed(present):
     def present_and_paint(screen, snapshot, now_s):
         present(screen, snapshot, now_s)
-        QApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)
+        for _ in range(3):  # pyqtgraph's plots ask for their repaint at second hand.
+            QApplication.sendPostedEvents()
         frames.append((now_s, time.monotonic(), snapshot.time_s))
 
     return present_and_paint
@@ -124,7 +125,7 @@ def live(flow, folder):
 def seek(flow, folder):
     bedside, session = Bedside("four", theatre_events(1), RATE_HZ), folder / "four.painmon"
     flow.start_page()
-    until(flow.window.current.focusProxy)
+    until(lambda: flow.window.current.focusProxy())
     record(flow, bedside, session, 4)
     flow.open_replay(session)
     until(lambda: isinstance(flow.window.current, CaseScreen))

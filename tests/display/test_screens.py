@@ -44,7 +44,7 @@ def case(flow, user):
         flow.window.current.frame()
 
     case.becomes = becomes
-    flow.window.change_to(LiveScreen(case, lambda: None, "Monitor"))
+    flow.window.change_to(LiveScreen(case, lambda: None, fitting=False))
     return case
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from painmon.runtime.live import LiveCase
 
 FLASH_HZ = 0.6
+_MOST_IN_TITLE = 2
 
 
 class Notice(NamedTuple):
@@ -42,7 +43,10 @@ def _alerting(alerts: tuple[Alert, ...], detail: str, now_s: float) -> Notice:
     priority = max(alert.priority for alert in alerts)
     acknowledged = all(alert.acknowledged for alert in alerts)
     dark = priority is Priority.MEDIUM and now_s * FLASH_HZ % 1 > 0.55
-    title = DOT.join(alert.text for alert in alerts)
+    names = [alert.text for alert in alerts]
+    title = DOT.join(names)
+    if len(names) > _MOST_IN_TITLE:
+        title, detail = names[0], f"Also: {', '.join(names[1:]).lower()}"
     return Notice(title, detail, "tick", priority, not acknowledged and not dark, acknowledged)
 
 

@@ -112,7 +112,8 @@ def _run(first: Callable[[Flow], None], duration_s: float | None = None) -> None
         sys.excepthook = show_fault
         undo.callback(flow.close)
         undo.callback(timer.stop)
-        flow.window.show()
+        flow.window.resize(flow.window.screen().availableSize())
+        flow.window.showMaximized()
         app.processEvents()
         first(flow)
         app.exec()

@@ -20,6 +20,7 @@ from painmon_models.errors import ModelError
 if TYPE_CHECKING:
     from painmon.runtime.live import LiveCase
     from painmon.runtime.replay import Replay
+    from painmon.runtime.settings import CaseSettings
     from painmon.runtime.snapshot import SnapshotSource
 
 T = TypeVar("T")
@@ -37,8 +38,8 @@ class Flow:
         self._source: SnapshotSource | None = None
         self._worker: Thread | None = None
 
-    def start_page(self, problem: str = "") -> None:
-        """Close whatever is open, and show the start page with nothing filled in."""
+    def start_page(self, problem: str = "", tried: CaseSettings | None = None) -> None:
+        """Close whatever is open, and show the start page: empty, or with what was `tried`."""
 
         def prepare() -> None:
             self._release()
@@ -49,21 +50,28 @@ class Flow:
             from painmon.display.screens.start import StartScreen
 
             self._from_command = False
-            self.window.change_to(StartScreen(self))
+            self.window.change_to(StartScreen(self, tried))
             if problem:
                 tell(self.window.current.stage, "That did not work", problem)
 
         self._wait("painmon", prepare, show, self._abandon)
 
-    def open_case(self, begin: Callable[[], LiveCase], page: str = "Monitor") -> None:
-        """Show the case that `begin` starts, at the named page."""
+    def open_case(self, begin: Callable[[], LiveCase], new: CaseSettings | None = None) -> None:
+        """Show the case that `begin` starts. A `new` one begins with fitting the probe."""
+        fail = partial(self._fail, tried=new)
+
+        def end(case: LiveCase) -> None:
+            if case.error:
+                fail(case.error)
+            else:
+                self._end(case)
 
         def show(case: LiveCase) -> None:
             from painmon.display.screens.case import LiveScreen
 
-            self.window.change_to(LiveScreen(case, partial(self._end, case), page))
+            self.window.change_to(LiveScreen(case, partial(end, case), fitting=bool(new)))
 
-        self._wait("Starting the monitor", partial(self._hold, begin), show, self._fail)
+        self._wait("Starting the monitor", partial(self._hold, begin), show, fail)
 
     def open_replay(
         self,
@@ -99,11 +107,8 @@ class Flow:
             screen = EndScreen(last, case.write_report, self.open_replay, self.start_page)
             self.window.change_to(screen)
 
-        if case.error:
-            self._fail(case.error)
-        else:
-            self._from_command = False
-            self._wait("Saving the case", self._release, show, self._fail)
+        self._from_command = False
+        self._wait("Saving the case", self._release, show, self._fail)
 
     def _hold(self, make: Callable[[], S]) -> S:
         self._release()
@@ -125,13 +130,13 @@ class Flow:
         self.window.change_to(WaitScreen(title))
         self._worker = in_background(self.window.current, work, done, failed)
 
-    def _fail(self, error: Exception) -> None:
+    def _fail(self, error: Exception, tried: CaseSettings | None = None) -> None:
         if self._from_command:
             self._abandon(error)
         elif isinstance(error, InputError | ModelError | OSError):
-            self.start_page(str(error))
+            self.start_page(str(error), tried)
         else:
-            self.start_page(fault_words(error))
+            self.start_page(fault_words(error), tried)
 
     def _abandon(self, error: Exception) -> None:
         self.error = error

@@ -1,7 +1,9 @@
 """The top line of every screen: whose case, what kind of data, and the time."""
 
+from __future__ import annotations
+
 import time
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QRectF
 
@@ -9,7 +11,9 @@ from painmon.display.kit import theme
 from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter, text_width
 from painmon.display.kit.controls import sized
 from painmon.display.kit.words import DOT, clock
-from painmon.runtime.snapshot import Snapshot
+
+if TYPE_CHECKING:  # The first frame must not wait for this import.
+    from painmon.runtime.snapshot import Snapshot
 
 _BADGE_COLOURS = {"SIMULATION": theme.VIOLET, "REPLAY": theme.BLUE, "BLINDED": theme.ORANGE}
 

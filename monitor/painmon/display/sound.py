@@ -72,7 +72,7 @@ class Speaker(QObject):
             samples.setSampleRate(RATE_HZ)
             samples.setChannelCount(1)
             samples.setSampleFormat(QAudioFormat.SampleFormat.Int16)
-            self._sink = QAudioSink(device, samples)
+            self._sink = QAudioSink(device, samples, self)
 
     def follow(self, priority: Priority | None, now_s: float) -> None:
         """Keep this priority's tone repeating, or fall silent. Call it on every frame."""

@@ -25,8 +25,8 @@ class Face(NamedTuple):
     unarmed: str
     """Why the alert is not armed; empty if it is."""
     alerting: bool = False
-    wait: str = ""
-    """How long until there is a number, where that is known."""
+    remark: str = ""
+    """More on why there is no number, such as how long that will last."""
     blinded: bool = False
 
     @property
@@ -50,12 +50,14 @@ def face_of(snapshot: Snapshot) -> Face:
         snapshot.limit,
         "" if model.armed else model.arming_reason,
         alert is not None and alert.active,
-        _wait(snapshot),
+        _remark(snapshot),
         snapshot.blinded,
     )
 
 
-def _wait(snapshot: Snapshot) -> str:
+def _remark(snapshot: Snapshot) -> str:
+    if snapshot.blinded and snapshot.number.status in (Status.OK, Status.DEGRADED):
+        return "Recorded, but not shown"
     if snapshot.number.status is Status.BASELINE and snapshot.signals:
         view = snapshot.signals.view
         return f"{view.clean_s:.0f} of {view.baseline_needed_s:.0f} clean seconds"
@@ -124,8 +126,8 @@ def _digits(painter: Painter, area: QRectF, face: Face) -> None:
 
 
 def _reason(painter: Painter, area: QRectF, face: Face, size: int) -> None:
-    if face.wait:
-        painter.text(_take(area, -36), face.wait, size - 4, theme.MUTED, CENTRE)
+    if face.remark:
+        painter.text(_take(area, -36), face.remark, size - 4, theme.MUTED, CENTRE)
     painter.text(area, face.number.reason, size, align=CENTRE, bold=True, wrap=True)
 
 

@@ -155,6 +155,7 @@ class _Plot:
 
     def gaps_and_alerts(self, cut: Columns) -> None:
         painter, box, edges = self.painter, self.box, self.xs(cut.edges_s)
+        painter.setRenderHint(QPainter.RenderHint.NonCosmeticBrushPatterns)
         hatch = QBrush(QColor(theme.LINE), Qt.BrushStyle.BDiagPattern)
         for first, end in runs(cut.gap):
             gap = QRectF(edges[first], box.top(), edges[end] - edges[first], box.height())
@@ -196,7 +197,7 @@ class _Plot:
         )
         for above in (28, 50):
             flag = QRectF(left, self.box.top() - above, width, 20)
-            if not any(flag.adjusted(-2, 0, 2, 0).intersects(other) for other in taken):
+            if not any(map(flag.adjusted(-2, 0, 2, 0).intersects, taken)):
                 self.painter.box(flag, theme.LINE, 5)
                 self.painter.text(flag.adjusted(4, 0, -4, 0), name, 13, align=CENTRE)
                 return flag

@@ -1,7 +1,7 @@
 """Drawing by hand, in design pixels."""
 
 from functools import cache
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QPainter, QPaintEvent, QPen, QTextOption
@@ -42,6 +42,9 @@ class Painter(QPainter):
         self.scale(scale, scale)
         self.setRenderHint(QPainter.RenderHint.Antialiasing)
         self.area = QRectF(0, 0, widget.width() / scale, widget.height() / scale)
+
+    def __enter__(self) -> Self:
+        return self
 
     def text(
         self,

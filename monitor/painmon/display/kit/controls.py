@@ -76,9 +76,11 @@ def label(text: str = "", role: str = "", centred: bool = False) -> QLabel:
     return result
 
 
-def shortcut(widget: QWidget, key: str, action: Callable[[], object]) -> None:
+def shortcut(widget: QWidget, key: str, action: Callable[[], object]) -> QShortcut:
     """Run `action` at `key`, whenever `widget` is visible and enabled."""
-    QShortcut(QKeySequence(key), widget).activated.connect(action)
+    result = QShortcut(QKeySequence(key), widget)
+    result.activated.connect(action)
+    return result
 
 
 class Button(QPushButton):
@@ -89,7 +91,7 @@ class Button(QPushButton):
     ) -> None:
         super().__init__(text)
         if key:
-            shortcut(self, key, self.click)
+            shortcut(self, key, self.click).setAutoRepeat(False)
         self.setProperty("role", role)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.clicked.connect(lambda: action())

@@ -15,14 +15,28 @@ class Stage(QWidget):
 
     def __init__(self, layout: QBoxLayout) -> None:
         super().__init__()
-        self.layers = QStackedLayout(self)
-        self.layers.setStackingMode(QStackedLayout.StackingMode.StackAll)
-        self.layers.addWidget(panel(layout, role=""))
+        self._layers: list[QWidget] = [panel(layout, role="")]
+        self._stack = QStackedLayout(self)
+        self._stack.setStackingMode(QStackedLayout.StackingMode.StackAll)
+        self._stack.addWidget(self._layers[0])
 
     @property
     def covered(self) -> bool:
         """Whether a sheet is open."""
-        return self.layers.count() > 1
+        return len(self._layers) > 1
+
+    def cover(self, sheet: QWidget) -> None:
+        """Put a sheet on top, and disable what was there."""
+        self._layers[-1].setEnabled(False)
+        self._layers.append(sheet)
+        self._stack.setCurrentIndex(self._stack.addWidget(sheet))
+
+    def uncover(self, sheet: QWidget) -> None:
+        """Take a sheet away."""
+        self._layers.remove(sheet)
+        self._stack.removeWidget(sheet)
+        self._stack.setCurrentWidget(self._layers[-1])
+        self._layers[-1].setEnabled(True)
 
 
 class Sheet(QWidget):
@@ -34,22 +48,20 @@ class Sheet(QWidget):
         while stage is not None and not isinstance(stage, Stage):
             stage = stage.parentWidget()
         assert stage is not None, "Every screen has a stage"
-        self._layers = stage.layers
+        self._stage = stage
+        self.setAccessibleName(title)
         self._focus = stage.window().focusWidget()
         card = panel(column(label(title, "title"), *parts, gap=14, margin=22), "sheet")
         self.setLayout(column(None, row(None, sized(card, width), None), None, gap=0))
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         shortcut(self, "Esc", self.dismiss)
-        self._layers.currentWidget().setEnabled(False)
-        self._layers.setCurrentIndex(self._layers.addWidget(self))
+        stage.cover(self)
         theme.rescale(self)
         self.setFocus()
 
     def dismiss(self) -> None:
         """Close the sheet, and give the keyboard back."""
-        self._layers.removeWidget(self)
-        self._layers.setCurrentIndex(self._layers.count() - 1)
-        self._layers.currentWidget().setEnabled(True)
+        self._stage.uncover(self)
         if self._focus:
             self._focus.setFocus()
         self.hide()
@@ -67,15 +79,19 @@ def tell(origin: QWidget, title: str, text: str) -> None:
     close.setFocus()
 
 
-def ask(origin: QWidget, title: str, text: str, yes: str, action: Callable[[], object]) -> Sheet:
-    """Run `action` only if the user touches the button named `yes`."""
+def ask(origin: QWidget, title: str, text: str, yes: str, action: Callable[[], object]) -> None:
+    """Run `action` only if the user touches the button named `yes`. It is never asked twice."""
 
     def agree() -> None:
         sheet.dismiss()
         action()
 
+    if any(
+        each.isVisible() and each.accessibleName() == title
+        for each in origin.window().findChildren(Sheet)
+    ):
+        return
     cancel = Button("Cancel", lambda: sheet.dismiss())
     buttons = row((cancel, 1), (Button(yes, agree, "primary"), 1))
     sheet: Sheet = Sheet(origin, title, label(text), buttons)
     cancel.setFocus()
-    return sheet

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFrame, QStackedWidget
 from painmon.display.dial import Count, Dial
 from painmon.display.kit import theme
 from painmon.display.kit.controls import Button, column, label, panel, row
+from painmon.display.kit.sheet import ask
 from painmon.display.plots import Responses
 from painmon.runtime.calibration import CalibrationState, Prompt, Stage
 from painmon.runtime.snapshot import Snapshot
@@ -80,7 +81,9 @@ class CalibratePage(QStackedWidget):
         self._finish = Button("Finish", case.finish_calibration, "primary")
         words = column(None, self._order, self._advice, self._progress, None, gap=16)
         run = panel(row((self._dial, 1), (words, 1), margin=40))
-        buttons = row((Button("Cancel calibration", case.cancel_calibration), 1), (self._finish, 1))
+        question = ("Stop calibrating?", "The model stays as it is.", "Stop calibrating")
+        stop = Button("Stop", lambda: ask(self, *question, case.cancel_calibration))
+        buttons = row((stop, 1), (self._finish, 1))
         self.addWidget(panel(column((run, 1), buttons), ""))
 
         self._verdict, self._summary = label(role="title"), label(role="lead")

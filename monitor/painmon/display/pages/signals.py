@@ -19,7 +19,7 @@ _LARGEST = 1e30
 
 
 class SignalsPage(QWidget):
-    """In a blinded case it leaves out whatever a response could be read from."""
+    """In a blinded case it has no traces, since a response could be read from them."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -27,16 +27,9 @@ class SignalsPage(QWidget):
         self._pairs = Picker[int]("Channels")
         self._raw, self._haemoglobin, self._scalogram = Traces(), Traces(), Scalogram()
         self._channel, self._model, self._timing = label(), label(), label()
-        self._blind = label(
-            "Haemoglobin and scalogram\nare hidden in a blinded case", "muted", True
-        )
-        plots = row(
-            (column((self._raw, 1), (self._scalogram, 1), gap=12), 1),
-            (self._haemoglobin, 1),
-            (self._blind, 1),
-            gap=16,
-            margin=12,
-        )
+        self._blind = label("The traces are hidden in a blinded case.", "muted", centred=True)
+        left = column((self._raw, 1), (self._scalogram, 1), gap=12)
+        self._plots = panel(row((left, 1), (self._haemoglobin, 1), gap=24, margin=12))
         facts = (
             (panel(column(label(name, "heading"), text, None, gap=3, margin=12)), 1)
             for name, text in (
@@ -46,7 +39,8 @@ class SignalsPage(QWidget):
             )
         )
         lower = sized(panel(row(*facts), ""), height=112)
-        self.setLayout(row(sized(self._pairs, 170), (column((panel(plots), 1), lower), 1)))
+        right = column((self._plots, 1), (self._blind, 1), lower)
+        self.setLayout(row(sized(self._pairs, 180), (right, 1)))
 
     def present(self, snapshot: Snapshot) -> None:
         """Draw the snapshot, a few times a second."""
@@ -55,13 +49,12 @@ class SignalsPage(QWidget):
             return
         self._drawn_at_s = now_s
         self._blind.setVisible(snapshot.blinded)
-        for plot in (self._haemoglobin, self._scalogram):
-            plot.setVisible(not snapshot.blinded)
+        self._plots.setVisible(not snapshot.blinded)
         model, signals = snapshot.model, snapshot.signals
         shares = ", ".join(f"{share:.2f}" for share in model.membership)
         self._model.setText(f"Recipe: {model.recipe.name}\nCluster memberships:\n{shares}")
         if signals is None:
-            self._timing.setText("No samples")
+            self._timing.setText("No samples: the traces are old")
             return
         timing = [f"{signals.rate_hz:.2f} Hz"]
         if snapshot.sample_at_s is not None:
@@ -91,7 +84,7 @@ class SignalsPage(QWidget):
         if signals.quantity is not Quantity.HAEMOGLOBIN:
             self._raw.name(*(f"{nm:.0f} nm" for nm in signals.montage.probe.wavelengths_nm))
         self._raw.draw(raw.time_s - raw.time_s[-1], change.filled(np.nan))
-        levels = " and ".join(f"{mean:.3g}" for mean in means.filled(np.nan))
+        levels = " and ".join(f"{mean:.6g}" for mean in means.filled(np.nan))
         fault = view.fault[chosen].name.lower().replace("_", " ")
         self._channel.setText(
             f"{pair.distance_mm:.0f} mm; means {levels}\n"

@@ -101,8 +101,8 @@ class CaseScreen(Screen):
 class LiveScreen(CaseScreen):
     """A case in progress. `end` is called when the user ends it, or if it cannot start."""
 
-    def __init__(self, case: LiveCase, end: Callable[[], object], page: str) -> None:
-        fitting = page == "Probe"
+    def __init__(self, case: LiveCase, end: Callable[[], object], fitting: bool) -> None:
+        """While `fitting` the probe for the first time, a baseline is taken without asking."""
 
         def take_baseline() -> None:
             nonlocal fitting
@@ -135,7 +135,7 @@ class LiveScreen(CaseScreen):
         )
         self._case, self._end = case, end
         self._speaker = Speaker(self, case.set_sound_device)
-        self.go(page)
+        self.go("Probe" if fitting else "Monitor")
 
     def present(self, snapshot: Snapshot, now_s: float) -> None:
         self._speaker.follow(snapshot.sound, now_s)

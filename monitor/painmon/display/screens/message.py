@@ -1,8 +1,11 @@
 """Screens that only say something: a wait, or the end of a case."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
@@ -13,7 +16,9 @@ from painmon.display.kit.controls import Button, column, label, panel, row, size
 from painmon.display.kit.sheet import tell
 from painmon.display.kit.words import clock
 from painmon.display.window import Screen
-from painmon.runtime.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from painmon.runtime.snapshot import Snapshot
 
 
 class WaitScreen(Screen):

@@ -49,17 +49,20 @@ def _demo() -> LiveCase:
 class StartScreen(Screen):
     """A new case on the left; an interrupted one, a recording or the demo on the right."""
 
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, flow: Flow, tried: CaseSettings | None) -> None:
+        """`tried` fills the page in again after a case that could not start."""
         super().__init__()
+        tried = tried or CaseSettings()
+        self._had_stream = False
         self._flow = flow
         self._finder: Finder | None = Finder()
         self._spare_code = new_case_code()
-        self._browsed: list[Path] = []
-        self._probe = {"Device profile": "", "Channels": ""}
-        self._code = text_field("Case code", hint=self._spare_code)
+        self._browsed = [tried.model] if tried.model else []
+        self._probe = {"Device profile": tried.device or "", "Channels": tried.channels or ""}
+        self._code = text_field("Case code", tried.case_code or "", self._spare_code)
         self._streams = Picker[Found]("Streams", lambda found: found.identity)
         self._models = Picker[Path | None]("Models")
-        self._blinded = Choice({"Show the number": False, "Blinded": True}, False)
+        self._blinded = Choice({"Show the number": False, "Blinded": True}, tried.blinded)
         self._start = Button("Start the case", self._start_case, "primary")
         self._interrupted = Picker[Session]("Interrupted cases")
         self._resume = Button("Resume the case", self._resume_case)
@@ -113,8 +116,10 @@ class StartScreen(Screen):
         every = self._finder.streams() if self._finder else ()
         streams = [found for found in every if not found.description.is_markers]
         self._streams.fill([(_stream_words(found), found) for found in streams], _SEARCHING)
-        if len(streams) == 1:
+        # If the chosen stream goes, the one that is left may be another patient's.
+        if len(streams) == 1 and not self._had_stream:
             self._streams.setCurrentRow(0)
+        self._had_stream |= bool(streams)
         self._start.setEnabled(self._streams.value is not None)
 
     def _list_models(self) -> None:
@@ -185,7 +190,7 @@ class StartScreen(Screen):
             channels=channels,
             blinded=self._blinded.value,
         )
-        self._flow.open_case(partial(_live, settings), "Probe")
+        self._flow.open_case(partial(_live, settings), settings)
 
     def _resume_case(self) -> None:
         if session := self._interrupted.value:
