@@ -13,6 +13,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from tests.devices.files import builders
+
 ROOT = Path(__file__).resolve().parents[1]
 UV = ROOT / ".bootstrap/uv/bin/uv"
 
@@ -36,7 +38,9 @@ def from_git(folder: Path) -> Path:
 def from_frozen(folder: Path) -> Path:
     """Move a copy of the frozen build, as to another computer."""
     require((ROOT / "dist/painmon").is_dir(), "run 'packaging/run freeze' first")
-    return shutil.copytree(ROOT / "dist/painmon", folder / "moved", symlinks=True) / "painmon"
+    cache = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "dist/painmon", folder / "moved", symlinks=True, ignore=cache)
+    return folder / "moved" / "painmon"
 
 
 def install(source: str | Path, folder: Path) -> Path:
@@ -67,10 +71,14 @@ def exercise(program: Path, home: Path) -> None:
     painmon(f"score {run} --out readings.csv")
     painmon(f"calibrate {run} --out own.painmodel")
     painmon("train cohort --out cohort.painmodel")
+    painmon("evaluate cohort --out evaluation")
     painmon("study response cohort --out study")
     shutil.copy(ROOT / "tests/session/version_1.painmon", home / "case.painmon")
     painmon("report case.painmon --out case.html")
     painmon("export case.painmon --out case.snirf")
+    for name, make in (("light_raw.fif", builders.make_fif), ("light.xdf", builders.make_xdf)):
+        make(home / name)
+        painmon(f"inspect {name}")
 
 
 def finished(

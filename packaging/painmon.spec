@@ -23,9 +23,7 @@ UNUSED_FILES = re.compile(
     r"Qt6(Qml|Quick|Pdf|VirtualKeyboard|EglF)|PySide6/.*translations/"
     r"|plugins/(egldeviceintegrations|generic|networkinformation|platformthemes|tls)/"
     r"|plugins/.*q(eglfs|linuxfb|pdf|tvirtualkeyboard|vnc)"
-    # Only the GTK theme needs these; and tones need no codecs.
-    r"|^lib(atk|atspi|cairo|epoxy|gdk|gio|gtk|harfbuzz\.|pango|pixman)"
-    r"|plugins/multimedia/|FFmpegStub|(av(codec|format|util)|sw(resample|scale))[-.]"
+    r"|^lib(atk|atspi|cairo|epoxy|gdk|gio|gtk|harfbuzz\.|pango|pixman)"  # for the GTK theme
     r"|matplotlib/mpl-data/sample_data/|sklearn/datasets/(data|descr|images)/"
 )
 
