@@ -12,7 +12,11 @@ from painmon_devices.simulator.cohort import simulate_cohort
 from painmon_models.model import LOW_PASS_HZ, Model
 from painmon_models.model_file import to_bytes
 
-_PATIENTS, _THEATRE_MINUTES, _SEED = 200, 20, 1
+_PATIENTS, _THEATRE_MINUTES, _SEED = (
+    200,
+    20,
+    20190903,
+)  # a seed that nobody will pick for a test cohort
 
 
 def pretrain(patients: int = _PATIENTS) -> Model:

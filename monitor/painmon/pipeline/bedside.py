@@ -10,8 +10,8 @@ for the cohort's response, and the rest are departures from it. The features are
 filter for a calibrated patient's own response, and the energy of the departures.
 
 Ramps follow the components in B. A response comes back within the window and a drug's or a tilt's
-effect does not, so a window that looks like a response but is better explained by ramps is
-`unstable`.
+effect does not, so the features shrink as the ramps explain more of it. A window that looks like a
+response but is far better explained by ramps is `unstable`.
 """
 
 import math
@@ -35,8 +35,8 @@ _RESPONSE_Z = 3.5  # above this the window is taken for a response, and not lear
 _FIRST_VARIANCE, _SCALE_PRIOR_S, _SCALE_S = 1.0, 40, 500
 _LEAD = 3  # how many of the other components the matched filter counts for, in that variance
 _RAMP_STARTS_S = (0, 12)
-_SUSPECT_Z = 2.0  # above this the ramps are checked, against a floor and a share of g's power
-_RAMP_POWER, _RAMP_SHARE = 15.0, 0.5
+_RAMP_POWER, _RAMP_SHARE = 12.0, 0.1  # of g's power: as much as the ramps may explain unremarked
+_SUSPECT_Z, _UNSTABLE_DOUBT = 2.0, 3.0
 
 # Entries of the running scale: g's variance, the seconds it rests on, and g's rank on this probe.
 _VARIANCE, _WEIGHT, _RANK = range(3)
@@ -186,11 +186,14 @@ def _project(
             power += z * z
             clipped += min(z * z, 6.0) * (1 if k else _LEAD)
             energy += shrink[k] * z * z * (k > 0)
-    features[-1] = math.log1p(energy)
     if adapt:  # what the noise model misses, or has yet to learn, shows as g's variance
         scale[_WEIGHT] = min(scale[_WEIGHT] + 1, _SCALE_S)
         excess = clipped / (scale[_RANK] + _LEAD - 1) - 1
         scale[_VARIANCE] = max(scale[_VARIANCE] * (1 + excess / scale[_WEIGHT]), 0.25)
     match = features[count] or features[0]  # the patient's own response, if they have one
-    unstable = match > _SUSPECT_Z and drift > _RAMP_POWER + _RAMP_SHARE * power
-    return abs(match) > _RESPONSE_Z and not unstable, unstable
+    doubt = max(drift / (_RAMP_POWER + _RAMP_SHARE * power), 1.0)
+    for k in range(count + 1):
+        features[k] /= doubt
+    features[-1] = math.log1p(energy / doubt**2)
+    unstable = match > _SUSPECT_Z and doubt > _UNSTABLE_DOUBT
+    return abs(match) > _RESPONSE_Z * doubt, unstable
