@@ -36,6 +36,8 @@ def heading_of(snapshot: Snapshot) -> Heading:
         times = f"{elapsed} of {clock(snapshot.playback.duration_s)}"
     else:
         times = f"Case time {elapsed}{DOT}{time.strftime('%H:%M')}"
+    if not snapshot.case_code:  # a recording that is no session
+        return Heading(snapshot.source, "", badges, times)
     return Heading(snapshot.case_code, snapshot.source, badges, times)
 
 
@@ -60,5 +62,5 @@ class Header(Canvas[Heading]):
             right -= width + theme.GAP
         area.setRight(right - theme.GAP)
         painter.text(area, value.title, 20, bold=True)
-        area.setLeft(area.left() + text_width(value.title, 20, bold=True) + 16 * bool(value.title))
+        area.setLeft(area.left() + text_width(value.title, 20, bold=True) + 16)
         painter.text(area, value.source, 15, theme.MUTED)

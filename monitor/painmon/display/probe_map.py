@@ -15,7 +15,7 @@ from painmon_devices.probe import Pair
 
 _FACE = QRectF(-300, -250, 600, 500)
 """The drawing's own coordinates, which are stretched to fit the widget."""
-_FOREHEAD = QRectF(-170, -150, 340, 220)
+_FOREHEAD = QRectF(-185, -150, 370, 220)
 _GOOD_GRADE = 0.6
 _ROW_HEIGHT = 32
 
@@ -83,12 +83,19 @@ class ProbeMap(Canvas[Fit]):
         if not value.optodes:
             return
         places = _places(value.optodes)
-        for pair in value.pairs:
-            ends = places[f"S{pair.source}"], places[f"D{pair.detector}"]
-            painter.line(QLineF(*ends), theme.FAINT, 2)
-        nearest = min(QLineF(*ends).length() for ends in combinations(places.values(), 2))
+        ends = {pair: pair.name.split("_") for pair in value.pairs}
+        long = {name for pair, names in ends.items() if not pair.is_short for name in names}
+        nearest = min(QLineF(places[a], places[b]).length() for a, b in combinations(long, 2))
+        radius = min(max(nearest / 4, 10), 22)
+        for source, detector in ends.values():
+            link = QLineF(places[source], places[detector] + QPointF(0, 0.01))
+            # A short detector would hide its source, so it is drawn further out than it is.
+            if detector not in long:
+                link.setLength(max(link.length(), 2.3 * radius))
+                places[detector] = link.p2()
+            painter.line(link, theme.FAINT, 2)
         for optode in sorted(value.optodes, key=lambda each: each.reseat):
-            _optode(painter, optode, places[optode.name], min(max(nearest / 2 - 1, 13), 22))
+            _optode(painter, optode, places[optode.name], radius)
 
 
 def _optode(painter: Painter, optode: Optode, at: QPointF, radius: float) -> None:

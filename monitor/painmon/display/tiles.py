@@ -115,7 +115,7 @@ def _take(area: QRectF, height: float) -> QRectF:
 def _digits(painter: Painter, area: QRectF, face: Face) -> None:
     unit = 0.22 if face.number.probability is not None else 0
     widest = text_width(face.digits.rjust(2, "0"), 100, bold=True) / 100 + unit
-    size = int(min(area.height() * 1.12, area.width() / widest, 230 if unit else 170))
+    size = int(min(area.height() * 1.05, area.width() / widest, 230 if unit else 170))
     width = text_width(face.digits, size, bold=True)
     left = area.center().x() - (width + unit * size) / 2
     line = QRectF(left, area.center().y() - size, width + 2, 2 * size)
