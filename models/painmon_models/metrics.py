@@ -82,12 +82,15 @@ class ReliabilityBin:
 def score_detection(
     patients: Patients,
     *,
-    false_alerts_per_hour: float = 2.0,
+    false_alerts_per_hour: float | None = 2.0,
     threshold: float | None = None,
     resamples: int = 1000,
     seed: int = 0,
 ) -> Detection:
-    """Score each patient's runs, at a stated false-alert rate and at a model's own `threshold`."""
+    """Score each patient's runs, at a stated false-alert rate and at a model's own `threshold`.
+
+    With no rate there is no curve either, which saves most of the time.
+    """
     patients = _with_runs(patients)
     counts = _resample(len(patients), resamples, seed)
     noxious = _gather(patients, lambda run: run.value[run.reading_of(run.noxious_s)])
@@ -96,7 +99,9 @@ def score_detection(
     valid = _gather(patients, lambda run: np.isfinite(run.probability)[run.scored])
     alerts = Alerts(patients)
     quiet_hours = 0.0 if alerts.block_design else alerts.quiet_hours(counts[0])
-    rates = sorted({*CURVE_RATES_PER_HOUR, false_alerts_per_hour}) if quiet_hours else []
+    rates = []
+    if quiet_hours and false_alerts_per_hour is not None:
+        rates = sorted({*CURVE_RATES_PER_HOUR, false_alerts_per_hour})
     thresholds = np.array([alerts.thresholds(row, rates) for row in counts])
     curve = {
         rate: _operating_point(alerts, counts, column)
@@ -114,7 +119,7 @@ def score_detection(
         noxious_against_other_auc=_estimate(_pooled_auc(noxious, other, counts)),
         valid_share=_estimate(_pooled_share(valid, counts)),
         quiet_above_half=_estimate(_pooled_share([own > 0.5 for own in negative], counts)),
-        at_rate=curve.get(false_alerts_per_hour),
+        at_rate=None if false_alerts_per_hour is None else curve.get(false_alerts_per_hour),
         at_threshold=at_threshold,
         curve=curve,
     )

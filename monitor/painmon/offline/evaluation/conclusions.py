@@ -148,15 +148,13 @@ def _baseline(results: Results) -> str:
 def _paper(results: Results) -> str:
     if not results.paper:
         return ""
-    hblr, svm = (
-        max(table, key=lambda row: row.published.accuracy)
-        for table in (results.paper.table_2, results.paper.table_1)
+    tables = results.paper.table_2, results.paper.table_1
+    best = (max(table, key=lambda row: row.published.accuracy) for table in tables)
+    figures = " and ".join(
+        f"{row.here.accuracy:.2f} against {row.published.accuracy} published for {row.model}"
+        for row in best
     )
-    return (
-        "In the paper's own design, which shares patients between training and test, accuracy was"
-        f" {hblr.here.accuracy:.2f} for its best model (published: {hblr.published.accuracy}) and"
-        f" {svm.here.accuracy:.2f} for its best baseline (published: {svm.published.accuracy})."
-    )
+    return f"In the paper's design, which does not hold patients out, accuracy was {figures}."
 
 
 def _controls(results: Results) -> str:
@@ -172,7 +170,7 @@ def _controls(results: Results) -> str:
             continue
         judgement = "was not shown to beat chance"
         if _above_chance(auc) and auc.high is not None and auc.high >= main.value:
-            judgement = "did as well as the whole probe, so the signal need not be the brain's"
+            judgement = "rivalled or beat the whole probe, so the signal need not be the brain's"
         elif _above_chance(auc):
             judgement = "beat chance, so some of what is detected may not be the brain's"
         lines.append(f"{source} alone (AUC {auc.value:.2f}) {judgement}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from painmon.offline.evaluation.folds import REFUSED, Outcome, Readings
-from painmon_models.metrics import Detection, Estimate, Trace, score_detection
+from painmon_models.metrics import Detection, Estimate, score_detection
 from painmon_models.model import Verdict
 
 _ARMING = (Verdict.PERSONALISED, Verdict.COHORT)
@@ -46,29 +46,19 @@ def conditions(outcomes: Sequence[Outcome]) -> dict[str, list[Readings]]:
     return {name: patients for name, patients in groups.items() if patients}
 
 
-def detection(
-    patients: Sequence[Readings], false_alerts_per_hour: float, seed: int, resamples: int = 1000
-) -> Detection:
+def detection(patients: Sequence[Readings], false_alerts_per_hour: float, seed: int) -> Detection:
     """`at_threshold` is at each patient's own limit, and its `threshold` is their median."""
-
-    def score(runs: Sequence[Sequence[Trace]], threshold: float | None) -> Detection:
-        return score_detection(
-            runs,
-            false_alerts_per_hour=false_alerts_per_hour,
-            threshold=threshold,
-            resamples=resamples,
-            seed=seed,
-        )
-
     # Once each reading is 1 above its patient's limit and 0 below it, one threshold serves all.
     alerts = [
         [replace(run, probability=(run.value > own.limit).astype(float)) for run in own.traces]
         for own in patients
     ]
-    at_limit = score(alerts, 0.5).at_threshold
-    assert at_limit
-    at_limit = replace(at_limit, threshold=median(own.limit for own in patients))
-    return replace(score([own.traces for own in patients], None), at_threshold=at_limit)
+    at_limits = score_detection(alerts, false_alerts_per_hour=None, threshold=0.5, seed=seed)
+    assert at_limits.at_threshold
+    point = replace(at_limits.at_threshold, threshold=median(own.limit for own in patients))
+    traces = [own.traces for own in patients]
+    pooled = score_detection(traces, false_alerts_per_hour=false_alerts_per_hour, seed=seed)
+    return replace(pooled, at_threshold=point)
 
 
 def patient_row(outcome: Outcome, fold: int) -> PatientRow:
