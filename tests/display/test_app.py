@@ -1,5 +1,6 @@
 """The window as a whole process."""
 
+import subprocess
 import sys
 
 import pytest
@@ -45,3 +46,26 @@ def test_a_request_to_terminate_closes_the_case_in_order(launch, bedside, tmp_pa
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 0
     assert not (tmp_path / "case.painmon-wal").exists()
+
+
+def test_a_fault_in_the_window_is_told_in_words_and_the_window_lives_on():
+    script = """
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QLabel
+from painmon.display import app
+from painmon.display.flow import Flow
+
+def look(flow):
+    print([label.text() for label in flow.window.findChildren(QLabel)])
+    flow.window.close()
+
+def misbehave(flow):
+    QTimer.singleShot(0, lambda: (QTimer.singleShot(0, lambda: look(flow)), 1 / 0))
+
+Flow.start_page = misbehave
+app.open_start_page()
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "Something went wrong" in result.stdout
+    assert "ZeroDivisionError" in result.stdout
+    assert result.returncode == 0
