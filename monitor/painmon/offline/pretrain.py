@@ -12,16 +12,13 @@ from painmon_devices.simulator.cohort import simulate_cohort
 from painmon_models.model import LOW_PASS_HZ, Model
 from painmon_models.model_file import to_bytes
 
-_PATIENTS, _THEATRE_MINUTES, _SEED = (
-    200,
-    20,
-    20190903,
-)  # a seed that nobody will pick for a test cohort
+_PATIENTS, _THEATRE_MINUTES = 400, 20
+_SEED = 20190903  # one that nobody will pick for a test cohort
 
 
-def pretrain(patients: int = _PATIENTS) -> Model:
+def pretrain() -> Model:
     cohort = []
-    for participant in simulate_cohort("realistic", patients, _SEED, 1, _THEATRE_MINUTES):
+    for participant in simulate_cohort("realistic", _PATIENTS, _SEED, 1, _THEATRE_MINUTES):
         runs = []
         for task, visit in participant.schedule:
             recording = participant.run(task, visit)

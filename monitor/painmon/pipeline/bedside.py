@@ -33,13 +33,15 @@ _LEAST_S = 15  # of an input's own noise before it is used
 _YOUNG_S = 60  # until then the noise model needs every second, and is refitted more often
 _RESPONSE_Z = 3.5  # above this the window is taken for a response, and not learnt as noise
 _FIRST_VARIANCE, _SCALE_PRIOR_S, _SCALE_S = 1.0, 40, 500
+_CAUTION_S = 40
 _LEAD = 3  # how many of the other components the matched filter counts for, in that variance
 _RAMP_STARTS_S = (0, 12)
 _RAMP_POWER, _RAMP_SHARE = 12.0, 0.1  # of g's power: as much as the ramps may explain unremarked
 _SUSPECT_Z, _UNSTABLE_DOUBT = 2.0, 3.0
 
-# Entries of the running scale: g's variance, the seconds it rests on, and g's rank on this probe.
-_VARIANCE, _WEIGHT, _RANK = range(3)
+# Entries of the running scale: g's variance, the seconds it rests on, g's rank on this probe, and
+# the divisor that keeps a young noise model's errors from raising alerts.
+_VARIANCE, _WEIGHT, _RANK, _CAUTION = range(4)
 
 
 class BedsideFeatures:
@@ -57,7 +59,7 @@ class BedsideFeatures:
         self._own = np.zeros(count) if own is None else own
         self._filters: Floats | None = None
         self._shrink = np.zeros(count)
-        self._scale = np.array([_FIRST_VARIANCE, _SCALE_PRIOR_S, count])
+        self._scale = np.array([_FIRST_VARIANCE, _SCALE_PRIOR_S, count, 1.0])
         self._learnable = np.zeros(_KEPT, np.bool_)
         self._unlearnt_s = self._since_fit_s = 0
 
@@ -137,6 +139,7 @@ class BedsideFeatures:
         by_lag = rows.reshape(-1, inputs) @ self._whitener.white
         self._filters = _fold(by_lag.reshape(len(rows), WINDOW_S, LAGS + 1, inputs))
         self._shrink = 1 - 1 / (1 + root.diagonal()[:count] ** 2)
+        self._scale[_CAUTION] = math.sqrt(1 + _CAUTION_S / self.noise.seconds.max())
         self._scale[_RANK] = np.vdot(rows[:count], rows[:count])
 
 
@@ -193,7 +196,7 @@ def _project(
     match = features[count] or features[0]  # the patient's own response, if they have one
     doubt = max(drift / (_RAMP_POWER + _RAMP_SHARE * power), 1.0)
     for k in range(count + 1):
-        features[k] /= doubt
+        features[k] /= doubt * scale[_CAUTION]
     features[-1] = math.log1p(energy / doubt**2)
     unstable = match > _SUSPECT_Z and doubt > _UNSTABLE_DOUBT
     return abs(match) > _RESPONSE_Z * doubt, unstable
