@@ -55,7 +55,8 @@ def install(source: str | Path, folder: Path) -> Path:
 
 def exercise(program: Path, home: Path) -> None:
     """Run the demo, then commands that between them use every library and kind of data file."""
-    bare = {"HOME": str(home), "PATH": "", "SYSTEMROOT": os.environ.get("SYSTEMROOT", "")}
+    bare = {name: os.environ.get(name, "") for name in ("LD_LIBRARY_PATH", "SYSTEMROOT")}
+    bare |= {"HOME": str(home), "PATH": ""}
 
     def painmon(words: str, cwd: Path = home, **variables: str) -> subprocess.CompletedProcess[str]:
         print(f"  painmon {words}", flush=True)

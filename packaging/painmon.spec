@@ -20,7 +20,7 @@ UNUSED_MODULES = [
     *("PySide6.QtQml", "PySide6.QtQuick", "PySide6.QtMultimediaWidgets", "pyqtgraph.opengl"),
 ]
 UNUSED_FILES = re.compile(
-    r"Qt6(Qml|Quick|Pdf|VirtualKeyboard|EglF)|PySide6/.*translations/"
+    r"Qt6(Pdf|VirtualKeyboard|EglF)|PySide6/.*translations/"
     r"|plugins/(egldeviceintegrations|generic|networkinformation|platformthemes|tls)/"
     r"|plugins/.*q(eglfs|linuxfb|pdf|tvirtualkeyboard|vnc)"
     r"|^lib(atk|atspi|cairo|epoxy|gdk|gio|gtk|harfbuzz\.|pango|pixman)"  # for the GTK theme

@@ -15,9 +15,7 @@ def command(
     ],
     subject: Annotated[
         str | None,
-        Option(
-            "--subject", metavar="LABEL", help="A subject label. BIDS default: a number."
-        ),
+        Option("--subject", metavar="LABEL", help="A subject label. BIDS default: a number."),
     ] = None,
     notes: Annotated[
         bool, Option("--notes", help="Include free-text notes, which may name someone.")

@@ -139,7 +139,7 @@ def correct_motion(density: Floats, bridged: Flags, rate_hz: float) -> Floats:
 
 
 def _gaussians(lags_s: Times) -> Floats:
-    return np.exp(-0.5 * (lags_s[:, None] - _BASIS_CENTRES_S) ** 2)
+    return np.asarray(np.exp(-0.5 * (lags_s[:, None] - _BASIS_CENTRES_S) ** 2))
 
 
 def _design(time_s: Times, events: tuple[Event, ...]) -> tuple[list[str], Floats]:
