@@ -12,8 +12,9 @@ from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from painmon.display.kit import theme
 from painmon.display.screens.case import LiveScreen
+from painmon.display.sound import Speaker
 from painmon.engine.reading import Reading, Status
-from painmon.runtime.alerts import Alert, AlertKind
+from painmon.runtime.alerts import Alert, AlertKind, Priority
 from painmon.runtime.live import LiveCase
 from painmon.runtime.marks import NOTE, MarkedEvent
 from painmon.runtime.readout import number_of
@@ -93,6 +94,16 @@ def test_medium_priority_flashes_and_low_priority_and_acknowledged_alerts_do_not
     assert all(lit((pain, motion), screen.alerts.technical, theme.LOW_PRIORITY))
     heard = (replace(pain, acknowledged=True),)
     assert not any(lit(heard, screen.alerts.pain, theme.MEDIUM_PRIORITY))
+
+
+def test_an_alert_sounds_unless_audio_is_paused(case, monkeypatch):
+    played, alerts = [], (Alert(AlertKind.PAIN, 190),)
+    monkeypatch.setattr(Speaker, "play", lambda _, priority: played.append(priority))
+    case.becomes(alerts=alerts, audio_pause_left_s=30)
+    assert played == []
+    case.becomes(alerts=alerts)
+    assert played == [Priority.MEDIUM]
+    case.set_sound_device.assert_called_once()
 
 
 def test_an_alert_can_be_acknowledged_while_a_note_is_being_typed(user, case):

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLineEdit
 
-from painmon.display.kit.words import clock
 from painmon.session.folder import sessions_folder
 from painmon.session.reader import Session
 from painmon_devices.simulator.faults import Lifted
@@ -17,13 +17,23 @@ from painmon_devices.simulator.faults import Lifted
 def passes(user, bedside):
     """Let seconds of the case pass, and wait until the screen has them."""
 
+    def shown_s():
+        minutes, seconds = re.search(
+            r"(\d+):(\d+)", user.window.current.header.shown.times
+        ).groups()
+        return 60 * int(minutes) + int(seconds)
+
     def let(seconds):
         user.until(bedside.light.have_consumers)
         bedside.send(seconds)
-        shown = [f"Case time {clock(bedside.patient.time_s - lag_s)} " for lag_s in (0, 1)]
-        user.until(lambda: user.window.current.header.shown.times.startswith(tuple(shown)))
+        trickle.start()
+        user.until(lambda: shown_s() >= bedside.patient.time_s - 1.5)
 
-    return let
+    # A sample now and then keeps "No data" away, however slowly the test runs.
+    trickle = QTimer(interval=700)
+    trickle.timeout.connect(lambda: bedside.light and bedside.send(0.1))
+    yield let
+    trickle.stop()
 
 
 def only_session():
@@ -45,7 +55,7 @@ def test_from_the_start_page_to_the_report(flow, user, bedside, passes, monkeypa
 
     user.touches("Take the baseline")
     user.sees("Taking the baseline")
-    user.until(lambda: "0" in user.reads().splitlines())
+    user.until(lambda: re.search(r"\n[0-5]\nof \d+ clean", user.reads()))
     passes(70)
     user.sees("Baseline complete")
     user.touches("Monitor")

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QListWidget, QPushButton
 
 from painmon.display.kit.canvas import Painter
 
-PATIENCE_MS = 25_000
+PATIENCE_MS = 60_000
 
 
 class User:

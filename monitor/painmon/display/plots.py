@@ -50,6 +50,7 @@ class Traces(Plot):
         self._curves = [pg.PlotCurveItem(antialias=True) for _ in _COLOURS]
         self._keys = [label(role="heading") for _ in _COLOURS]
         for curve, key, colour in zip(self._curves, self._keys, _COLOURS, strict=True):
+            curve.setSegmentedLineMode("on")  # Ten times cheaper than one wide, joined line.
             self.axes.addItem(curve)
             key.setWordWrap(False)
             key.setStyleSheet(f"color: {colour}")

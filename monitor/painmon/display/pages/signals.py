@@ -1,21 +1,28 @@
 """The engineers' page: raw light, haemoglobin, scalogram, cluster memberships and latency."""
 
 import time
+from itertools import cycle
 
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from painmon.display.kit.controls import Picker, column, label, panel, row, sized
-from painmon.display.plots import Scalogram, Traces
+from painmon.display.plots import Floats, Scalogram, Traces
 from painmon.runtime.signals import Signals
 from painmon.runtime.snapshot import Snapshot
 from painmon_devices.recording import Quantity
 
 _WINDOW_S = 20.0
-_REDRAW_S = 0.25
+_TURN_S = 0.15
 _STACKED = 8
+_BLINDED = "The traces are hidden in a blinded case."
 _LARGEST = 1e30
 """Some devices mark bad samples with huge values, which would overflow the axes."""
+
+
+def _reach(values: Floats, least: float) -> float:
+    """A power of two that holds the values, so that a scale seldom changes."""
+    return float(2 ** np.ceil(np.log2(np.nanmax(np.abs(values), initial=least))))
 
 
 class SignalsPage(QWidget):
@@ -24,10 +31,16 @@ class SignalsPage(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._drawn_at_s = 0.0
+        self._turns = cycle(
+            (self._present_light, self._present_haemoglobin, self._present_scalogram)
+        )
         self._pairs = Picker[int]("Channels")
-        self._raw, self._haemoglobin, self._scalogram = Traces(), Traces(), Scalogram()
+        self._raw, self._haemoglobin, self._scalogram = Traces(width=0.7), Traces(), Scalogram()
+        # Axes that fit themselves to the data are painted twice.
+        for plot in (self._raw, self._haemoglobin, self._scalogram):
+            plot.axes.setXRange(-_WINDOW_S, 0, padding=0.02)
         self._channel, self._model, self._timing = label(), label(), label()
-        self._blind = label("The traces are hidden in a blinded case.", "muted", centred=True)
+        self._no_plots = label(role="muted", centred=True)
         left = column((self._raw, 1), (self._scalogram, 1), gap=12)
         self._plots = panel(row((left, 1), (self._haemoglobin, 1), gap=24, margin=12))
         facts = (
@@ -39,22 +52,25 @@ class SignalsPage(QWidget):
             )
         )
         lower = sized(panel(row(*facts), ""), height=112)
-        right = column((self._plots, 1), (self._blind, 1), lower)
+        right = column((self._plots, 1), (self._no_plots, 1), lower)
         self.setLayout(row(sized(self._pairs, 180), (right, 1)))
 
     def present(self, snapshot: Snapshot) -> None:
-        """Draw the snapshot, a few times a second."""
+        """Draw the snapshot. The plots take turns, since all three would overrun a frame."""
         now_s = time.monotonic()
-        if now_s - self._drawn_at_s < _REDRAW_S:
+        if now_s - self._drawn_at_s < _TURN_S:
             return
         self._drawn_at_s = now_s
-        self._blind.setVisible(snapshot.blinded)
-        self._plots.setVisible(not snapshot.blinded)
         model, signals = snapshot.model, snapshot.signals
+        why = _BLINDED if snapshot.blinded else "" if signals else "No signal"
+        self._no_plots.setText(why)
+        self._no_plots.setVisible(bool(why))
+        self._plots.setVisible(not why)
         shares = ", ".join(f"{share:.2f}" for share in model.membership)
         self._model.setText(f"Recipe: {model.recipe.name}\nCluster memberships:\n{shares}")
         if signals is None:
-            self._timing.setText("No samples: the traces are old")
+            self._timing.clear()
+            self._channel.clear()
             return
         timing = [f"{signals.rate_hz:.2f} Hz"]
         if snapshot.sample_at_s is not None:
@@ -66,11 +82,9 @@ class SignalsPage(QWidget):
         if self._pairs.value is None:
             self._pairs.setCurrentRow(next(k for k, pair in enumerate(pairs) if not pair.is_short))
         chosen = self._pairs.value or 0
-        self._present_channel(signals, chosen)
-        if not snapshot.blinded:
-            self._present_haemoglobin(signals, chosen)
+        next(self._turns)(signals, chosen)
 
-    def _present_channel(self, signals: Signals, chosen: int) -> None:
+    def _present_light(self, signals: Signals, chosen: int) -> None:
         view, raw, pair = signals.view, signals.raw, signals.montage.pairs[chosen]
         values = raw.values[:, chosen].astype(float)
         light = np.ma.masked_where(~(np.abs(values) < _LARGEST), values)
@@ -84,6 +98,8 @@ class SignalsPage(QWidget):
         if signals.quantity is not Quantity.HAEMOGLOBIN:
             self._raw.name(*(f"{nm:.0f} nm" for nm in signals.montage.probe.wavelengths_nm))
         self._raw.draw(raw.time_s - raw.time_s[-1], change.filled(np.nan))
+        reach = _reach(change.filled(np.nan), 1e-6)
+        self._raw.axes.setYRange(-reach, reach)
         levels = " and ".join(f"{mean:.6g}" for mean in means.filled(np.nan))
         fault = view.fault[chosen].name.lower().replace("_", " ")
         self._channel.setText(
@@ -92,17 +108,20 @@ class SignalsPage(QWidget):
             f"Grade {view.grade[chosen]:.2f}; fault: {fault}"
         )
 
-    def _present_haemoglobin(self, signals: Signals, chosen: int) -> None:
+    def _present_scalogram(self, signals: Signals, chosen: int) -> None:
         view, pairs = signals.view, signals.montage.pairs
         self._scalogram.title.setText(f"SCALOGRAM OF {pairs[chosen].name}, Hz")
         self._scalogram.draw(view.scalogram(chosen), view.frequencies_hz, _WINDOW_S)
+
+    def _present_haemoglobin(self, signals: Signals, chosen: int) -> None:
+        view, pairs = signals.view, signals.montage.pairs
         # The chosen channel is stacked with its neighbours of the same length.
         alike = [k for k, pair in enumerate(pairs) if pair.is_short == pairs[chosen].is_short]
         first = alike.index(chosen) // _STACKED * _STACKED
         stacked = alike[first : first + _STACKED]
         traces = np.ma.masked_invalid(view.haemoglobin_um[:, stacked])
         traces = (traces - traces.mean(axis=0)).filled(np.nan)
-        apart_um = 2 ** np.ceil(np.log2(2 * np.nanmax(np.abs(traces), initial=0.1)))
+        apart_um = 2 * _reach(traces, 0.1)
         levels = -np.arange(len(stacked))
         # One curve serves all channels, broken between them by a NaN.
         rows = np.pad(
