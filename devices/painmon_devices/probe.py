@@ -54,6 +54,15 @@ class Montage:
     """Ascending indices into `probe.pairs`."""
     left_is_negative_x: bool = True
 
+    def __post_init__(self) -> None:
+        if not set(self.used) <= set(range(len(self.probe.pairs))):
+            raise ValueError("it uses a pair that its probe lacks")
+
     @property
     def pairs(self) -> tuple[Pair, ...]:
         return tuple(self.probe.pairs[index] for index in self.used)
+
+    @property
+    def monitored(self) -> Probe:
+        """The probe without the pairs that are not used."""
+        return Probe(self.pairs, self.probe.wavelengths_nm)

@@ -12,6 +12,7 @@ RESPONSE_SHAPE = (20, 2, 4)
 PAPER_FEATURES = 80
 LOW_PASS_HZ = 0.5
 ARMING_AUC = 0.75
+_LARGEST = 1e30
 
 
 def _frozen_array(value: Any) -> NDArray[np.float64]:
@@ -19,10 +20,14 @@ def _frozen_array(value: Any) -> NDArray[np.float64]:
         array = np.array(value, np.float64, order="C")
     except (TypeError, OverflowError) as error:
         raise ValueError("is not an array of numbers") from error
-    if not np.isfinite(array).all():
-        raise ValueError("holds a number that is not finite")
+    if not (np.abs(array) < _LARGEST).all():
+        raise ValueError("holds a number that is not finite, or absurdly large")
     array.flags.writeable = False
     return array
+
+
+def _are_shares(array: NDArray[np.float64]) -> bool:
+    return bool((array >= 0).all() and abs(array.sum() - 1) <= 1e-6)
 
 
 Array = Annotated[
@@ -93,7 +98,7 @@ class Classifier(_Part):
             raise ValueError("its weights differ in shape")
         if (self.scale <= 0).any() or (np.linalg.eigvalsh(self.gamma) < -1e-9).any():
             raise ValueError("holds a negative variance")
-        if (self.membership < 0).any() or abs(self.membership.sum() - 1) > 1e-6:
+        if not _are_shares(self.membership):
             raise ValueError("its memberships are not shares")
         return self
 
@@ -135,6 +140,13 @@ class Noise(_Part):
     seconds: Array
     """How much signal each input's rows of `covariance` rest on."""
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        rounding = 1e-9 * np.abs(self.covariance).max()
+        if (self.seconds < 0).any() or np.linalg.eigvalsh(self.covariance).min() < -rounding:
+            raise ValueError("holds a negative variance")
+        return self
+
 
 class Calibration(_Part):
     """What calibrating on one patient found."""
@@ -165,9 +177,15 @@ class Model(_Part):
     def _check(self) -> Self:
         if self.classifier.mean.size != self.recipe.features:
             raise ValueError("its weights do not fit its recipe")
-        own = self.calibration.response if self.calibration else None
-        if own is not None and own.shape != (self.recipe.features - 2,):
+        if self.calibration is None:
+            return self
+        own, shares = self.calibration.response, self.calibration.cohort_membership
+        if self.recipe.components is None or (
+            own is not None and own.shape != (len(self.recipe.components),)
+        ):
             raise ValueError("its calibration does not fit its recipe")
+        if shares.shape != (len(self.membership) - (own is not None),) or not _are_shares(shares):
+            raise ValueError("its calibration does not fit its weights")
         return self
 
     @property

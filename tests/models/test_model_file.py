@@ -15,8 +15,8 @@ from painmon_models.prediction import predict
 WHOLE = to_bytes(load())
 
 
-def edited(change):
-    with zipfile.ZipFile(io.BytesIO(WHOLE)) as archive:
+def edited(change, data=WHOLE):
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
         (name,) = archive.namelist()
         stored = json.loads(archive.read(name))
     change(stored)
@@ -80,6 +80,21 @@ def test_damage_gives_the_right_model_or_a_refusal(at, flip, truncate):
 def test_a_model_that_makes_no_sense_is_refused(change, words):
     with pytest.raises(ModelError, match=words):
         from_bytes(edited(change), "m")
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda c: c["noise"].update(covariance=(-np.eye(42)).tolist()), "negative variance"),
+        (lambda c: c["noise"].update(seconds=[-1] * 6), "negative variance"),
+        (lambda c: c.update(response=[1e200] * 6), "absurdly large"),
+        (lambda c: c.update(cohort_membership=[0.1] * 10), "does not fit its weights"),
+    ],
+)
+def test_a_calibration_that_makes_no_sense_is_refused(change, words):
+    whole = Path(__file__).with_name("version_1.painmodel").read_bytes()
+    with pytest.raises(ModelError, match=words):
+        from_bytes(edited(lambda stored: change(stored["model"]["calibration"]), whole), "m")
 
 
 def test_a_model_is_known_under_any_name_and_other_files_are_not(tmp_path):
