@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from painmon_devices import limits
 from painmon_devices.errors import InputError
+from painmon_devices.labels import label_key
 from painmon_devices.lsl.description import marker_label
 from painmon_devices.recording import Event, Recording, Times
 from painmon_devices.tables import Table, read_table
@@ -66,7 +67,7 @@ def trigger_events(stamps_s: Times, levels: NDArray[Any]) -> list[Event]:
 
 
 def events_within(recording: Recording, events: Sequence[Event], table: Path | None) -> Recording:
-    """Return the recording with those `events` that fall inside it, and a note of any others.
+    """Return the recording with those `events` that fall inside it, once each, noting the rest.
 
     `table` is where they came from, if not from the recording itself.
     """
@@ -87,8 +88,12 @@ def events_within(recording: Recording, events: Sequence[Event], table: Path | N
     notes = recording.notes
     if outside:
         notes += (f"Events left out, as they fall outside its {end_s:.0f} s: {outside}.",)
-    inside.sort(key=lambda event: (event.onset_s, event.label))
-    return replace(recording, events=tuple(inside), notes=notes)
+    # A stimulus listed twice would share its response between both entries.
+    distinct = {(event.onset_s, label_key(event.label)): event for event in reversed(inside)}
+    if repeats := len(inside) - len(distinct):
+        notes += (f"Events left out, as they repeat another's onset and label: {repeats}.",)
+    ordered = sorted(distinct.values(), key=lambda event: (event.onset_s, event.label))
+    return replace(recording, events=tuple(ordered), notes=notes)
 
 
 def _time_column(header: Sequence[str], names: Sequence[str]) -> tuple[str, float]:

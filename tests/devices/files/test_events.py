@@ -26,6 +26,14 @@ TABLES = {
 }
 
 
+def test_an_event_listed_twice_counts_once(tmp_path):
+    make_snirf(tmp_path / "run.snirf")
+    events = table(tmp_path, "onset,label\n2,noxious\n2,brush\n2.0,Noxious\n")
+    recording = read_recording(tmp_path / "run.snirf", events=events)
+    assert recording.events == (Event(2, "brush"), Event(2, "noxious"))
+    assert "repeat" in recording.notes[-1]
+
+
 def table(tmp_path, text, name="events.csv"):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
