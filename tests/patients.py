@@ -45,6 +45,18 @@ def statuses(found, from_s, to_s):
     return {reading.status.value for reading in found if from_s <= reading.time_s <= to_s}
 
 
+def renumbered(recording, seed=0):
+    """The same light at the same places, with the optodes numbered in another order."""
+    probe, rng = recording.info.probe, np.random.default_rng(seed)
+    source, detector = (1 + rng.permutation(200)).reshape(2, -1).tolist()
+    pairs = [
+        replace(p, source=source[p.source], detector=detector[p.detector]) for p in probe.pairs
+    ]
+    order = sorted(range(len(pairs)), key=pairs.__getitem__)
+    info = replace(recording.info, probe=replace(probe, pairs=tuple(sorted(pairs))))
+    return replace(recording, info=info, values=recording.values[:, order])
+
+
 def grid_probe(long, short, wavelengths_nm=(760.0, 850.0)):
     """A forehead of `long` 30 mm pairs. The first `short` sources have a short pair too."""
     pairs = []

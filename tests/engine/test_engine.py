@@ -24,6 +24,7 @@ from tests.patients import (
     patient,
     pretrained,
     readings,
+    renumbered,
     statuses,
     whole,
 )
@@ -134,13 +135,15 @@ def test_a_recordings_own_drug_events_withhold_the_number():
 
 def test_the_alert_needs_arming_and_has_hysteresis():
     recording = light(400, [200, 300], who=patient(1.0))
-    limit = [StampedControl(0, SetLimit(0.3))]
+    # Just above a reading on the way down, so that hysteresis has something to hold.
+    level = 1.05 * next(c for c in chances(readings(recording))[220:] if c < 0.5)
+    limit = [StampedControl(0, SetLimit(level))]
     assert not any(reading.alert for reading in readings(recording, controls=limit))
     found, on, held = readings(recording, armed(), limit), False, 0
     for reading in found:
         chance = reading.probability or 0
-        on = chance > 0.3 or (on and chance > 0.3 * CLEARS_AT)
-        held += on and chance <= 0.3
+        on = chance > level or (on and chance > level * CLEARS_AT)
+        held += on and chance <= level
         assert reading.alert == on
     assert found[219].alert
     assert held
@@ -179,3 +182,9 @@ for model in (pretrained(), paper_model(), own):
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_pooled_probe_reads_the_same_however_it_is_numbered():
+    recording = light(100, probe=grid_probe(30, 7))
+    expected = chances(readings(recording))
+    np.testing.assert_allclose(chances(readings(renumbered(recording))), expected, atol=1e-5)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from painmon.offline.calibrate import calibrate
 from painmon_devices.errors import InputError
 from painmon_devices.files.snirf_writer import write_snirf
+from painmon_devices.recording import Event
 from painmon_devices.simulator import faults
 from painmon_models.metrics import auc
 from painmon_models.model_file import from_bytes, load, to_bytes
@@ -18,6 +20,7 @@ from tests.patients import (
     patient,
     pretrained,
     readings,
+    renumbered,
     statuses,
 )
 
@@ -73,6 +76,33 @@ def test_a_calibration_on_another_probe_learns_the_noise_afresh():
     assert (statuses(found, 1, 40), statuses(found, 50, 100)) == ({"baseline"}, {"ok"})
 
 
+def test_the_optodes_numbers_matter_neither_in_calibrating_nor_after():
+    rest, stimuli = runs_of(patient(0.8))
+    model = calibrate(pretrained(), [as_run(renumbered(rest.recording)), stimuli], (), None).model
+    later = light(150, [70], who=patient(0.8), run=3)
+    expected = chances(readings(later, calibrated(0.8).model))
+    np.testing.assert_allclose(chances(readings(renumbered(later, 1), model)), expected, atol=1e-5)
+
+
+def test_runs_at_other_wavelengths_are_refused():
+    runs = [
+        as_run(light(430, ONSETS_S, probe=grid_probe(4, 1, wavelengths_nm)))
+        for wavelengths_nm in [(760.0, 850.0), (690.0, 830.0)]
+    ]
+    with pytest.raises(InputError, match="different channels"):
+        calibrate(pretrained(), runs, (), None)
+
+
+def test_a_train_of_marks_is_one_trial():
+    recording = light(430, ONSETS_S)
+    train = tuple(Event(float(at + lag), "noxious") for at in ONSETS_S for lag in range(5))
+    once, often = (
+        calibrate(pretrained(), [as_run(each)], (), None).model.calibration
+        for each in (recording, replace(recording, events=train))
+    )
+    assert (often.trials, often.verdict) == (once.trials, "no_response")
+
+
 def test_trials_without_clean_signal_do_not_count():
     with pytest.raises(InputError, match="Only 1 noxious trials have clean signal"):
         calibrate(pretrained(), runs_of(patient(0.8), faults=[faults.Lifted(100)]), (), None)
@@ -96,3 +126,6 @@ def test_the_command_writes_a_model_and_a_figure(cli, tmp_path):
         done = cli("calibrate", *arguments, "--out", tmp_path / "n")
         assert (done.returncode, words in done.stderr) == (2, True)
     assert not (tmp_path / "n").exists()
+    for out, words in [(files[0], "is a recording"), (".", "is a folder")]:
+        done = cli("calibrate", "--out", out, files[1])
+        assert (done.returncode, words in done.stderr) == (2, True)

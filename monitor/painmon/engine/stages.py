@@ -3,7 +3,9 @@
 from painmon.engine.montage import own_montage
 from painmon.pipeline.bedside import BedsideFeatures
 from painmon.pipeline.features import FeatureStage, feature_stage
+from painmon.pipeline.layout import by_place
 from painmon_devices.probe import Montage
+from painmon_devices.selection import match_probe
 from painmon_models.model import Model
 
 
@@ -12,13 +14,16 @@ def stage_for(model: Model, montage: Montage, recall_noise: bool = True) -> Feat
     if calibration is None or calibration.noise is None:
         return feature_stage(model.recipe, montage)
     stage = BedsideFeatures(model.recipe, montage, calibration.response)
-    if recall_noise and _same_pairs(own_montage(model), montage):
+    if recall_noise and _same_inputs(own_montage(model), montage):
         stage.start_from(calibration.noise.covariance, calibration.noise.seconds)
     return stage
 
 
-def _same_pairs(a: Montage, b: Montage) -> bool:
-    def shape(montage: Montage) -> list[tuple[str, int]]:
-        return [(pair.name, round(pair.distance_mm)) for pair in montage.pairs]
-
-    return shape(a) == shape(b) and a.probe.wavelengths_nm == b.probe.wavelengths_nm
+def _same_inputs(a: Montage, b: Montage) -> bool:
+    """Whether noise learnt on one holds for the other, however their optodes are numbered."""
+    places = match_probe(a.monitored, b.monitored)
+    return (
+        places is not None
+        and [places[index] for index in by_place(b)] == by_place(a).tolist()
+        and a.probe.wavelengths_nm == b.probe.wavelengths_nm
+    )

@@ -1,7 +1,7 @@
 """Calibrating a model on one patient's rest and stimulus runs. It may find no response."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +13,8 @@ from painmon.pipeline.arrays import Floats
 from painmon.pipeline.bedside import BedsideFeatures, information_root
 from painmon.pipeline.quality import WINDOW_S
 from painmon_devices.errors import InputError
+from painmon_devices.probe import Montage
+from painmon_devices.selection import match_probe
 from painmon_models.errors import ModelError
 from painmon_models.model import Calibration, Classifier, Model, Noise, Verdict
 from painmon_models.personal import OWN, ResponsePrior, chance_at, p_value, personalise
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 SIGNIFICANCE = 0.01
 FEWEST_TRIALS = 3
 _STIMULUS_S, _RECOVERY_S = 5, 25
+_APART_S = 15
 _NOISE_WORTH_S = 400  # the probe may be put on again before the case, so the case soon outweighs it
 
 
@@ -62,12 +65,11 @@ def calibrate_prepared(
     components, montage = model.recipe.components, runs[0].montage
     if components is None:
         raise ModelError("Only a `bedside` model can be calibrated. Train one without --recipe.")
-    if len({tuple(pair.name for pair in run.montage.pairs) for run in runs}) > 1:
-        raise InputError("These runs use different channels. Calibrate on runs from one probe.")
+    spaced = [replace(_on(montage, run), noxious_s=_apart(run.noxious_s)) for run in runs]
     stage, basis = BedsideFeatures(model.recipe, montage), wide_basis(waveforms())
     evidence = Evidence.none(len(basis))
-    tables = [weigh_trials(stage, run, evidence) for run in runs]
-    examples = every_window(runs, tables)
+    tables = [weigh_trials(stage, run, evidence) for run in spaced]
+    examples = every_window(spaced, tables)
     trials = examples.features[examples.painful, :OWN]
     if len(trials) < FEWEST_TRIALS or examples.painful.all():
         raise InputError(
@@ -114,6 +116,26 @@ def calibrate_prepared(
         Model(recipe=model.recipe, classifier=classifier, card=model.card, calibration=calibration),
         MeanResponse(time_s, mean_um, mean_um - 1.96 * error_um, mean_um + 1.96 * error_um),
     )
+
+
+def _on(montage: Montage, run: PreparedRun) -> PreparedRun:
+    """The run with its pairs in `montage`'s order, matched by place or, failing that, by name."""
+    places = match_probe(run.montage.monitored, montage.monitored)
+    same_names = [p.name for p in run.montage.pairs] == [p.name for p in montage.pairs]
+    same_light = run.montage.probe.wavelengths_nm == montage.probe.wavelengths_nm
+    if not (same_light and (places or same_names)):
+        raise InputError("These runs use different channels. Calibrate on runs from one probe.")
+    return replace(run, montage=montage, seconds=run.seconds.of_pairs(places)) if places else run
+
+
+def _apart(onsets_s: Floats) -> Floats:
+    """The first of each train of marks. Its windows share their noise, which would add up to a
+    response if each counted as a trial."""
+    kept: list[float] = []
+    for onset_s in onsets_s:
+        if not kept or onset_s - kept[-1] >= _APART_S:
+            kept.append(onset_s)
+    return np.array(kept)
 
 
 def _cohort_classifier(model: Model) -> Classifier:

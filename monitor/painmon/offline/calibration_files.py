@@ -1,7 +1,10 @@
 """What `painmon calibrate` reads and writes beside the model."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
+
+import numpy as np
 
 from painmon.engine.montage import own_montage
 from painmon.offline.calibrate import CalibrationResult
@@ -38,8 +41,12 @@ def open_runs(
     profile, known = load_profile(device), own_montage(model)
     runs = [open_run(file, profile, channels, known) for file in files[:-1]]
     runs.append(open_run(files[-1], profile, channels, known, events))
-    if len({run.recording.values[:100].tobytes() for run in runs}) < len(runs):
-        raise InputError("A run is given twice, so its trials would count twice. Give each once.")
+    for (file, run), (again, other) in combinations(zip(files, runs, strict=True), 2):
+        if np.array_equal(run.recording.values, other.recording.values, equal_nan=True):
+            raise InputError(
+                f"{file} and {again} are one run given twice, so its trials would count twice."
+                " Give each run once."
+            )
     return runs
 
 

@@ -1,6 +1,6 @@
 """The stages that every recipe shares: light in, graded haemoglobin out, a second at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,16 @@ class Seconds(NamedTuple):
     measures: Floats
     """(second, pulse or coupling, pair)"""
     pulse_bpm: Floats
+
+    def of_pairs(self, pairs: Sequence[int]) -> "Seconds":
+        """Only those pairs, in that order. What is said of the whole probe stays."""
+        return self._replace(
+            haemoglobin_um=self.haemoglobin_um.take(pairs, 2),
+            weight=self.weight.take(pairs, 1),
+            trusted=self.trusted.take(pairs, 1),
+            fault=self.fault.take(pairs, 1),
+            measures=self.measures.take(pairs, 2),
+        )
 
 
 class FrontEnd:

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from painmon.pipeline.arrays import Flags, Floats, Integers
-from painmon.pipeline.layout import flatten, neighbourhoods, patterns
+from painmon.pipeline.layout import by_place, flatten, neighbourhoods, patterns
 from painmon.pipeline.noise import LAGS, Whitener
 from painmon_devices.probe import Montage
 
@@ -25,7 +25,9 @@ class Inputs:
     def __init__(self, montage: Montage, kept_s: int) -> None:
         is_short = np.array([pair.is_short for pair in montage.pairs])
         points, self._group = flatten(montage), np.full(len(is_short), -1)
-        for kind, most in ((is_short, _MOST_SHORT), (~is_short, _MOST_LONG)):
+        order = by_place(montage)
+        for short, most in ((True, _MOST_SHORT), (False, _MOST_LONG)):
+            kind = order[is_short[order] == short]
             self._group[kind] = self._group.max() + 1 + neighbourhoods(points[kind], most)
         members = np.eye(self._group.max() + 1)[self._group]
         self.patterns: Floats = (members / members.sum(0)).T @ patterns(montage)

@@ -29,6 +29,12 @@ def patterns(montage: Montage) -> Floats:
     return result
 
 
+def by_place(montage: Montage) -> Integers:
+    """The pairs from left to right, in an order that owes nothing to the optodes' numbers."""
+    places = [(*p.source_mm, p.detector_mm[0], -p.detector_mm[1]) for p in montage.pairs]
+    return np.asarray(np.lexsort(np.round(places, 2).T[::-1]))
+
+
 def neighbourhoods(points_mm: Floats, most: int) -> Integers:
     """Number each point's neighbourhood, by halving the largest until there are `most`."""
     if len(points_mm) <= most:

@@ -51,7 +51,7 @@ def _turned(run: PreparedRun, rng: np.random.Generator) -> PreparedRun:
 
 
 def _scalp(run: PreparedRun) -> PreparedRun | None:
-    montage, seconds = run.montage, run.seconds
+    montage = run.montage
     short = [index for index, pair in enumerate(montage.pairs) if pair.is_short]
     if not short:
         return None
@@ -59,13 +59,7 @@ def _scalp(run: PreparedRun) -> PreparedRun | None:
     return replace(
         run,
         montage=Montage(probe, tuple(range(len(short))), montage.left_is_negative_x),
-        seconds=seconds._replace(
-            haemoglobin_um=seconds.haemoglobin_um.take(short, 2),
-            weight=seconds.weight.take(short, 1),
-            trusted=seconds.trusted.take(short, 1),
-            fault=seconds.fault.take(short, 1),
-            measures=seconds.measures.take(short, 2),
-        ),
+        seconds=run.seconds.of_pairs(short),
     )
 
 
