@@ -29,11 +29,13 @@ def command(
     """Personalise a model for one patient, or find that they show no response."""
     from painmon.offline.calibrate import calibrate
     from painmon.offline.calibration_files import case_of, open_runs, save_figure
+    from painmon.offline.opening import check_not_a_recording
     from painmon.session.output import check_output, writing_file
     from painmon_models.model_file import load, to_bytes
 
-    figure = out.with_name(f"{out.stem}-response.png")
     check_output(out, model, events, *files)
+    check_not_a_recording(out)
+    figure = out.with_name(f"{out.stem}-response.png")
     check_output(figure)
     cohort_model, case = load(model), case_of(files, case)
     runs = open_runs(files, cohort_model, device, channels, events)

@@ -14,14 +14,17 @@ def command(
     model: options.ModelFile = None,
     device: options.Device = None,
     channels: options.Channels = None,
+    events: options.Events = None,
 ) -> None:
     """Write the readings for a whole recording or session."""
     from painmon.engine import table
+    from painmon.offline.opening import check_not_a_recording
     from painmon.offline.rescoring import score_file
     from painmon.session.output import check_output, writing_file
 
-    check_output(out, file, model)
-    readings, summary = score_file(file, model, device, channels)
+    check_output(out, file, model, events)
+    check_not_a_recording(out)
+    readings, summary = score_file(file, model, device, channels, events)
     with writing_file(out) as scratch:
         scratch.write_text("\n".join([table.HEADER, *map(table.row, readings), ""]), "ascii")
     print(f"{out}: {summary}")

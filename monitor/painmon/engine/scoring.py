@@ -1,11 +1,11 @@
 """Readings for a whole recording."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from painmon.engine.controls import StampedControl, Withhold
+from painmon.engine.controls import StampedControl
 from painmon.engine.engine import Engine
 from painmon.engine.reading import Reading
-from painmon.engine.withholding import usual_withhold_s
+from painmon.engine.withholding import withholds
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Chunk, Recording
 from painmon_models.model import Model
@@ -28,14 +28,15 @@ def score(
         return engine.step(Chunk(recording.time_s[part], recording.values[part]))
 
     readings = []
-    for sample, control in _withholds(recording) if controls is None else controls:
+    for sample, control in stamped_withholds(recording) if controls is None else controls:
         readings += run_to(sample)
         engine.apply(control)
     return readings + run_to(None)
 
 
-def _withholds(recording: Recording) -> Iterator[StampedControl]:
-    for key, event in enumerate(recording.events):
-        if withhold_s := usual_withhold_s(event.label):
-            sample = int(recording.time_s.searchsorted(event.onset_s))
-            yield StampedControl(sample, Withhold(key, event.label, event.onset_s + withhold_s))
+def stamped_withholds(recording: Recording) -> list[StampedControl]:
+    """The controls that the recording's vasopressor, dye and tilt events would give live."""
+    return [
+        StampedControl(int(recording.time_s.searchsorted(onset_s)), control)
+        for onset_s, control in withholds(recording)
+    ]

@@ -3,12 +3,19 @@
 from pathlib import Path
 
 from painmon.session.output import is_session
-from painmon_devices.files import read_recording
+from painmon_devices.errors import InputError
+from painmon_devices.files import is_recording, read_recording
 from painmon_devices.files.events import events_within, read_events
 from painmon_devices.files.sidecars import sidecar_montage
 from painmon_devices.probe import Montage
 from painmon_devices.profiles import Profile
 from painmon_devices.recording import Recording
+
+
+def check_not_a_recording(out: Path) -> None:
+    """Refuse to write a result over a recording, as `--out *.snirf` would."""
+    if out.is_file() and is_recording(out):
+        raise InputError(f"{out} is a recording, and would be lost. Give --out another name.")
 
 
 def open_recording(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from painmon.engine.windows import next_window
+from painmon.engine.withholding import withholds
 from painmon.pipeline.arrays import Floats
 from painmon.pipeline.features import FeatureStage
 from painmon.pipeline.frontend import FrontEnd, Seconds
@@ -33,10 +34,13 @@ class PreparedRun:
     noxious_s: Floats
     other_s: Floats
     """The onsets of every event that is not noxious."""
+    withheld_s: tuple[tuple[float, float], ...] = ()
+    """The start and end of each interval after a marked vasopressor, dye or tilt."""
 
     @property
     def is_rest(self) -> bool:
-        return not self.labels
+        """Whether it has no events, or is named as rest and has only marks such as `start`."""
+        return not self.labels or (self.task.lower().startswith("rest") and not self.noxious_s.size)
 
     def trace(self, probability: Floats | None = None, start_s: float = 0.0) -> Trace:
         """The run's readings beside its onsets. With no readings, it still sorts the seconds."""
@@ -62,7 +66,8 @@ def prepare(runs: Iterable["Run"], pain: Sequence[str], low_pass_hz: float) -> l
                 *(run.task, run.visit, run.montage, recording.info.simulated),
                 Seconds(*map(np.concatenate, zip(*blocks, strict=True))),
                 frozenset(event.label for event in recording.events),
-                *(onsets_s[noxious], onsets_s[~noxious]),
+                *(np.unique(onsets_s[noxious]), np.unique(onsets_s[~noxious])),
+                tuple((onset_s, control.until_s) for onset_s, control in withholds(recording)),
             )
         )
     visits = list(dict.fromkeys(run.visit for run in prepared))
@@ -80,7 +85,8 @@ def check_labels(runs: Iterable[PreparedRun], pain: Sequence[str], where: str) -
 def windows(stage: FeatureStage, run: PreparedRun) -> Iterator[tuple[int, Floats]]:
     """Step `stage` through a run. Yield the index and features of each second that has a number."""
     for index in range(len(run.seconds.quality)):
-        features = next_window(stage, run.seconds, index)[1]
+        withheld = any(from_s <= index + 1 <= until_s for from_s, until_s in run.withheld_s)
+        features = next_window(stage, run.seconds, index, withheld)[1]
         if features is not None:
             yield index, features
 

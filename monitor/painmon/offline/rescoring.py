@@ -1,12 +1,13 @@
 """Scoring a file: a recording from scratch, or a session as it was monitored."""
 
 from collections import Counter
+from operator import itemgetter
 from pathlib import Path
 
-from painmon.engine.controls import StampedControl, UseModel
+from painmon.engine.controls import StampedControl, UseModel, Withhold
 from painmon.engine.montage import choose_montage
 from painmon.engine.reading import Reading
-from painmon.engine.scoring import score
+from painmon.engine.scoring import score, stamped_withholds
 from painmon.offline.opening import open_with_montage
 from painmon.session.output import is_session
 from painmon.session.reader import Session
@@ -16,14 +17,18 @@ from painmon_models.model_file import load
 
 
 def score_file(
-    path: Path, model_path: Path | None, device: str | None, channels: str | None
+    path: Path,
+    model_path: Path | None,
+    device: str | None,
+    channels: str | None,
+    events: Path | None = None,
 ) -> tuple[list[Reading], str]:
     """Return a file's readings, and a line that sums them up.
 
-    A session keeps its baselines and withheld intervals and, unless another is named, its models.
+    A session keeps its baselines and, unless others are named, its models and withheld intervals.
     """
     model, profile = load(model_path), load_profile(device)
-    recording, montage = open_with_montage(path, profile)
+    recording, montage = open_with_montage(path, profile, events)
     controls: list[StampedControl] | None = None
     if is_session(path):
         session = Session(path)
@@ -32,6 +37,9 @@ def score_file(
             controls = [each for each in controls if not isinstance(each.control, UseModel)]
         else:
             model = session.models[0]
+        if events:
+            controls = [each for each in controls if not isinstance(each.control, Withhold)]
+            controls = sorted([*controls, *stamped_withholds(recording)], key=itemgetter(0))
     if channels or not montage:
         with limits.blaming(path):
             montage = choose_montage(recording.info.probe, model, channels, profile)
