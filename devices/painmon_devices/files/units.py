@@ -43,7 +43,7 @@ def haemoglobin_scale(
         return profile.quantity
     if _plain(unit) in ("", "unknown", "n/a"):
         with np.errstate(all="ignore"):
-            spreads = samples.std(axis=0, dtype=float)
+            spreads = np.ma.masked_invalid(samples).std(axis=0, dtype=float).filled(0)
         spreads = spreads[spreads > 0]
         for scale in _HAEMOGLOBIN.values():
             if spreads.size and _LEAST_SD_UM < np.median(spreads) * SCALES[scale][1] < _MOST_SD_UM:

@@ -75,6 +75,8 @@ QUIRKS = {
     "one-dimensional stimulus": {"stim1/data": [5.0, 2, 1]},
     "stimulus as a column": {"stim1/data": [[5.0], [2], [1]]},
     "stimuli as columns": {"stim1/data": [[5, 7, 8, 9], [2, 2, 2, 2], [1, -1, -1, -2]]},
+    "three stimuli as columns": {"stim1/data": [[5, 7, 8], [2, 2, 2], [1, -1, -1]]},
+    "onsets alone": {"stim2/data": [6.0, 8, 10, 12]},
     "empty stimulus": {"stim2/name": "x", "stim2/data": np.empty((0, 0)), "stim3/name": "y"},
     "null stimulus": {"stim2/name": "x", "stim2/data": h5py.Empty("f8")},
     "malformed stimuli": {"stim2/data": "text", "stim3/data": [[np.nan] * 3], "stim4/data": 0.0},
@@ -209,6 +211,12 @@ def test_haemoglobin_comes_out_in_micromolar(path, unit, per_um):
     assert recording.info.quantity is Quantity.HAEMOGLOBIN
     assert recording.values == pytest.approx(VALUES)
     assert bool(recording.notes) == (unit is None)
+
+
+def test_a_missing_sample_does_not_hide_the_haemoglobin_unit(path):
+    molar = np.vstack([LIGHT[:-1] * 1e-6, np.full(6, np.nan)])
+    recording = read_recording(make_snirf(path, HAEMOGLOBIN | {"data1/dataTimeSeries": molar}))
+    assert recording.values[:-1] == pytest.approx(VALUES[:-1])
 
 
 def test_total_haemoglobin_is_ignored(path):

@@ -203,14 +203,12 @@ def _events(root: Any, notes: list[str]) -> list[Event]:
     events = []
     for name in members(root, "stim"):
         label = read_text(root, f"{name}/name") or re.sub(r"\D", "", name) or name
-        rows = np.atleast_2d(read_array(root, f"{name}/data"))
-        if rows.size == 0:
+        stored = read_array(root, f"{name}/data")
+        if stored.size == 0:
             continue
         extras = read_array(root, f"{name}/dataLabels").ravel()[3:].tolist()
-        # MATLAB may save it columns first, and then the third row holds Homer's marks.
-        if len(rows) == 3 != rows.shape[1] and np.isin(rows[2], (1, *REJECTED_VALUES)).all():
-            rows = rows.T
-        if rows.ndim != 2 or rows.dtype.kind not in "fiu" or rows.shape[1] < 3:
+        rows = _stimulus_rows(stored, 3 + len(extras))
+        if rows is None:
             notes.append(f"Stimulus '{label}' is malformed, and is left out.")
             continue
         for onset_s, duration_s, value, *rest in rows.astype(float).tolist():
@@ -221,3 +219,16 @@ def _events(root: Any, notes: list[str]) -> list[Event]:
                     Event(onset_s, label, duration_s if 0 < duration_s < np.inf else 0, columns)
                 )
     return events
+
+
+def _stimulus_rows(stored: NDArray[Any], columns: int) -> NDArray[Any] | None:
+    """Return a row of onset, duration, value and any more for each event, or None if malformed."""
+    # A bare list is one event only if it is as long as one. Otherwise it may be all onsets.
+    if stored.dtype.kind not in "fiu" or not (stored.ndim == 2 or stored.shape == (columns,)):
+        return None
+    rows = np.atleast_2d(stored)
+    # MATLAB may save it columns first, and then the third row holds Homer's marks.
+    marks = np.isin(rows, (1, *REJECTED_VALUES))
+    if len(rows) == 3 and marks[2].all() and not (rows.shape[1] == 3 and marks[:, 2].all()):
+        rows = rows.T
+    return rows if rows.shape[1] >= 3 else None
