@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -44,3 +46,12 @@ def test_a_bad_option_is_refused_and_nothing_is_written(cli, tmp_path, option, v
     assert result.returncode == 2
     assert said in result.stderr
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows gives a process no notice")
+def test_a_terminated_job_leaves_nothing_behind(launch, tmp_path):
+    process = launch("simulate", "--out", tmp_path / "cohort", "--patients", 500)
+    assert "Simulating" in process.stderr.readline()
+    process.terminate()
+    assert process.wait(60) != 0
+    assert not list(tmp_path.iterdir())

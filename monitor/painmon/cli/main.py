@@ -2,6 +2,7 @@
 
 import io
 import logging
+import signal
 import sys
 from importlib import import_module
 
@@ -10,10 +11,11 @@ import typer
 from painmon_devices.errors import InputError
 from painmon_models.errors import ModelError
 
+_LONG_JOBS = ("calibrate", "train", "evaluate", "simulate", "study")
 COMMANDS = (
     *("demo", "live", "replay", "streams", "stream", "doctor"),
     *("inspect", "score", "export", "report"),
-    *("calibrate", "train", "evaluate", "simulate", "study"),
+    *_LONG_JOBS,
 )
 """Each is the function `command` in the module of that name beside this one."""
 
@@ -37,6 +39,9 @@ def main(arguments: list[str] | None = None) -> None:
     app.callback(invoke_without_command=True)(_start)
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         app.command(name)(import_module(f"painmon.cli.{name}").command)
+    if arguments and arguments[0] in _LONG_JOBS:
+        # Stopped as by Ctrl+C, a job removes its scratch files and ends its workers.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(arguments, prog_name="painmon")
     except (InputError, ModelError, OSError) as error:
