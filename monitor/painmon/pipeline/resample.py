@@ -57,8 +57,17 @@ class Resampler:
         The arrays are overwritten by the next call.
         """
         stop, seconds = _resample(
-            *(time_s, values, start, self._used, self._is_intensity),
-            *(self._state, self._clock, self._second, self._density, self._fault, self._samples),
+            time_s,
+            values,
+            start,
+            self._used,
+            self._is_intensity,
+            self._state,
+            self._clock,
+            self._second,
+            self._density,
+            self._fault,
+            self._samples,
         )
         return stop, self._density[:seconds], self._fault[:seconds], self._samples[:seconds]
 
