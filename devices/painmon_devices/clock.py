@@ -12,6 +12,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.recording import GAP_S, Times
 
@@ -23,7 +24,8 @@ _BACK_S = 0.25  # smaller backward steps are the jitter of a sender that stamps 
 _CHECK_S = 2.0
 _RECENT_S = 10.0
 _HISTORY_S = 120.0
-_CREDIBLE_HZ = (1.0, 1000.0)
+_SLOWEST_HZ = 1.0
+_MOST_DOUBT = 0.25  # a rate that is known less well is not worth following yet
 
 
 class Finding(StrEnum):
@@ -31,13 +33,16 @@ class Finding(StrEnum):
 
     GAP = "gap"
     STEP = "step"
-    """The stamps stepped backwards, or absurdly far forwards. Sample time did not."""
+    """The stamps stepped backwards, or absurdly far forwards. Sample time did not. Of a run of
+    steps, only the first is reported."""
     RATE = "rate"
+    RUSH = "rush"
+    """The stamps are too dense for any device, so they say when a recording or backlog was sent."""
 
 
 @dataclass(frozen=True)
 class ClockReport:
-    """A finding at `time_s`. `amount` is the gap or step in seconds, or the new rate in Hz."""
+    """A finding at `time_s`. `amount` is the gap or step in seconds, or the rate in Hz."""
 
     finding: Finding
     time_s: float
@@ -53,6 +58,8 @@ class SampleClock:
         self._origin_s = 0.0
         self._reports: list[ClockReport] = []
         self._slot = -1
+        self._stepped_s = -math.inf
+        self._is_rushed = False
         self.resume(start_s)
 
     def resume(self, at_s: float) -> None:
@@ -109,8 +116,13 @@ class SampleClock:
         self._slot += int(slots.sum())
         self._time_s[start:stop], step_s = time_s, step_s[start:stop]
         for index in np.flatnonzero((slots > 1) | _is_step(step_s)):
-            finding = Finding.GAP if slots[index] > 1 else Finding.STEP
-            self._reports.append(ClockReport(finding, float(time_s[index]), float(step_s[index])))
+            at_s, amount_s = float(time_s[index]), float(step_s[index])
+            if slots[index] > 1:
+                self._reports.append(ClockReport(Finding.GAP, at_s, amount_s))
+                continue
+            if at_s - self._stepped_s > _RECENT_S:  # Some senders step back with every chunk.
+                self._reports.append(ClockReport(Finding.STEP, at_s, amount_s))
+            self._stepped_s = at_s
 
     def _check_rate(self, step_s: Times) -> None:
         step_s = step_s[np.abs(step_s) <= GAP_S]
@@ -120,9 +132,15 @@ class SampleClock:
         recent = step_s[-self._samples(_RECENT_S) :]
         doubt, rate_hz = min(_measure(step_s), _measure(recent))
         error = abs(rate_hz / self.declared_hz - 1)
-        if error + doubt < RATE_TOLERANCE:
+        was_rushed = self._is_rushed
+        self._is_rushed = rate_hz > max(limits.MAX_RATE_HZ, 4 * self.declared_hz)
+        if self._is_rushed:
+            if not was_rushed:
+                time_s = self._origin_s + self._slot / self.rate_hz
+                self._reports.append(ClockReport(Finding.RUSH, time_s, rate_hz))
+        elif error + doubt < RATE_TOLERANCE:
             self._follow(self.declared_hz)
-        elif error - doubt > RATE_TOLERANCE and _CREDIBLE_HZ[0] < rate_hz < _CREDIBLE_HZ[1]:
+        elif doubt < min(error - RATE_TOLERANCE, _MOST_DOUBT) and rate_hz > _SLOWEST_HZ:
             self._follow(float(f"{rate_hz:.4g}"))
 
     def _follow(self, rate_hz: float) -> None:

@@ -69,6 +69,20 @@ def test_a_rate_that_changes_and_changes_back_is_followed_both_ways():
     assert [report.amount for report in clock.take_reports()] == [20, 25]
 
 
+def test_a_recording_sent_in_a_hurry_with_lsls_own_stamps_keeps_its_rate_and_says_so_once():
+    time_s = even(25, 300)
+    second = time_s // 1
+    clock = SampleClock(25)
+    np.testing.assert_array_equal(clock.times(BOOT_S + second / 20 + time_s - second), time_s)
+    assert [report.finding for report in clock.take_reports()] == [Finding.STEP, Finding.RUSH]
+
+
+def test_a_fast_device_is_followed_past_the_limit_rather_than_mistimed():
+    clock = SampleClock(250)
+    clock.times(even(300, 10))
+    assert clock.rate_hz == 300
+
+
 def test_a_few_dropped_samples_are_neither_a_gap_nor_another_rate():
     for first in (10, 60, 90, 200):
         clock = SampleClock(25)

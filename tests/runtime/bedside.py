@@ -52,14 +52,16 @@ def assert_rescores(path):
 
 
 class Bedside:
-    def __init__(self, folder, *, armed=False, faults=(), patient=PATIENT, **settings):
+    def __init__(
+        self, folder, *, armed=False, faults=(), patient=PATIENT, source_id="1", **settings
+    ):
         self.path = folder / "case.painmon"
         if armed:
             settings |= {"model": armed_model(folder), "case_code": "DEMO"}
         self.patient = Simulator(patient, faults=faults)
         self.heard, self.now_s, self.offset_s = [], 0.0, 0.0
         plan = make_plan(CaseSettings(**{"session": self.path, **settings}))
-        stream = Connected(Identity("device", "1", "here"), self.patient.info)
+        stream = Connected(Identity("device", source_id, "here"), self.patient.info)
         self.case = join(plan, stream, self.heard.append, self.now_s)
 
     def run(self, seconds):

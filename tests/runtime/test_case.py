@@ -9,7 +9,7 @@ from painmon.engine.reading import Reading
 from painmon.runtime.alerts import Priority
 from painmon.runtime.settings import CaseSettings, make_plan
 from painmon.session.reader import Session
-from painmon.session.records import Gap, Mark
+from painmon.session.records import Gap, Mark, Notice
 from painmon_devices.errors import InputError
 from painmon_devices.recording import Event
 from painmon_devices.simulator import Simulator, faults
@@ -50,6 +50,31 @@ def test_silence_gives_dashes_within_three_seconds(tmp_path):
         assert (silent.number.probability, silent.number.reason) == (None, "No data")
         assert (kinds(silent), silent.signals) == (["no_data"], None)
         assert bed.run(1).alerts == ()
+
+
+def test_a_backlog_gives_dashes_but_is_not_blamed_on_the_device(tmp_path):
+    with Bedside(tmp_path, armed=True) as bed:
+        bed.run(30)
+        bed.case.tick(bed.now_s + 5, is_behind=True)
+        behind = bed.case.snapshot()
+    assert (behind.number.probability, behind.number.reason) == (None, "Catching up")
+    assert raised(bed.path) == []
+
+
+def test_ending_a_case_does_not_announce_that_its_trouble_has_cleared(tmp_path):
+    with Bedside(tmp_path) as bed:
+        bed.run(1)
+        bed.wait(3)
+    assert (bed.heard[-1].kind, bed.heard[-1].action) == ("no_data", "raised")
+
+
+def test_resuming_from_another_sender_is_recorded(tmp_path):
+    for offset_s, (code, source_id) in enumerate([("P1", "1"), ("p1", "1"), ("P1", "2")]):
+        with Bedside(tmp_path, case_code=code, source_id=source_id) as bed:
+            bed.offset_s = 10 * offset_s
+            bed.run(1)
+    (notice,) = Session(bed.path).entries(Notice)
+    assert "another sender: 'device', '2'" in notice.text
 
 
 def test_a_snapshot_goes_stale_by_itself(tmp_path):
@@ -192,6 +217,7 @@ def test_what_cannot_be_resumed_is_refused_before_a_stream_is_sought(tmp_path):
         ({"case_code": "P2"}, "case code P1"),
         ({"channels": "S1"}, "other channels"),
         ({"out": bed.path}, "never overwritten"),
+        ({"session": tmp_path}, "a folder"),
     ]:
         with pytest.raises(InputError, match=words):
-            make_plan(CaseSettings(session=bed.path, **settings))
+            make_plan(CaseSettings(**{"session": bed.path, **settings}))

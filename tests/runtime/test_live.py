@@ -1,15 +1,18 @@
 """A live case with its threads, and a device in another process that misbehaves."""
 
+import signal
 import threading
 from contextlib import closing, suppress
 
 import numpy as np
 import pytest
 
+from painmon.runtime import live
 from painmon.runtime.case import Case
 from painmon.runtime.live import LiveCase
 from painmon.runtime.settings import CaseSettings
 from painmon.runtime.snapshot import Phase
+from painmon.runtime.terminal import run_in_terminal
 from painmon.session.batch import Batcher
 from painmon.session.reader import Session
 from painmon.session.records import Gap, Notice
@@ -99,7 +102,7 @@ def test_an_irregular_sender_keeps_true_time(case, how):
         session, notices = stored(case)
     assert snapshot.number.status == "ok"
     assert session.entries(Gap) == []
-    assert session.info.rate_hz == pytest.approx(25, rel=0.01)
+    assert session.info.rate_hz == 25
     assert ("rate" in notices) == ("declared_hz" in how)
 
 
@@ -130,3 +133,16 @@ def test_a_hung_thread_gives_dashes_until_it_carries_on(tmp_path, light):
         going.set()
         number_after(case, hung.time_s)
         assert "processing_stopped" in stored(case)[1]
+
+
+def test_ctrl_c_while_starting_up_keeps_the_samples_that_have_come(tmp_path, light, monkeypatch):
+    came, put = threading.Event(), Follower._put_with_markers
+    monkeypatch.setattr(Follower, "_put_with_markers", lambda *given: (put(*given), came.set()))
+    monkeypatch.setattr(
+        live, "warm_up", lambda: came.wait(60) and signal.raise_signal(signal.SIGINT)
+    )
+    settings = CaseSettings(session=tmp_path / "case.painmon")
+    with Sender(light):
+        assert run_in_terminal(lambda listen: LiveCase(settings, listen), None) == 0
+    tally = Session(settings.session).tally
+    assert (tally.samples > 0, tally.ended) == (True, True)

@@ -7,7 +7,7 @@ import pytest
 from painmon.engine.controls import UseModel
 from painmon.engine.reading import Reading, Status
 from painmon.session.reader import Session
-from painmon.session.records import Action, AlertChange, Shown
+from painmon.session.records import Action, AlertChange, Notice, Shown
 from painmon.session.summary import Trend, alert_periods, clock, episodes
 from painmon_devices.recording import Event
 from painmon_models import model_file
@@ -51,6 +51,21 @@ def test_the_date_and_the_sender_appear_only_when_asked_for(report, eventful):
     secrets = [f"{Session(eventful.path).started_at:%Y-%m-%d}", *cases.STREAM.values()]
     plain, asked = report(eventful.path), report(eventful.path, "--identify")
     assert [(secret in plain, secret in asked) for secret in secrets] == [(False, True)] * 4
+
+
+def test_the_log_names_senders_only_when_asked_to(report, path, info):
+    names = ["Ann", "O'Neill", "'ward' \"pc\""]
+    text = "Not joining {!r} (source id {!r}, on {!r}): it ran beside this case's.".format(*names)
+    with closing(cases.start(path, info)) as writer:
+        writer.write([Notice(1, "different_device", text)])
+    plain = "Not joining [name] (source id [name], on [name]): it ran beside this case's."
+    assert plain in words(report(path))
+    assert text in words(report(path, "--identify"))
+
+
+def test_a_web_page_is_not_saved_as_a_pdf(cli, eventful, tmp_path):
+    result = cli("report", eventful.path, "--out", tmp_path / "report.pdf")
+    assert (result.returncode, ".html" in result.stderr) == (2, True)
 
 
 def test_a_calibration_made_on_a_session_is_reported(report, cli, path, tmp_path):

@@ -5,7 +5,7 @@ import queue
 import threading
 import time
 
-from painmon_devices.lsl.choice import choose
+from painmon_devices.lsl.choice import choose, passed_over
 from painmon_devices.lsl.config import configure
 from painmon_devices.lsl.discovery import Finder
 from painmon_devices.lsl.follower import Follower
@@ -54,12 +54,16 @@ class Acquisition:
     def _run(self, name: str | None, profile: Profile | None, resume: Resume | None) -> None:
         try:
             began_s, finder = time.monotonic(), Finder(profile)
-            found = None
+            found, said = None, {""}
             while found is None:
                 if self._stop.wait(0.02):
                     return
                 streams = finder.streams()
-                found = choose(streams, name, resume) if finder.settled else None
+                if finder.settled and not (found := choose(streams, name, resume)):
+                    hint = passed_over(streams, name)
+                    if hint not in said:
+                        said.add(hint)
+                        log.warning("%s", hint)
             for note in found.layout.columns.notes if found.layout else ():
                 log.info("%s", note)
             start_s = resume.time_s + time.monotonic() - began_s if resume else 0.0

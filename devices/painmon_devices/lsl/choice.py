@@ -38,6 +38,15 @@ def choose(streams: Sequence[Found], name: str | None, resume: Resume | None) ->
     return found
 
 
+def passed_over(streams: Sequence[Found], name: str | None) -> str:
+    """Why none of these streams was chosen, if one of them may be the one that was meant."""
+    names = [repr(found.description.name) for found in streams if not found.description.is_markers]
+    if not names:
+        return ""
+    lack = "has the type NIRS" if name is None else f"is called {name!r}"
+    return f"No stream {lack} yet. To take one of {', '.join(names)}, name it with --stream."
+
+
 def difference(found: Found, info: SignalInfo, identity: Identity | None) -> str | None:
     """In what a stream differs from a case's, if anything."""
     if found.info is None:

@@ -26,6 +26,7 @@ _FINDINGS = {
     Finding.GAP: (NoticeKind.GAP, "No samples for {:.1f} s."),
     Finding.STEP: (NoticeKind.CLOCK_STEP, "The sender's clock stepped by {:+.4g} s. Ignored."),
     Finding.RATE: (NoticeKind.RATE, "The sender runs at {:.4g} Hz and declares {declared:.4g} Hz."),
+    Finding.RUSH: (NoticeKind.RATE, "Stamps come at {:.0f} Hz, too fast for a device. Ignored."),
 }
 
 
@@ -67,6 +68,7 @@ class Follower:
         self._waiting = MarkerQueue(self._clock, shares_clock=bool(found.description.light_id))
         # The latest sample: its time, when it arrived and who sent it.
         self._time_s, self._heard_s, self._sender_uid = start_s, time.monotonic(), ""
+        self._zero_s = self._heard_s - start_s  # when sample time began, had it kept to real time
         self._look_s = 0.0
         self._seen_s: dict[str, float] = {}
         self._left: set[str] = set()
@@ -84,13 +86,17 @@ class Follower:
         else:
             time.sleep(_PULL_S)
         idle_s = time.monotonic() - self._heard_s
-        self._waiting.add(self._markers.pull(self._link.inlet if self._link else None), idle_s)
+        self._pull_markers(idle_s)
         self.flush_markers(idle_s)
 
     def flush_markers(self, idle_s: float = math.inf) -> None:
         """Pass on the markers that are due after this long without light; by default, all."""
         for event in self._waiting.take(idle_s):
             self._put(event)
+
+    def _pull_markers(self, idle_s: float) -> None:
+        markers = self._markers.pull(self._link.inlet if self._link else None)
+        self._waiting.add(markers, idle_s, max(self._time_s - (self._heard_s - self._zero_s), 0))
 
     def _pull(self, link: _Link) -> None:
         try:
@@ -118,15 +124,27 @@ class Follower:
         gap_s, self._time_s = time_s[0] - self._time_s, float(time_s[0])
         if self._lost:
             self._say(NoticeKind.RECONNECTED, f"{self._case.identity.name!r} is sending again.")
-        self._put(Samples(Chunk(time_s, values, stamp_s), now_s))
         outage = [ClockReport(Finding.GAP, self._time_s, gap_s)] if restarted else []
+        self._time_s, self._heard_s, self._sender_uid = float(time_s[-1]), now_s, uid
+        self._put_with_markers(time_s, values, stamp_s)
         for report in outage + self._clock.take_reports():
             kind, wording = _FINDINGS[report.finding]
             message = wording.format(report.amount, declared=self._clock.declared_hz)
             self._put(Notice(kind, report.time_s, message))
-        self._time_s, self._heard_s, self._sender_uid = float(time_s[-1]), now_s, uid
         self._lost = False
         self._said.clear()
+
+    def _put_with_markers(self, time_s: Times, values: Values, stamp_s: Times) -> None:
+        """Put each marker before the samples that follow it, since it may withhold the number."""
+        self._pull_markers(0.0)
+        start = 0
+        for event in [*self._waiting.take(0.0), None]:
+            stop = int(time_s.searchsorted(event.onset_s)) if event else len(time_s)
+            if stop > start:
+                part, start = slice(start, stop), stop
+                self._put(Samples(Chunk(time_s[part], values[part], stamp_s[part]), self._heard_s))
+            if event:
+                self._put(event)
 
     def _look(self) -> None:
         streams, now_s = self._finder.streams(), time.monotonic()

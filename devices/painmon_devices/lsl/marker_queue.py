@@ -27,14 +27,16 @@ class MarkerQueue:
         self._reach_s = math.inf if shares_clock else _REACH_S
         self._waiting: list[Marker] = []
 
-    def add(self, markers: Iterable[Marker], idle_s: float) -> None:
-        """Take markers that arrived `idle_s` after the latest sample."""
+    def add(self, markers: Iterable[Marker], idle_s: float, ahead_s: float = 0.0) -> None:
+        """Take markers that arrived `idle_s` after the latest sample.
+
+        Light that was sent `ahead_s` ahead of real time may have outrun its markers by as much.
+        """
         now_s = self._clock.stamp_s + idle_s
         for marker in markers:
             # A device may stamp its light by a clock of its own; then arrival is all we know.
-            foreign = (
-                not math.isfinite(marker.stamp_s) or abs(marker.stamp_s - now_s) > self._reach_s
-            )
+            is_far = abs(marker.stamp_s - now_s) > self._reach_s + ahead_s
+            foreign = is_far or not math.isfinite(marker.stamp_s)
             self._waiting.append(Marker(now_s, marker.label) if foreign else marker)
 
     def take(self, idle_s: float) -> list[Event]:

@@ -4,7 +4,6 @@ import hashlib
 import itertools
 import logging
 import math
-import queue
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -47,13 +46,8 @@ class Player:
         self._name, self._info, self._source_id = name, info, source_id
         self._chunks, self._events = iter(chunks), iter(events)
         self._speed, self._burst_s = speed, burst_s
-        self._marks: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._fastest_hz = FASTEST_VALUES_HZ / max(2 * len(info.probe.pairs), 20)
         self.samples_sent = 0
-
-    def mark(self, label: str) -> None:
-        """Send a marker with the next sample. Any thread may call this."""
-        self._marks.put(label)
 
     def run(self, stop: threading.Event) -> None:
         """Wait for a listener, so that it misses nothing, then play to the end or until `stop`."""
@@ -73,8 +67,6 @@ class Player:
             while event and event.onset_s < chunk.time_s[-1] + 1 / self._info.rate_hz:
                 markers.push_sample([event.label], zero_s + event.onset_s)
                 event = next(self._events, None)
-            while not self._marks.empty():
-                markers.push_sample([self._marks.get()], zero_s + chunk.time_s[0])
             count = len(chunk.time_s)
             light.push_chunk(chunk.values.reshape(count, -1), (zero_s + chunk.time_s).tolist())
             self.samples_sent += count

@@ -59,7 +59,7 @@ class Case:
         self._calibrator: Calibrator | None = None
         self._now_s, self._arrived_s = now_s, now_s + _FIRST_SAMPLE_S
         self._latency_s: float | None = 0.0
-        self._heard = False
+        self._heard = self._is_behind = False
         self._silence_until_s = -math.inf
         self._stranger = ""
         self._has_sound = True
@@ -82,8 +82,12 @@ class Case:
         return self._stepper.time_s + (self._now_s - self._arrived_s if self._is_silent else 0)
 
     @property
-    def _is_silent(self) -> bool:
+    def _is_stale(self) -> bool:
         return self._now_s - self._arrived_s >= STALE_S
+
+    @property
+    def _is_silent(self) -> bool:
+        return self._is_stale and not self._is_behind
 
     def receive(self, item: items.Item, now_s: float) -> None:
         """Take the next item from the stream."""
@@ -102,9 +106,12 @@ class Case:
             case items.Failed(error):
                 self.halt(error)
 
-    def tick(self, now_s: float) -> None:
-        """Let time pass: notice silence and trouble with the disk, and step a calibration."""
-        self._now_s = now_s
+    def tick(self, now_s: float, is_behind: bool = False) -> None:
+        """Let time pass: notice silence and trouble with the disk, and step a calibration.
+
+        While it `is_behind`, more has come than it has received, so old samples are no silence.
+        """
+        self._now_s, self._is_behind = now_s, is_behind
         if self._latency_s is None:
             self._latency_s = now_s - self._arrived_s
         health, time_s = self.recorder.health, self.time_s
@@ -136,6 +143,8 @@ class Case:
             number = Number(AlertKind.PROCESSING_STOPPED.text)
         elif self._is_silent or not self._heard:
             number = Number(AlertKind.NO_DATA.text)
+        elif self._is_stale:
+            number = Number("Catching up")
         return Snapshot(
             made_at_s=self._now_s,
             phase=Phase.RUNNING,
@@ -174,6 +183,7 @@ class Case:
 
     def close(self) -> bool:
         """End the case, and tell whether all of it was saved. After a fault it stays resumable."""
+        self._listen = lambda _: None  # Its alerts end with it, but have not been put right.
         self._board.clear(self.time_s)
         saved = self.recorder.close(ended=not self.fault)
         self._publisher = None

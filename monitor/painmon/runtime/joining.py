@@ -13,7 +13,7 @@ from painmon.session.folder import new_session_path
 from painmon.session.recorder import Recorder
 from painmon.session.writer import Writer
 from painmon_devices import limits
-from painmon_devices.lsl.items import Connected, Identity, Resume
+from painmon_devices.lsl.items import Connected, Identity, Notice, NoticeKind, Resume
 from painmon_devices.recording import GAP_S
 
 
@@ -46,4 +46,7 @@ def join(plan: Plan, stream: Connected, listen: Listener, now_s: float) -> Case:
         csv = undo.enter_context(closing(CsvFile(settings.out))) if settings.out else None
         joined = Case(plan, writer.session, recorder, csv, listen, now_s)
         undo.pop_all()
+    if writer.session.case.stream != (sender := asdict(stream.identity)):
+        text = "Resumed, as asked, from another sender: {name!r}, {source_id!r}, on {host!r}."
+        joined.receive(Notice(NoticeKind.RECONNECTED, joined.time_s, text.format(**sender)), now_s)
     return joined

@@ -188,7 +188,7 @@ class LiveCase:
                 item = self._acquisition.get(0)
             while not self._commands.empty():
                 self._commands.get()(case)
-            case.tick(now_s := time.monotonic())
+            case.tick(now_s := time.monotonic(), item is not None)
             if self._snapshot.as_of(now_s) is not self._snapshot:
                 case.note_stall(now_s - self._snapshot.made_at_s)
             self._snapshot = self._present(case)

@@ -56,7 +56,9 @@ class SignalWindow:
         raw = Chunk(light.time_s[first:], light.values[first:])
         self._chunks = [raw]
         steps_s = np.diff(raw.time_s)
-        rate_hz = 1 / float(np.median(steps_s)) if len(steps_s) > 2 else self._info.rate_hz
+        rate_hz = self._info.rate_hz
+        if len(steps_s) > 2:
+            rate_hz = round(1 / float(np.median(steps_s)), 4)
         optodes = self._optodes.judge(view)
         return Signals(self._montage, self._info.quantity, rate_hz, view, raw, optodes)
 

@@ -31,9 +31,11 @@ def run_in_terminal(begin: Callable[[Listener], LiveCase], duration_s: float | N
 
     def interrupt(*_: object) -> None:
         nonlocal interrupted
+        if case is None:  # Samples may be waiting already, but compiling can take a minute.
+            if interrupted:
+                sys.exit(1)
+            _log.warning("Stopping once what has come is stored. Ctrl-C again abandons it.")
         interrupted = True
-        if case is None:  # There is nothing to save yet, and compiling can take a minute.
-            sys.exit(0)
 
     with ExitStack() as undo:
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -1,5 +1,6 @@
 """The case report: what was shown during one case, on one page."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -23,11 +24,15 @@ from painmon.session.summary import (
     clock,
     episodes,
 )
+from painmon_devices.errors import InputError
+from painmon_devices.lsl.items import NoticeKind
 from painmon_devices.recording import Event
 from painmon_models.model import Model
 
 _MOST_ROWS = 1000
 _PRECEDING_S = 30.0
+_QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1""")
+"""How a stream's notices give names, source ids and hosts."""
 
 
 def write_case_report(
@@ -35,6 +40,8 @@ def write_case_report(
 ) -> None:
     """Write the report. `identify` adds the date and the sender; `unblind` the hidden numbers."""
     check_output(out)
+    if out.suffix.lower() == ".pdf":
+        raise InputError(f"{out}: the report is a web page. Name it .html, and print that to PDF.")
     shown = session.readings()
     trend, events = Trend.of(shown), session.events()
     was_blinded = any(each.blinded for each in shown)
@@ -78,7 +85,7 @@ def write_case_report(
     _models(page, session)
     _events(page, session)
     _alerts(page, alerts)
-    _log(page, session)
+    _log(page, session, identify)
     _recording(page, session, identify)
     page.write(out)
 
@@ -218,9 +225,13 @@ def _alerts(page: Page, alerts: list[AlertPeriod]) -> None:
     _list(page, ["Raised", "Alert", "Acknowledged after", "Cleared after", "Detail"], rows)
 
 
-def _log(page: Page, session: Session) -> None:
+def _log(page: Page, session: Session, identify: bool) -> None:
     page.section("Technical log")
-    lines = [(notice.time_s, notice.text) for notice in session.entries(Notice)]
+    hidden = () if identify else tuple(NoticeKind)
+    lines = [
+        (each.time_s, _QUOTED.sub("[name]", each.text) if each.kind in hidden else each.text)
+        for each in session.entries(Notice)
+    ]
     lines += [(opening.time_s, "Case resumed") for opening in session.entries(Opening)[1:]]
     lines += [
         (gap.start_s, f"Gap of {gap.stop_s - gap.start_s:.1f} s") for gap in session.entries(Gap)

@@ -91,7 +91,8 @@ def connect_to_write(path: Path) -> sqlite3.Connection:
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
     """Yield a connection that cannot alter the file, and turn any failure into `InputError`."""
     if not path.is_file():
-        raise InputError(f"{path}: no such file. Check the name of the session.")
+        cause = "it is a folder" if path.is_dir() else "no such file"
+        raise InputError(f"{path}: {cause}. Check the name of the session.")
     # With no write-ahead log there is no writer, and SQLite need not make files beside this one.
     mode = "mode=ro" if beside(path, "-wal").exists() else "immutable=1"
     try:

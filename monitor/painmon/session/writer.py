@@ -120,7 +120,7 @@ def check_same_case(session: Session, info: SignalInfo, code: str | None) -> Non
     """Refuse a session that this signal and case code, if one is given, cannot resume."""
     if session.in_use:
         raise InUseError(session.path)
-    old = session.info
+    old, own = session.info, session.case.code
     rates_hz = (old.rate_hz, session.case.info.rate_hz)
     differences = {
         "a different probe": info.probe != old.probe,
@@ -130,7 +130,7 @@ def check_same_case(session: Session, info: SignalInfo, code: str | None) -> Non
         ),
         f"a {'simulated' if old.simulated else 'real'} signal": info.simulated != old.simulated,
         f"a {'replayed' if old.replayed else 'live'} signal": info.replayed != old.replayed,
-        f"the case code {session.case.code}, not {code}": code not in (None, session.case.code),
+        f"the case code {own}, not {code}": (code or own).casefold() != own.casefold(),
     }
     for difference, differs in differences.items():
         if differs:

@@ -171,3 +171,11 @@ def test_a_crash_of_the_thread_reaches_its_owner(monkeypatch):
 def test_a_stream_past_the_limits_is_refused_by_name():
     with Sender(counting(1), declared_hz=1000), Listener() as listener:
         assert "'device': it has 22 columns at 1000 Hz" in str(listener.failure())
+
+
+def test_a_mistyped_name_is_answered_with_the_names_in_reach(caplog):
+    with Sender(counting(1)), Listener("Device") as listener:
+        listener.until(lambda: caplog.messages)
+    assert caplog.messages == [
+        "No stream is called 'Device' yet. To take one of 'device', name it with --stream."
+    ]

@@ -11,11 +11,13 @@ import pytest
 from painmon_devices.clock import SampleClock
 from painmon_devices.lsl.description import belongs, marker_label, parse_description
 from painmon_devices.lsl.discovery import Finder
+from painmon_devices.lsl.items import Samples
 from painmon_devices.lsl.marker_queue import Marker, MarkerQueue
 from painmon_devices.lsl.marker_streams import MarkerStreams
 from painmon_devices.lsl.player import Player
 from painmon_devices.recording import Event
 from tests.devices.lsl.listener import Listener, counting
+from tests.devices.lsl.sender import Sender
 
 
 def stream(name, host="pc", token=""):
@@ -69,6 +71,31 @@ def test_markers_wait_for_their_light_and_go_by_arrival_if_their_clock_is_foreig
     assert queue.take(idle_s=14) == [Event(20, "in an outage")]
 
 
+def test_a_marker_comes_between_the_samples_on_either_side_however_fast_they_are_sent():
+    sent, events = counting(60), [Event(10.5, "dye"), Event(10.5, "dye"), Event(50.0, "tilt")]
+    # One sample, and the rest at once two seconds later, when the markers are surely there.
+    late = replace(sent, time_s=2.0 * (sent.time_s > 0))
+    with Sender(late, stamp_s=sent.time_s) as sender, Listener() as listener:
+        for event in events:
+            sender.mark(event.label, event.onset_s)
+        listener.until_samples(len(sent.time_s))
+    count, before = 0, []
+    for item in listener.items:
+        count += len(item.chunk.time_s) if isinstance(item, Samples) else 0
+        before += [count] * isinstance(item, Event)
+    assert (listener.of(Event), before) == (events, [263, 263, 1250])
+    np.testing.assert_array_equal(listener.values, sent.values)
+
+
+def test_a_marker_that_the_light_has_far_outrun_is_still_placed_by_its_stamp():
+    sent = counting(900, rate_hz=5)
+    with Sender(sent, speed=1e6) as sender, Listener() as listener:
+        listener.until_samples(len(sent.time_s))
+        sender.mark("noxious", at_s=10.0)
+        listener.until(lambda: listener.of(Event))
+    assert listener.of(Event) == [Event(10.0, "noxious")]
+
+
 def test_a_late_numeric_trigger_line_gives_one_event_a_pulse():
     sent, stop = counting(600), threading.Event()
     player = Player("device", sent.info, sent.chunks(100))
@@ -81,13 +108,11 @@ def test_a_late_numeric_trigger_line_gives_one_event_a_pulse():
             assert line.wait_for_consumers(60)
             line.push_chunk([0, 3, 3, 0, 3, 5, 5, 0])
             listener.until(lambda: len(listener.of(Event)) == 3)
-            player.mark("by hand")
-            listener.until(lambda: len(listener.of(Event)) == 4)
     finally:
         stop.set()
         thread.join()
-    assert [event.label for event in listener.of(Event)] == ["3", "3", "5", "by hand"]
-    assert np.diff([event.onset_s for event in listener.of(Event)[:3]]) == pytest.approx(
+    assert [event.label for event in listener.of(Event)] == ["3", "3", "5"]
+    assert np.diff([event.onset_s for event in listener.of(Event)]) == pytest.approx(
         [0.03, 0.01], abs=1e-5
     )
 
