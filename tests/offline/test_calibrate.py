@@ -118,6 +118,11 @@ def test_the_command_writes_a_model_and_a_figure(cli, tmp_path):
     assert load(tmp_path / "m").calibration.case_code == "A1"
     assert (tmp_path / "m-response.png").read_bytes().startswith(b"\x89PNG")
 
+    table = tmp_path / "events.csv"
+    table.write_text("onset,label\n" + "".join(f"{at},shock\n" for at in ONSETS_S))
+    marked = ("--events", table, "--pain", "shock", "--out", tmp_path / "m", "--json")
+    assert json.loads(cli("calibrate", *files[::-1], *marked).stdout)["p_value"] == found["p_value"]
+
     for arguments, words in [
         ((*files, "--pain", "shock"), "'noxious'"),
         ((*files, files[1]), "given twice"),

@@ -1,5 +1,7 @@
 """What `painmon calibrate` reads and writes beside the model."""
 
+import logging
+import re
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
@@ -15,6 +17,10 @@ from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 from painmon_devices.profiles import load_profile
 from painmon_models.model import Model
+
+log = logging.getLogger(__name__)
+
+_REST = re.compile(r"(?<![a-z])(rest|baseline)", re.IGNORECASE)
 
 
 def case_of(files: Sequence[Path], case: str | None) -> str | None:
@@ -37,10 +43,15 @@ def open_runs(
     channels: str | None,
     events: Path | None,
 ) -> list[Run]:
-    """Read a patient's runs. An events table belongs to the last file."""
+    """Read a patient's runs. An events table belongs to the last file not named as rest."""
     profile, known = load_profile(device), own_montage(model)
-    runs = [open_run(file, profile, channels, known) for file in files[:-1]]
-    runs.append(open_run(files[-1], profile, channels, known, events))
+    marked = max(reversed(files), key=lambda file: not _REST.search(file.stem))
+    if events and len(files) > 1:
+        log.info("%s gives the events of %s.", events, marked)
+    runs = [
+        open_run(file, profile, channels, known, events if file == marked else None)
+        for file in files
+    ]
     for (file, run), (again, other) in combinations(zip(files, runs, strict=True), 2):
         if np.array_equal(run.recording.values, other.recording.values, equal_nan=True):
             raise InputError(
