@@ -8,8 +8,10 @@ import pytest
 
 from painmon.offline.cohort import open_cohort
 from painmon.study.gathering import gather
+from painmon.study.maps.contrasts import groups
 from painmon.study.reliability.measures import pain_patterns
 from painmon.study.settings import Settings
+from painmon.study.table import MissingError
 from painmon_models.model_file import load
 from tests.study.cohorts import analyse, only, results, write_cohort
 
@@ -163,3 +165,9 @@ def test_maps(study, tmp_path):
     pain = {"contrast": "pain against baseline", "measure": "HbO response"}
     assert only(tables["dice_visits"], **pain)["tfce"] > 0.8
     assert 0.03 < only(tables["family_wise_error"], measure="all")["tfce"] < 0.07
+
+
+def test_groups_that_a_covariate_gives_away_are_not_called_alike(study):
+    sex = ["F" if group == "chronic" else "M" for group in study.columns["group"]]
+    with pytest.raises(MissingError, match="group cannot be told from age and sex"):
+        groups(replace(study, columns={**study.columns, "sex": sex}))

@@ -7,9 +7,11 @@ import numpy as np
 
 from painmon.pipeline.arrays import Flags, Floats
 from painmon.study.settings import find_column
+from painmon.study.stats.effects import residuals
 from painmon.study.stats.permutation import Sample
 from painmon.study.stats.resting import MEASURES
 from painmon.study.table import CHROMOPHORES, MissingError, Rows, Study, has_values
+from painmon.study.wording import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,15 @@ def groups(study: Study) -> Groups:
         raise MissingError(f"it needs two groups (--group), and {column} has {found}")
     first, second = members.values()
     held, covariates = study.covariates(without=column)
-    return Groups(" against ".join(members), first, first | second, covariates, held)
+    either = first | second
+    nuisance = np.column_stack([np.ones(len(first)), covariates])[either]
+    left, freedom = residuals(first[either].astype(float), nuisance)
+    if freedom and np.allclose(left, 0):
+        raise MissingError(
+            f"{column} cannot be told from {listed(held)}, so it cannot be tested with that held "
+            "constant (--covariate)"
+        )
+    return Groups(" against ".join(members), first, either, covariates, held)
 
 
 def contrasts(measure: Measure, two: Groups | None, among: Flags) -> dict[str, Sample]:

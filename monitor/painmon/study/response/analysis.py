@@ -77,9 +77,7 @@ def _mean_responses(findings: Findings, responses: dict[str, Floats]) -> None:
             for name, size in zip(SPECIES, sizes, strict=True)
         ]
         changes = " and ".join(map(_change, CHROMOPHORES, sizes))
-        findings.conclude(
-            f"After '{condition}' stimuli ({sizes[0]['patients']} patients), {changes}."
-        )
+        findings.conclude(f"After '{condition}' stimuli (n = {sizes[0]['patients']}), {changes}.")
     findings.figure(
         "Responses averaged over channels, with 95% intervals across patients.",
         figures.curves(panels, "Time from onset, s", "Change, µM"),
