@@ -20,6 +20,7 @@ RATE_TOLERANCE = 0.01
 LONGEST_GAP_S = 6 * 3600.0
 """A longer jump is a clock being set, not a pause."""
 
+_STEADY_S = GAP_S + 0.002  # so that rounding cannot make a step both a gap and part of the rate
 _BACK_S = 0.25  # smaller backward steps are the jitter of a sender that stamps whole bursts
 _CHECK_S = 2.0
 _RECENT_S = 10.0
@@ -125,7 +126,7 @@ class SampleClock:
             self._stepped_s = at_s
 
     def _check_rate(self, step_s: Times) -> None:
-        step_s = step_s[np.abs(step_s) <= GAP_S]
+        step_s = step_s[(step_s >= -GAP_S) & ~_is_pause(step_s, self.rate_hz)]
         if len(step_s) < self._samples(_CHECK_S):
             return
         # The recent stamps follow a change quickly; all of them see through bursts.
@@ -176,7 +177,7 @@ def timeline(stamp_s: ArrayLike, declared_hz: float | None = None) -> Timeline:
     """Time a whole recording, at one rate measured from all its stamps, which are in seconds."""
     stamps = _usable(stamp_s)
     step_s = _steps(stamps)
-    steady = step_s[np.abs(step_s) <= GAP_S]
+    steady = step_s[np.abs(step_s) <= _STEADY_S]
     if len(steady) < len(step_s) / 2:  # too slow for painmon, which needs the rate to say so
         steady = step_s[step_s > 0]
     doubt, rate_hz = _measure(steady)
@@ -191,6 +192,10 @@ def timeline(stamp_s: ArrayLike, declared_hz: float | None = None) -> Timeline:
     rate_hz = (
         round_hz if math.isclose(rate_hz, round_hz, rel_tol=2e-7) else float(f"{rate_hz:.12g}")
     )
+    if not (step_s < -LONGEST_GAP_S).any() and (pauses := step_s > LONGEST_GAP_S).any():
+        # A file cannot say whether this was a pause or a clock being set, so no window spans it.
+        step_s[pauses] = 2 * GAP_S
+        notes.append(f"Jumps of over 6 h in its times, kept as 2 s gaps: {pauses.sum()}.")
     slots = _slots(step_s, rate_hz)
     if gaps := np.count_nonzero(slots > 1):
         notes.append(f"Gaps in its samples: {gaps}, {(slots - 1).sum() / rate_hz:.1f} s in all.")
@@ -216,17 +221,20 @@ def _is_step(step_s: Times) -> NDArray[np.bool_]:
     return (step_s < -_BACK_S) | (step_s > LONGEST_GAP_S)
 
 
+def _is_pause(step_s: Times, rate_hz: float) -> NDArray[np.bool_]:
+    return (step_s > _STEADY_S) & (np.rint(step_s * rate_hz) > GAP_S * rate_hz)
+
+
 def _slots(step_s: Times, rate_hz: float) -> NDArray[np.int64]:
     """By how many sample periods each sample follows the one before: 1, except across a gap."""
     slots = np.ones(len(step_s), dtype=np.int64)
-    periods = np.rint(step_s * rate_hz)
-    gaps = np.flatnonzero((periods > GAP_S * rate_hz) & (step_s <= LONGEST_GAP_S))
+    gaps = np.flatnonzero(_is_pause(step_s, rate_hz) & (step_s <= LONGEST_GAP_S))
     if len(gaps):
         # A jump soon after a backward one is a stray stamp coming home, not lost samples.
         backs = np.cumsum(step_s < -GAP_S)
         earlier = np.maximum(gaps - math.ceil(_CHECK_S * rate_hz), 0)
         gaps = gaps[backs[gaps] == backs[earlier]]
-        slots[gaps] = periods[gaps]
+        slots[gaps] = np.rint(step_s[gaps] * rate_hz)
     return slots
 
 

@@ -112,7 +112,21 @@ def test_absurd_and_backward_stamps_leave_sample_time_alone(stray, lasting):
     np.testing.assert_array_equal(clock.times(stamp_s), time_s)
     findings = {report.finding for report in clock.take_reports()}
     assert findings == ({Finding.STEP} if abs(stray) < 1e12 else set())
-    np.testing.assert_array_equal(timeline(stamp_s).time_s, time_s)
+    may_be_a_pause = lasting and stray == BOOT_S + 3e5
+    expected_s = time_s + 1.96 * may_be_a_pause * (time_s >= 20)
+    np.testing.assert_allclose(timeline(stamp_s).time_s, expected_s, rtol=0, atol=1e-9)
+
+
+def test_a_step_of_exactly_a_second_is_counted_once():
+    time_s = np.delete(even(5, 1800), slice(3000, 3004))
+    assert timeline(time_s).time_s[-1] == pytest.approx(time_s[-1], abs=0.3)
+
+
+def test_whole_seconds_sent_under_one_stamp_are_no_gaps_and_no_other_rate():
+    time_s = even(25, 300)
+    clock = SampleClock(25)
+    np.testing.assert_array_equal(clock.times(BOOT_S + 1.005 * (time_s // 1)), time_s)
+    assert clock.take_reports() == []
 
 
 @given(

@@ -88,7 +88,7 @@ def test_a_killed_sender_is_rejoined_but_a_stranger_under_its_name_is_not(case, 
 def test_a_gap_and_a_clock_that_steps_back_are_recorded(case):
     light = simulate(PATIENT, 150, faults=[faults.Gap(60, 10)])
     with Sender(light, speed=200, stamp_s=light.time_s - 30 * (light.time_s > 100)):
-        number_after(case, 148)
+        until(lambda: case.snapshot().time_s > light.time_s[-1] - 0.01)
         session, notices = stored(case)
     assert ("clock_step" in notices, len(session.entries(Gap))) == (True, 1)
     assert {shown.reading.status for shown in session.readings(62, 70)} == {"no_data"}

@@ -55,15 +55,14 @@ class Description:
         return f"{self.name!r} (source id {self.source_id!r}, on {self.host!r})"
 
 
-def parse_description(header: str | Element) -> Description:
+def parse_description(xml: str) -> Description:
     """Read the `<info>` element of a stream."""
-    if isinstance(header, str):
-        if len(header) > LONGEST_HEADER:
-            raise InputError(f"its description is over {LONGEST_HEADER:,} characters. Shorten it.")
-        try:
-            header = fromstring(header)
-        except (ParseError, ValueError) as error:
-            raise InputError(f"its description is damaged ({error}). Correct the sender.") from None
+    if len(xml) > LONGEST_HEADER:
+        raise InputError(f"its description is over {LONGEST_HEADER:,} characters. Shorten it.")
+    try:
+        header = fromstring(xml)
+    except (ParseError, ValueError) as error:
+        raise InputError(f"its description is damaged ({error}). Correct the sender.") from None
     for element in header.iter():
         element.tag = element.tag.casefold()
     desc = header.find("desc")
@@ -78,11 +77,6 @@ def parse_description(header: str | Element) -> Description:
         is_text=text(header, "channel_format") == "string",
         desc=Element("desc") if desc is None else desc,
     )
-
-
-def description_from_xdf(info: Mapping[str, Any]) -> Description:
-    """Read a stream's `info` as pyxdf gives it: nested dictionaries of lists."""
-    return parse_description(fill(Element("info"), info))
 
 
 def fill(parent: Element, content: object) -> Element:

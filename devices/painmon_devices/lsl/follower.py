@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from pylsl.util import LostError
 
-from painmon_devices.clock import ClockReport, Finding, SampleClock
+from painmon_devices.clock import LONGEST_GAP_S, ClockReport, Finding, SampleClock
 from painmon_devices.lsl.choice import difference, listed, resembles
 from painmon_devices.lsl.discovery import SEARCH_S, Finder, Found, is_ready, light_buffer
 from painmon_devices.lsl.items import Connected, Item, Notice, NoticeKind, Samples
@@ -114,8 +114,10 @@ class Follower:
 
     def _hand_on(self, values: Values, stamp_s: Times, uid: str) -> None:
         now_s = time.monotonic()
-        restarted = self._sender_uid not in ("", uid)
-        if restarted:  # The new sender's stamps say nothing about the old one's.
+        # A new sender's stamps say nothing about the old one's, and the clock ignores a long jump.
+        has_slept = now_s - self._heard_s > LONGEST_GAP_S
+        restarted = bool(self._sender_uid) and (uid != self._sender_uid or has_slept)
+        if restarted:
             self.flush_markers()
             self._clock.resume(self._time_s + max(now_s - self._heard_s, 1.5 * GAP_S))
         elif self._time_s and not self._sender_uid:  # A resumed case's gap lasts until now.

@@ -104,9 +104,7 @@ class Replay:
             events=history.events,
             alerts=history.alerts_at(time_s),
             signals=self._signals[1],
-            playback=Playback(
-                self._duration_s, playing, self._speed, history.alert_times_s, comparison
-            ),
+            playback=Playback(self._duration_s, playing, comparison),
         )
 
     def _signals_at(self, second: int) -> Signals | None:

@@ -47,8 +47,6 @@ class Playback:
 
     duration_s: float
     playing: bool
-    speed: float
-    alert_times_s: tuple[float, ...]
     comparison: Comparison | None = None
 
 

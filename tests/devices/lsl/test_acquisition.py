@@ -98,6 +98,15 @@ def test_a_frozen_sender_is_reported_and_its_backlog_is_kept(impatient):
     np.testing.assert_array_equal(listener.time_s, sent.time_s[: listener.count])
 
 
+def test_a_pause_too_long_for_the_stamps_to_be_believed_is_still_a_gap(monkeypatch):
+    monkeypatch.setattr(follower, "LONGEST_GAP_S", 1.5)
+    sent = counting(0.08)
+    paused = replace(sent, time_s=np.array([0, 2.5]))
+    with Sender(paused, stamp_s=np.array([0, 7 * 3600.0])), Listener() as listener:
+        listener.until_notice(NoticeKind.GAP)
+    assert np.diff(listener.time_s) > GAP_S
+
+
 def test_a_silent_sender_gives_way_to_one_heir_but_not_to_two(impatient):
     sent = counting(2)
     with Sender(sent, speed=100) as heir, Sender(counting(2, first=1e6)) as rival:

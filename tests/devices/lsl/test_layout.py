@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from painmon_devices.errors import InputError
-from painmon_devices.lsl.description import description_from_xdf, fill, parse_description
+from painmon_devices.lsl.description import fill, parse_description
 from painmon_devices.lsl.layout import describe_light, read_layout
 from painmon_devices.profiles import Profile
 from painmon_devices.recording import Quantity, SignalInfo
@@ -151,17 +151,6 @@ def test_our_own_description_reads_back_the_same(quantity):
     info, values = read(header(describe_light(sent), 22))
     assert info == sent
     np.testing.assert_array_equal(values.ravel(), np.arange(22))
-
-
-def test_a_header_from_pyxdf_reads_as_its_xml_does():
-    def as_pyxdf(element):
-        tags = {child.tag for child in element}
-        return {
-            tag: [as_pyxdf(one) for one in element.findall(tag)] for tag in tags
-        } or element.text
-
-    description = description_from_xdf(as_pyxdf(fromstring(aurora())) | {"stream_id": 3})
-    assert read_layout(description).info == read(aurora())[0]
 
 
 @settings(max_examples=300)
