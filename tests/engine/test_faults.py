@@ -48,7 +48,7 @@ def test_a_pair_that_was_dead_at_first_joins_in():
     assert np.nanmax(chances(found)[150:]) < pretrained().threshold
 
 
-@pytest.mark.parametrize("gap_s", [2, 30, 4000])
+@pytest.mark.parametrize("gap_s", [2, 30, 500])
 def test_no_window_spans_a_gap(gap_s):
     recording = light(200)
     recording.time_s[1000:] += gap_s
@@ -66,6 +66,13 @@ def test_motion_withholds_the_number_for_a_window(fault):
     assert "motion" in statuses(found, 120, 123)
     assert not statuses(found, 123, 140) & NUMBERED
     assert statuses(found, 150, 200) == {"ok"}
+
+
+def test_after_a_long_gap_the_baseline_is_taken_again():
+    recording = light(200)
+    recording.time_s[1000:] += 4000
+    found = readings(recording)
+    assert (statuses(found, 4102, 4140), statuses(found, 4150, 4200)) == ({"baseline"}, {"ok"})
 
 
 def test_a_dye_is_called_a_circulatory_change():

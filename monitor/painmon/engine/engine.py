@@ -13,7 +13,7 @@ from painmon.engine.controls import (
     UseModel,
     Withhold,
 )
-from painmon.engine.reading import Reading
+from painmon.engine.reading import Reading, Status
 from painmon.engine.stages import stage_for
 from painmon.engine.view import EngineView
 from painmon.engine.windows import next_window
@@ -28,6 +28,8 @@ from painmon_models.prediction import predict
 
 CLEARS_AT = 0.75
 """A pain alert's condition ends once the probability falls to this share of the limit."""
+LONG_GAP_S = 600
+"""In a gap this long the probe may have been moved, so the baseline is taken again."""
 
 
 class Engine:
@@ -41,7 +43,8 @@ class Engine:
         self._front = FrontEnd(montage, quantity, model.recipe.low_pass_hz)
         self._recent: deque[Seconds] = deque(maxlen=WINDOW_S)
         self._withholds: dict[int, Withhold] = {}
-        self._time_s = 0.0
+        self._time_s = self.baseline_from_s = 0.0
+        self._silent_s = 0
         self._use(model)
 
     def step(self, chunk: Chunk) -> list[Reading]:
@@ -57,7 +60,7 @@ class Engine:
         """Obey a control from the next sample on. Record what this returns, to replay it."""
         match control:
             case NewBaseline():
-                self._stage = stage_for(self.model, self.montage, recall_noise=False)
+                self._new_baseline()
             case UseModel(model):
                 self._use(model)
             case Withhold():
@@ -91,10 +94,17 @@ class Engine:
         self._front.haemoglobin.set_cutoff(model.recipe.low_pass_hz)
         self._stage = stage_for(model, self.montage)
 
+    def _new_baseline(self) -> None:
+        self._stage = stage_for(self.model, self.montage, recall_noise=False)
+        self.baseline_from_s = self._time_s
+
     def _read(self, seconds: Seconds, index: int) -> Reading:
         self._time_s += 1
         withhold = self._withholding() if self._withholds else None
         status, features = next_window(self._stage, seconds, index, withhold is not None)
+        self._silent_s = self._silent_s + 1 if status is Status.NO_DATA else 0
+        if self._silent_s == LONG_GAP_S:
+            self._new_baseline()
         probability = low = high = None
         if features is None:
             self._alert = False

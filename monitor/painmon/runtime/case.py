@@ -23,9 +23,6 @@ from painmon.session.records import AlertChange, Mark, Notice, Setting
 from painmon_devices.lsl import items
 from painmon_devices.recording import Event
 
-REFIT_S = 600.0
-"""After a longer interruption the probe may have been moved, so the baseline is taken again."""
-
 _FIRST_SAMPLE_S = 3.0
 _STRANGERS = {
     items.NoticeKind.DIFFERENT_DEVICE: "Not joined. Reconnect this case's device, or end the case",
@@ -243,8 +240,6 @@ class Case:
 
     def _take(self, samples: items.Samples) -> None:
         chunk, stepper = samples.chunk, self._stepper
-        if stepper.engine.samples_seen and chunk.time_s[0] - stepper.time_s > REFIT_S:
-            stepper.apply(NewBaseline())
         self.recorder.add(chunk)
         self._arrived_s, self._heard, self._stranger = samples.arrived_s, True, ""
         self._latency_s = None

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from painmon.engine.controls import Control, NewBaseline
+from painmon.engine.controls import Control
 from painmon.engine.engine import Engine
 from painmon.engine.reading import Reading
 from painmon.runtime.optodes import advice
@@ -45,8 +45,13 @@ class Stepper:
         self.signals: Signals | None = None
         self.trend = self._buffer.trend()
         self.number = number_of(None, self.trend)
-        self.baseline_from_s = self.time_s = session.duration_s
-        """When the baseline began, and the time of the latest sample."""
+        self._opened_s = self.time_s = session.duration_s
+        """The time of the latest sample."""
+
+    @property
+    def baseline_from_s(self) -> float:
+        """When the baseline was last begun, or the case resumed."""
+        return max(self._opened_s, self.engine.baseline_from_s)
 
     def catch_up(self, session: Session) -> list[Reading]:
         """Bring the engine to where a stored case stopped, and return the readings so far."""
@@ -66,8 +71,6 @@ class Stepper:
     def apply(self, control: Control) -> None:
         """Change the engine, and record at which sample."""
         self._recorder.add(self.engine.apply(control))
-        if isinstance(control, NewBaseline):
-            self.baseline_from_s = self.time_s
 
     def step(self, chunk: Chunk) -> None:
         """Take samples that have been recorded already."""
