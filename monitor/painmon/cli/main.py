@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import signal
 import sys
 from importlib import import_module
@@ -32,6 +33,8 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take every label
+    # The matrices are small, so more threads would only spin. Cohorts are spread over processes.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     for package in ("painmon", "painmon_devices"):
         logging.getLogger(package).setLevel(logging.INFO)
