@@ -62,7 +62,9 @@ def test_simulation_cannot_be_declared_real_pain_and_one_patient_is_too_few():
 def test_bedside_beats_paper_on_real_tapping_responses(public_data):
     paths = sorted((public_data / "techen-tapping").glob("*.nirs"))
     runs = [open_run(path, channels="S8,S10,S12") for path in paths]
-    assert left_out_auc(runs, "bedside") > max(left_out_auc(runs, "paper"), 0.75)
+    bedside, paper = left_out_auc(runs, "bedside"), left_out_auc(runs, "paper")
+    print(f"AUC: bedside {bedside:.2f}, paper {paper:.2f}")
+    assert bedside > max(paper, 0.75)
 
 
 def test_the_commands_train_and_score(cli, tmp_path):

@@ -69,7 +69,7 @@ def calibrate_prepared(
     stage, basis = BedsideFeatures(model.recipe, montage), wide_basis(waveforms())
     evidence = Evidence.none(len(basis))
     tables = [weigh_trials(stage, run, evidence) for run in spaced]
-    examples = every_window(spaced, tables)
+    examples = every_window(spaced, tables, other_trials=True)
     trials = examples.features[examples.painful, :OWN]
     if len(trials) < FEWEST_TRIALS or examples.painful.all():
         raise InputError(

@@ -68,15 +68,23 @@ def feature_tables(runs: Sequence[PreparedRun], recipe: Recipe) -> list[Floats]:
 
 
 def every_window(
-    runs: Sequence[PreparedRun], tables: Sequence[Floats], stride: int = 1
+    runs: Sequence[PreparedRun],
+    tables: Sequence[Floats],
+    stride: int = 1,
+    other_trials: bool = False,
 ) -> Examples:
-    """Each noxious trial, each other trial, and every `stride`th quiet second."""
+    """Each noxious trial, and every `stride`th second without pain, weighed by its new data.
+
+    With `other_trials`, each other stimulus counts as a whole trial too. Training leaves that out:
+    a laboratory has so many of them that probabilities would come out too low everywhere else.
+    """
     parts = []
     for run, table in zip(runs, tables, strict=True):
         trace = run.trace()
         weight, painful = np.zeros(len(table)), np.zeros(len(table), bool)
         weight[::stride] = stride / WINDOW_S
-        weight[trace.reading_of(run.other_s)] = 1
+        if other_trials:
+            weight[trace.reading_of(run.other_s)] = 1
         weight *= trace.negative
         painful[trace.reading_of(run.noxious_s)] = True
         weight[painful] = 1
