@@ -101,6 +101,21 @@ def test_the_pulse_rate_is_found(bpm):
     assert np.abs(through(time_s, values).pulse_bpm[15:] - bpm).max() < 2
 
 
+@pytest.mark.parametrize(("bpm", "rate_hz"), [(65, 25), (100, 25), (80, 10)])
+def test_an_irregular_pulse_is_a_pulse_but_noise_shared_by_both_wavelengths_is_not(bpm, rate_hz):
+    rng, time_s = np.random.default_rng(0), np.arange(rate_hz * 300) / rate_hz
+    beats_s = np.cumsum(np.clip(60 / bpm * rng.normal(1, 0.25, 900), 0.35, 2)) - 3
+    since = (time_s - beats_s[beats_s.searchsorted(time_s) - 1]) / 0.15
+    noise = 0.0007 * rng.standard_normal((len(time_s), 3, 2))
+
+    def lost(wave):
+        found = through(time_s, 1 - 0.01 * wave[:, None, None] * [0.6, 1] + noise)
+        return np.mean(found.fault[10:] == Fault.NO_PULSE)
+
+    assert lost(since * np.exp(1 - since)) < 0.02
+    assert lost(rng.standard_normal(len(time_s))) > 0.95
+
+
 def test_slow_waves_without_a_pulse_are_dead_light_but_live_processed_data():
     recording = light(120, who=patient())
     low_pass = signal.butter(6, 0.3, fs=10, output="sos")

@@ -7,7 +7,9 @@ to a bank of resonators, z <- decay exp(i w) z + sum_n x[n] exp(i w (1 - t[n])).
     pulse     the share of a pair's power near that frequency, at its better wavelength
     coupling  the correlation between its wavelengths (the scalp coupling index of Pollonini 2014)
 
-A pair whose `pulse` is no more than noise would give is dead. That takes 6 to 15 s to show.
+A pair whose `pulse` is no more than noise would give is dead. That takes 6 to 15 s to show. An
+irregular pulse has no one frequency, so a pair also lives if its wavelengths are coupled and their
+steps are skewed, as a heartbeat's quick rise and slow fall make them.
 """
 
 import math
@@ -26,12 +28,13 @@ _RING = math.exp(-1 / 3)  # per second
 _MEMORY = math.exp(-1 / 5)
 _VERDICT_S = 6  # of signal before a pair is called pulseless, and of pulse before it is back
 _LOST_BELOW, _FOUND_ABOVE, _CLEAR_ABOVE = 0.27, 0.38, 0.45
+_COUPLED, _SKEWED, _SKEW_S = 0.7, 0.3, 12
 _COLLAPSE = 0.1  # of the usual pulse-band power
 _SLOWEST_HZ = 4  # a device slower than this cannot show a pulse
 _FILTERED_BELOW = 0.05  # pulse-band power over slope power, in data that have been low-passed
 
 # Rows of the per-pair state.
-_SEEN_S, _LOST, _COUPLING, _BAND, _SLOPE = range(5)
+_SEEN_S, _LOST, _COUPLING, _BAND, _SLOPE, _SKEW = range(6)
 
 
 class PulseMeter:
@@ -47,7 +50,7 @@ class PulseMeter:
         self._turns = np.ascontiguousarray([np.cos(phase), np.sin(phase)], np.float32)
         self._filter = np.full((3, 2 * pairs), np.nan)
         self._bank = np.zeros((3, 2 * pairs, len(_FREQUENCIES_HZ)), np.float32)
-        self._pairs = np.zeros((5, pairs))
+        self._pairs = np.zeros((6, pairs))
 
     def step(self, density: Floats, fault: Codes, samples: Integers) -> tuple[Floats, Floats]:
         """Add `NO_PULSE` to `fault`. Return (second, pulse or coupling, pair) and beats a minute.
@@ -81,8 +84,7 @@ def _measure(
     votes = np.empty(bins, np.float32)
     totals = np.empty(2 * count, np.float32)
     for second in range(len(fault)):
-        for k in range(bins):
-            votes[k] = 0
+        votes.fill(0)
         for pair in range(count):
             if fault[second, pair]:
                 filters[0, 2 * pair] = filters[0, 2 * pair + 1] = np.nan
@@ -95,11 +97,8 @@ def _measure(
                 scale = np.float32(1) / (totals[column] * totals[column])
                 for k in range(bins):  # squared, so that pairs with a sharp peak decide
                     votes[k] += bank[2, column, k] * bank[2, column, k] * scale
-        peak = 0
-        for k in range(bins):
-            if votes[k] > votes[peak]:
-                peak = k
-        first, stop = max(peak - _NEAR, 0), min(peak + _NEAR + 1, bins)
+        peak = votes.argmax()
+        near = slice(max(peak - _NEAR, 0), peak + _NEAR + 1)
         beating = 0
         for pair in range(count):
             # Power that only slopes down into the band has leaked in from slower waves.
@@ -112,26 +111,27 @@ def _measure(
             else:
                 share, coupling = 0.0, pairs[_COUPLING, pair]
                 for column in range(2 * pair, 2 * pair + 2):
-                    near = 0.0
-                    for k in range(first, stop):
-                        near += bank[2, column, k]
-                    share = 0.0 if filtered else max(share, near / totals[column])
-                if pairs[_SEEN_S, pair] >= _VERDICT_S:
-                    if share < (_FOUND_ABOVE if pairs[_LOST, pair] else _LOST_BELOW):
-                        pairs[_LOST, pair] = _VERDICT_S
-                    elif pairs[_LOST, pair]:
-                        pairs[_LOST, pair] -= 1
-                    beating += share > _CLEAR_ABOVE
-                if pairs[_LOST, pair]:
+                    at_pulse = bank[2, column, near].sum() / totals[column]
+                    share = 0.0 if filtered else max(share, at_pulse)
+                if _is_lost(share, filtered, pairs[:, pair]):
                     fault[second, pair] = Fault.NO_PULSE.value
+                beating += pairs[_SEEN_S, pair] >= _VERDICT_S and share > _CLEAR_ABOVE
             measures[second, 0, pair], measures[second, 1, pair] = share, coupling
         rate_bpm[second] = np.nan
         if 4 * beating > count:
-            weight = moment = 0.0
-            for k in range(first, stop):
-                weight += votes[k]
-                moment += votes[k] * _FREQUENCIES_HZ[k]
-            rate_bpm[second] = 60 * moment / weight
+            rate_bpm[second] = 60 * (votes[near] * _FREQUENCIES_HZ[near]).sum() / votes[near].sum()
+
+
+@njit(cache=True, inline="always")
+def _is_lost(share: float, filtered: bool, state: Floats) -> bool:
+    """A pulse is lost at once, and found again only after several clear seconds in a row."""
+    if state[_SEEN_S] >= _VERDICT_S:
+        irregular = state[_COUPLING] > _COUPLED and state[_SKEW] > _SKEWED and not filtered
+        if share < (_FOUND_ABOVE if state[_LOST] else _LOST_BELOW) and not irregular:
+            state[_LOST] = _VERDICT_S
+        elif state[_LOST]:
+            state[_LOST] -= 1
+    return bool(state[_LOST])
 
 
 @njit(cache=True, inline="always")
@@ -140,13 +140,13 @@ def _band_pass(
 ) -> None:
     """Fill `band` with one pair's second, differenced, high-passed and scaled to unit power."""
     b0, b1, b2, a1, a2 = high_pass[0], high_pass[1], high_pass[2], high_pass[3], high_pass[4]
-    power = slope = 0.0
+    power = slope = cubes = 0.0
     for colour in range(2):
         column = 2 * pair + colour
         last, s1, s2 = filters[0, column], filters[1, column], filters[2, column]
         if math.isnan(last):
             last, s1, s2 = density[0, column], 0.0, 0.0
-        power = slope = 1e-30
+        power, slope, cubes = 1e-30, 1e-30, 0.0
         for tenth in range(GRID_HZ):
             step, last = density[tenth, column] - last, density[tenth, column]
             out = b0 * step + s1
@@ -154,6 +154,7 @@ def _band_pass(
             band[colour, tenth] = out
             power += out * out
             slope += step * step
+            cubes += step * step * step
         filters[0, column], filters[1, column], filters[2, column] = last, s1, s2
         for tenth in range(GRID_HZ):
             band[colour, tenth] /= math.sqrt(power)
@@ -165,6 +166,8 @@ def _band_pass(
     pairs[_SEEN_S, pair] += 1
     gain = max(1 - _MEMORY, 1 / pairs[_SEEN_S, pair])
     pairs[_COUPLING, pair] += gain * (correlation - pairs[_COUPLING, pair])
+    skew = cubes / slope * math.sqrt(GRID_HZ / slope)
+    pairs[_SKEW, pair] += max(1 / _SKEW_S, 1 / pairs[_SEEN_S, pair]) * (skew - pairs[_SKEW, pair])
     pairs[_BAND, pair] += gain * (power - pairs[_BAND, pair])
     pairs[_SLOPE, pair] += gain * (slope - pairs[_SLOPE, pair])
 
