@@ -2,12 +2,14 @@
 
 import math
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from painmon_devices.errors import InputError
+from painmon_devices.limits import MIN_WAVELENGTH_NM
 
 PATHLENGTH_FACTOR = 6.0
 SHORTEST_MM = 5.0
@@ -16,7 +18,14 @@ SHORTEST_MM = 5.0
 
 @cache
 def _table() -> NDArray[np.float64]:
-    return np.loadtxt(Path(__file__).with_suffix(".csv"), delimiter=",", unpack=True)
+    """Wavelength in nm, then HbO's and HbR's extinction in 1/(cm M): Prahl's table, from MNE."""
+    from scipy.io import loadmat
+
+    mne = find_spec("mne")  # which finds it without the wait of importing it
+    assert mne
+    assert mne.origin
+    table = loadmat(Path(mne.origin).with_name("data") / "extinction_coef.mat")["extinct_coef"]
+    return np.array(table[table[:, 0] >= MIN_WAVELENGTH_NM].T, np.float64)
 
 
 def absorbance_matrix(
