@@ -1,5 +1,7 @@
 """Faults in the light give the right status and no wrong number, and the engine recovers."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -77,3 +79,19 @@ def test_after_a_long_gap_the_baseline_is_taken_again():
 
 def test_a_dye_is_called_a_circulatory_change():
     assert "unstable" in statuses(readings(light(300, faults=[faults.Dye(200)])), 200, 260)
+
+
+@pytest.mark.parametrize("rate_hz", [2.0, 3.0])
+def test_noise_from_a_device_too_slow_to_show_a_pulse_gives_no_number(rate_hz):
+    recording = light(400, rate_hz=rate_hz)
+    recording.values[:] = np.random.default_rng(0).normal(1, 0.01, recording.values.shape)
+    assert np.isnan(chances(readings(recording))).all()
+
+
+def test_a_gain_step_too_small_to_be_called_motion_seldom_raises_an_alert():
+    alerts = 0
+    for number, factors in product(range(1, 9), [(0.95, 1), (1, 1.05), (1, 0.95)]):
+        recording = light(300, who=patient(0, number))
+        recording.values[2405:] *= np.array(factors, recording.values.dtype)
+        alerts += (chances(readings(recording))[240:275] > pretrained().threshold).any()
+    assert alerts <= 1  # as many as the 14 min would give if they were quiet

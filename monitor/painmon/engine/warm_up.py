@@ -18,7 +18,7 @@ def warm_up() -> None:
     montage = own_montage(model)
     pairs = len(montage.used)
     time_s = np.arange(3 * model.recipe.baseline_s + 30) / 3  # too slow to need a pulse
-    light = 1 + np.random.default_rng(0).random((len(time_s), len(montage.probe.pairs), 2)) / 100
+    light = 1 + np.multiply.outer(np.sin(time_s), np.full((len(montage.probe.pairs), 2), 0.01))
     engine = Engine(model, montage)
     engine.step(Chunk(time_s, light))
     engine.view().scalogram(0)

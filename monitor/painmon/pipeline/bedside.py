@@ -11,7 +11,7 @@ filter for a calibrated patient's own response, and the energy of the departures
 
 Ramps follow the components in B. A response comes back within the window and a drug's or a tilt's
 effect does not, so the features shrink as the ramps explain more of it. A window that looks like a
-response but is far better explained by ramps is `unstable`.
+response but is far better explained by ramps, or that holds a jolt, is `unstable`.
 """
 
 import math
@@ -86,7 +86,7 @@ class BedsideFeatures:
         features = np.empty(self.width)
         is_response, self.unstable = _project(
             *(self._filters, self._shrink, self._inputs.history),
-            *(learn and self._grown, self._scale, features),
+            *(learn and self._grown, self._inputs.calm_s >= WINDOW_S, self._scale, features),
         )
         if is_response:
             self.spare_window()
@@ -171,7 +171,13 @@ def _fold(by_lag: Floats) -> Floats:
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def _project(
-    filters: Floats, shrink: Floats, history: Floats, adapt: bool, scale: Floats, features: Floats
+    filters: Floats,
+    shrink: Floats,
+    history: Floats,
+    adapt: bool,
+    calm: bool,
+    scale: Floats,
+    features: Floats,
 ) -> tuple[bool, bool]:
     """Fill `features`. Tell whether the window holds a clear response, and if it is unstable."""
     window, count = history[_KEPT - _SPAN :].reshape(-1), len(shrink)
@@ -198,5 +204,5 @@ def _project(
     for k in range(count + 1):
         features[k] /= doubt * scale[_CAUTION]
     features[-1] = math.log1p(energy / doubt**2)
-    unstable = match > _SUSPECT_Z and doubt > _UNSTABLE_DOUBT
+    unstable = match > _SUSPECT_Z and (doubt > _UNSTABLE_DOUBT or not calm)
     return abs(match) > _RESPONSE_Z * doubt, unstable

@@ -38,6 +38,8 @@ class Inputs:
         """Whether each entry of `history` was measured or could be predicted."""
         self.usable = np.zeros(self.count, np.bool_)
         """Which inputs have a pair that the window can use."""
+        self.calm_s = kept_s
+        """Since the last second that was far outside the noise."""
         self._level = np.full((len(is_short), 2), np.nan)
 
     def step(
@@ -48,7 +50,10 @@ class Inputs:
             *(haemoglobin_um, weight, trusted, self._group, self._level),
             *(self.history, self.present, self.usable),
         )
-        _clean(self.history, self.present, noise.used, noise.residual, noise.precision, scale)
+        outlying = _clean(
+            self.history, self.present, noise.used, noise.residual, noise.precision, scale
+        )
+        self.calm_s = 0 if outlying else self.calm_s + 1
         return changed
 
 
@@ -91,7 +96,7 @@ def _pool(
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def _clean(
     history: Floats, present: Flags, used: Flags, residual: Floats, precision: Floats, scale: float
-) -> None:
+) -> bool:
     inputs, now, measured = len(used), history[-1], present[-1]
     error, seen = np.zeros(inputs), 0
     for i in range(inputs):
@@ -120,3 +125,4 @@ def _clean(
     for i in range(inputs):
         now[i] += keep * error[i]
         measured[i] |= used[i]
+    return keep < 1

@@ -10,6 +10,9 @@ to a bank of resonators, z <- decay exp(i w) z + sum_n x[n] exp(i w (1 - t[n])).
 A pair whose `pulse` is no more than noise would give is dead. That takes 6 to 15 s to show. An
 irregular pulse has no one frequency, so a pair also lives if its wavelengths are coupled and their
 steps are skewed, as a heartbeat's quick rise and slow fall make them.
+
+A device under 4 Hz shows no pulse. There a pair lives if its wavelengths are coupled at all, or if
+its level keeps its direction from second to second, which white noise does not.
 """
 
 import math
@@ -28,13 +31,13 @@ _RING = math.exp(-1 / 3)  # per second
 _MEMORY = math.exp(-1 / 5)
 _VERDICT_S = 6  # of signal before a pair is called pulseless, and of pulse before it is back
 _LOST_BELOW, _FOUND_ABOVE, _CLEAR_ABOVE = 0.27, 0.38, 0.45
-_COUPLED, _SKEWED, _SKEW_S = 0.7, 0.3, 12
+_FAINTLY_COUPLED, _COUPLED, _SKEWED, _SLOW_S = 0.3, 0.7, 0.3, 12
 _COLLAPSE = 0.1  # of the usual pulse-band power
 _SLOWEST_HZ = 4  # a device slower than this cannot show a pulse
 _FILTERED_BELOW = 0.05  # pulse-band power over slope power, in data that have been low-passed
 
 # Rows of the per-pair state.
-_SEEN_S, _LOST, _COUPLING, _BAND, _SLOPE, _SKEW = range(6)
+_SEEN_S, _LOST, _COUPLING, _BAND, _SLOPE, _SKEW, _MEAN, _CHANGE, _TREND = range(9)
 
 
 class PulseMeter:
@@ -50,7 +53,7 @@ class PulseMeter:
         self._turns = np.ascontiguousarray([np.cos(phase), np.sin(phase)], np.float32)
         self._filter = np.full((3, 2 * pairs), np.nan)
         self._bank = np.zeros((3, 2 * pairs, len(_FREQUENCIES_HZ)), np.float32)
-        self._pairs = np.zeros((6, pairs))
+        self._pairs = np.zeros((9, pairs))
 
     def step(self, density: Floats, fault: Codes, samples: Integers) -> tuple[Floats, Floats]:
         """Add `NO_PULSE` to `fault`. Return (second, pulse or coupling, pair) and beats a minute.
@@ -106,8 +109,12 @@ def _measure(
             share = coupling = np.nan
             if fault[second, pair]:
                 share = coupling = 0.0
-            elif samples[second] < _SLOWEST_HZ or (may_be_filtered and filtered):
+            elif may_be_filtered and filtered and samples[second] >= _SLOWEST_HZ:
                 pairs[_LOST, pair] = 0
+            elif samples[second] < _SLOWEST_HZ:
+                alive = pairs[_TREND, pair] > 0 or pairs[_COUPLING, pair] > _FAINTLY_COUPLED
+                if _is_lost(1.0 * alive, True, pairs[:, pair]):
+                    fault[second, pair] = Fault.NO_PULSE.value
             else:
                 share, coupling = 0.0, pairs[_COUPLING, pair]
                 for column in range(2 * pair, 2 * pair + 2):
@@ -167,7 +174,12 @@ def _band_pass(
     gain = max(1 - _MEMORY, 1 / pairs[_SEEN_S, pair])
     pairs[_COUPLING, pair] += gain * (correlation - pairs[_COUPLING, pair])
     skew = cubes / slope * math.sqrt(GRID_HZ / slope)
-    pairs[_SKEW, pair] += max(1 / _SKEW_S, 1 / pairs[_SEEN_S, pair]) * (skew - pairs[_SKEW, pair])
+    slow_gain = max(1 / _SLOW_S, 1 / pairs[_SEEN_S, pair])
+    pairs[_SKEW, pair] += slow_gain * (skew - pairs[_SKEW, pair])
+    mean = density[:, 2 * pair + 1].mean()
+    change = np.sign(mean - pairs[_MEAN, pair])
+    pairs[_TREND, pair] += slow_gain * (change * pairs[_CHANGE, pair] - pairs[_TREND, pair])
+    pairs[_MEAN, pair], pairs[_CHANGE, pair] = mean, change
     pairs[_BAND, pair] += gain * (power - pairs[_BAND, pair])
     pairs[_SLOPE, pair] += gain * (slope - pairs[_SLOPE, pair])
 
