@@ -38,6 +38,7 @@ _LEAD = 3  # how many of the other components the matched filter counts for, in 
 _RAMP_STARTS_S = (0, 12)
 _RAMP_POWER, _RAMP_SHARE = 12.0, 0.1  # of g's power: as much as the ramps may explain unremarked
 _SUSPECT_Z, _UNSTABLE_DOUBT = 2.0, 3.0
+_JOLT_Z = 7.0  # more than a jolt gives once it is drawn in; a response this large is its own jolt
 
 # Entries of the running scale: g's variance, the seconds it rests on, g's rank on this probe, and
 # the divisor that keeps a young noise model's errors from raising alerts.
@@ -84,9 +85,9 @@ class BedsideFeatures:
         if self.clean_s < self.needed_s or self._filters is None:
             return None
         features = np.empty(self.width)
+        adapt, calm = learn and self._grown, self._inputs.calm_s >= WINDOW_S
         is_response, self.unstable = _project(
-            *(self._filters, self._shrink, self._inputs.history),
-            *(learn and self._grown, self._inputs.calm_s >= WINDOW_S, self._scale, features),
+            self._filters, self._shrink, self._inputs.history, adapt, calm, self._scale, features
         )
         if is_response:
             self.spare_window()
@@ -204,5 +205,6 @@ def _project(
     for k in range(count + 1):
         features[k] /= doubt * scale[_CAUTION]
     features[-1] = math.log1p(energy / doubt**2)
-    unstable = match > _SUSPECT_Z and (doubt > _UNSTABLE_DOUBT or not calm)
+    jolted = not calm and match < _JOLT_Z
+    unstable = match > _SUSPECT_Z and (doubt > _UNSTABLE_DOUBT or jolted)
     return abs(match) > _RESPONSE_Z * doubt, unstable

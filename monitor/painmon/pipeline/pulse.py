@@ -105,7 +105,7 @@ def _measure(
         beating = 0
         for pair in range(count):
             # Power that only slopes down into the band has leaked in from slower waves.
-            filtered = peak < 2 or pairs[_BAND, pair] < _FILTERED_BELOW * pairs[_SLOPE, pair]
+            filtered = int(peak) < 2 or pairs[_BAND, pair] < _FILTERED_BELOW * pairs[_SLOPE, pair]
             share = coupling = np.nan
             if fault[second, pair]:
                 share = coupling = 0.0

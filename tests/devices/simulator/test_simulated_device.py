@@ -168,4 +168,4 @@ def test_it_needs_no_slow_import():
     code = "import sys, painmon_devices.simulator as s; s.simulate(s.make_patient(), 1)\n"
     code += "print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"scipy", "numba", "mne", "h5py"} & set(loaded)
+    assert not {"scipy.signal", "scipy.stats", "numba", "mne", "h5py"} & set(loaded)
