@@ -24,6 +24,11 @@ class Examples(NamedTuple):
     painful: NDArray[np.bool_]
     weight: Floats
 
+    @property
+    def has_both_kinds(self) -> bool:
+        """Whether there are windows with and without pain, as fitting needs."""
+        return bool(self.painful.any() and not self.painful.all())
+
 
 class Choice(NamedTuple):
     clusters: int

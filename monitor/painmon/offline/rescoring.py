@@ -12,7 +12,10 @@ from painmon.offline.opening import open_with_montage
 from painmon.session.output import is_session
 from painmon.session.reader import Session
 from painmon_devices import limits
-from painmon_devices.profiles import load_profile
+from painmon_devices.probe import Montage
+from painmon_devices.profiles import Profile, load_profile
+from painmon_devices.recording import Recording
+from painmon_models.model import Model
 from painmon_models.model_file import load
 
 
@@ -28,7 +31,7 @@ def score_file(
     A session keeps its baselines and, unless others are named, its models and withheld intervals.
     """
     model, profile = load(model_path), load_profile(device)
-    recording, montage = open_with_montage(path, profile, events)
+    recording, monitored = open_with_montage(path, profile, events)
     controls: list[StampedControl] | None = None
     if is_session(path):
         session = Session(path)
@@ -40,9 +43,7 @@ def score_file(
         if events:
             controls = [each for each in controls if not isinstance(each.control, Withhold)]
             controls = sorted([*controls, *stamped_withholds(recording)], key=itemgetter(0))
-    if channels or not montage:
-        with limits.blaming(path):
-            montage = choose_montage(recording.info.probe, model, channels, profile)
+    montage = montage_to_score(path, recording, monitored, model, channels, profile)
     readings = score(recording, model, montage, controls)
 
     counts = Counter(reading.status.value for reading in readings)
@@ -52,3 +53,18 @@ def score_file(
     if model.card.simulated:
         summary += ". The model was trained on simulation"
     return readings, summary + "."
+
+
+def montage_to_score(
+    path: Path,
+    recording: Recording,
+    monitored: Montage | None,
+    model: Model,
+    channels: str | None,
+    profile: Profile | None,
+) -> Montage:
+    """The pairs that the file says were monitored, unless it names none or others are asked for."""
+    if monitored and not channels:
+        return monitored
+    with limits.blaming(path):
+        return choose_montage(recording.info.probe, model, channels, profile)

@@ -72,7 +72,7 @@ def train(cohort: Sequence[Subject], training: Training, progress: Progress = si
     else:
         examples = [extraction.every_window(*pair) for pair in pairs]
         tuning = [extraction.every_window(*pair, _TUNING_STRIDE) for pair in pairs]
-    usable = np.array([own.painful.any() and not own.painful.all() for own in tuning])
+    usable = np.array([own.has_both_kinds for own in tuning])
     pairs = list(compress(pairs, usable))
     examples, tuning = list(compress(examples, usable)), list(compress(tuning, usable))
     folds = np.unique(folds[usable], return_inverse=True)[1]

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from painmon.engine.controls import UseModel
-from painmon.engine.montage import choose_montage
 from painmon.engine.reading import Reading
 from painmon.engine.scoring import score
 from painmon.offline.opening import open_with_montage
-from painmon.offline.rescoring import score_file
+from painmon.offline.rescoring import montage_to_score, score_file
 from painmon.runtime.alerts import Alert, AlertBoard, AlertKind
 from painmon.runtime.marks import EventList, MarkedEvent
 from painmon.runtime.readout import Number, blind, number_of
@@ -21,7 +20,6 @@ from painmon.runtime.watch import ReadingWatch
 from painmon.session.output import is_session
 from painmon.session.reader import Session
 from painmon.session.records import Action, AlertChange, Mark
-from painmon_devices import limits
 from painmon_devices.probe import Montage
 from painmon_devices.profiles import load_profile
 from painmon_devices.recording import Event, Recording
@@ -83,7 +81,7 @@ def read_history(
 ) -> History:
     """Read a session, and rescore it if a model or channels are named; or score a recording."""
     chosen, profile = load(model), load_profile(device)
-    recording, montage = open_with_montage(path, profile, events)
+    recording, monitored = open_with_montage(path, profile, events)
     if is_session(path):
         session = Session(path)
         history = _of_session(session, recording, bool(events))
@@ -91,9 +89,7 @@ def read_history(
             return history
         track = Track(score_file(path, model, device, channels)[0], history.blinded)
         return replace(history, other=(chosen if model else session.models[-1], track))
-    if channels or not montage:
-        with limits.blaming(path):
-            montage = choose_montage(recording.info.probe, chosen, channels, profile)
+    montage = montage_to_score(path, recording, monitored, chosen, channels, profile)
     readings = score(recording, chosen, montage)
     changes: list[AlertChange] = []
     watch = ReadingWatch(AlertBoard(changes.append, latch=False))

@@ -105,7 +105,7 @@ def by_pulse(training: Training, seen: Sequence[Subject], unseen: Sequence[Split
     """Logistic regression on the course of the pulse rate over the window."""
     patients = [each.runs for each in seen if each.runs]
     examples = [every_window(runs, [*map(pulse_table, runs)]) for runs in patients]
-    examples = [own for own in examples if own.painful.any() and not own.painful.all()]
+    examples = [own for own in examples if own.has_both_kinds]
     if not examples:
         raise InputError("Too few noxious trials have a pulse that can be measured.")
     classifier = fit_classifier(examples, Choice(1, 1.0), PRIORS["bedside"], training.seed)
