@@ -68,9 +68,7 @@ def paper_tables(
     cohort: Mapping[str, Examples], seed: int, progress: Progress = silent
 ) -> PaperTables:
     """`cohort` holds each patient's balanced windows, by code."""
-    cohort = {
-        code: own for code, own in cohort.items() if own.painful.any() and not own.painful.all()
-    }
+    cohort = {code: own for code, own in cohort.items() if own.has_both_kinds}
     fewest = min(
         sum(int((own.painful == kind).sum()) for own in cohort.values()) for kind in (0, 1)
     )
