@@ -114,10 +114,17 @@ class Engine:
             self._alert = self._armed and probability > limit
         pulse_bpm = seconds.pulse_bpm.item(index)
         return Reading(
-            *(self._time_s, probability, status, low, high, seconds.quality.item(index)),
-            None if math.isnan(pulse_bpm) else pulse_bpm,
-            self._alert,
-            withhold.reason if withhold else "",
+            time_s=self._time_s,
+            probability=probability,
+            status=status,
+            low=low,
+            high=high,
+            quality=seconds.quality.item(index),
+            pulse_bpm=None if math.isnan(pulse_bpm) else pulse_bpm,
+            alert=self._alert,
+            detail=withhold.reason if withhold else "",
+            limit=self.limit,
+            armed=self._armed,
         )
 
     def _withholding(self) -> Withhold | None:

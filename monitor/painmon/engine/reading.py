@@ -55,3 +55,6 @@ class Reading(NamedTuple):
     """Whether the pain alert's condition holds. Never true while the alert is unarmed."""
     detail: str = ""
     """What the number is withheld for, such as `vasopressor`."""
+    limit: float = 1.0
+    armed: bool = False
+    """The alert limit, and whether the pain alert was armed, as they held in this second."""
