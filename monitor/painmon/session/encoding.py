@@ -69,14 +69,19 @@ def encode(record: object, time_s: float) -> Row:
     """Encode a record of one of the `KINDS`."""
     table, kind = KINDS[type(record)]
     if isinstance(record, records.Shown):
-        record = record._asdict() | {"reading": record.reading._asdict()}
+        reading = record.reading._asdict()
+        del reading["limit"], reading["armed"]  # The file keeps these two beside the reading.
+        record = record._asdict() | {"reading": reading}
     body = json.dumps(record, default=_plain, separators=(",", ":"))
     return Row(table, float(time_s), kind, body.encode())
 
 
 def decode(kind: type[T], row: Row) -> T:
     """Decode a row that `encode` made from this type."""
-    record: T = _adapter(kind).validate_python(json.loads(row.body))
+    fields = json.loads(row.body)
+    if kind is records.Shown:
+        fields["reading"] |= {"limit": fields["limit"], "armed": fields["armed"]}
+    record: T = _adapter(kind).validate_python(fields)
     return record
 
 
