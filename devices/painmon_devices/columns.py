@@ -40,7 +40,7 @@ SCALES: dict[Scale, tuple[Quantity, float]] = {
 """The quantity that each scale measures, and the factor that gives painmon's unit for it."""
 
 # Devices that report each LED's measured wavelength differ by a few nm from source to source.
-_SAME_WAVELENGTH_NM = 15.0
+SAME_WAVELENGTH_NM = 15.0
 _NOMINAL_WAVELENGTHS_NM = (690.0, 830.0)
 
 _ByPair = dict[tuple[int, int], dict[Any, int]]
@@ -178,7 +178,7 @@ def _two_wavelengths(
     ends = {}
     for pair, at in by_pair.items():
         usable = [nm for nm in at if limits.MIN_WAVELENGTH_NM <= nm <= limits.MAX_WAVELENGTH_NM]
-        if usable and max(usable) - min(usable) > _SAME_WAVELENGTH_NM:
+        if usable and max(usable) - min(usable) > SAME_WAVELENGTH_NM:
             ends[pair] = min(usable), max(usable)
     if not ends:
         found = ", ".join(f"{nm:g}" for nm in next(iter(by_pair.values())))
@@ -191,5 +191,5 @@ def _two_wavelengths(
     return (low, high), {
         pair: (by_pair[pair][a], by_pair[pair][b])
         for pair, (a, b) in ends.items()
-        if max(abs(a - low), abs(b - high)) <= _SAME_WAVELENGTH_NM
+        if max(abs(a - low), abs(b - high)) <= SAME_WAVELENGTH_NM
     }

@@ -4,7 +4,8 @@
 |---|---|---|---|
 | XDF | `source`, `detector`, `wavelen` | `type` | `optodes/optode` |
 | NIRx | label `1-2:0`, `wavelength` | `type` | `montage/optodes` |
-| OxySoft | label `[1] Rx2 - Tx1 [847nm]` | base-10 optical density | the profile's |
+| OxySoft | label `Rx2 - Tx1 [847nm]`, or `L1` | base-10 optical density | the profile's |
+| OxySoft | label `Rx2 - Tx1 O2Hb`, `HHb` | haemoglobin in uM | the profile's |
 | MNE | label `S1_D2 690` | `type` | the profile's |
 """
 
@@ -12,33 +13,48 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from painmon_devices import limits
-from painmon_devices.columns import Colour, Column, ColumnMap, Scale, map_columns
+from painmon_devices.columns import (
+    SAME_WAVELENGTH_NM,
+    Colour,
+    Column,
+    ColumnMap,
+    Scale,
+    map_columns,
+)
 from painmon_devices.errors import InputError
 from painmon_devices.lsl.description import Description, number, text
 from painmon_devices.optodes import Optodes
 from painmon_devices.probe import Point
 from painmon_devices.profiles import Profile
-from painmon_devices.profiles.profile import parse_column
+from painmon_devices.profiles.profile import PAIR_NAME, parse_column
 from painmon_devices.recording import Quantity, SignalInfo
 
 _NIRX = re.compile(r"(\d{1,6})-(\d{1,6}):\d+")
-_OXYSOFT = re.compile(r"Rx(\d{1,6}) ?- ?Tx(\d{1,6}) ?\[(\d{3,4}) ?nm\]", re.IGNORECASE)
+_OXYSOFT = re.compile(r"Rx(\d{1,6})\s*-\s*(Tx|L)(\d{1,6})\b", re.IGNORECASE)
+_NANOMETRES = re.compile(r"\b(\d{3,4}) ?nm\b", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?:s|d|tx|rx|src|det|source|detector)?[ _]?(\d{1,6})", re.IGNORECASE)
 _TYPES: dict[str, Scale] = {
     "intensity": "intensity",
     "nirsraw": "intensity",
     "fnirscwamplitude": "intensity",
+    "cwamplitude": "intensity",
     "opticaldensity": "optical_density_ln",
     "fnirsod": "optical_density_ln",
 }
-_CHROMOPHORES: dict[str, Colour] = {"hbo": "hbo", "nirshbo": "hbo", "hbr": "hbr", "nirshbr": "hbr"}
+_CHROMOPHORES: dict[str, Colour] = {"hbo": "hbo", "hbo2": "hbo", "o2hb": "hbo"}
+_CHROMOPHORES |= {"hbr": "hbr", "hhb": "hbr", "nirshbo": "hbo", "nirshbr": "hbr"}
+_LIGHT_MEASURE = re.compile(r"(cw|fd)?(ac|dc)?(amplitude|intensity|raw|opticaldensity|od)?")
+_NOT_LIGHT = re.compile(
+    r"phase|dcs|moment|gated|fluoresc|^(f?nirs)?(td.*|g2|bfi|hbt|thb|hbdiff|tsi|sto2|mua|musp?)$"
+)
+"""Other things that fNIRS devices send for a pair, as a channel's `type` or a word of its label."""
 _NAMES = {
     Quantity.INTENSITY: ("Intensity", "Intensity"),
     Quantity.OPTICAL_DENSITY: ("OpticalDensity", "OpticalDensity"),
@@ -94,9 +110,12 @@ def read_claims(description: Description, profile: Profile | None = None) -> Cla
     sources, source_numbers = _optodes(description.desc, "source")
     detectors, detector_numbers = _optodes(description.desc, "detector")
     channels = description.desc.findall("channels/channel")
-    columns = [_column(channel, source_numbers, detector_numbers) for channel in channels]
+    columns = _columns(channels, source_numbers, detector_numbers)
+    placed = any(columns)
+    if profile and not placed:
+        _check_profile(channels, profile)
     described = len(channels) + (profile.extra_columns if profile else 0)
-    if any(columns) and description.columns not in (len(channels), described):
+    if placed and description.columns not in (len(channels), described):
         # One entry missing from the middle would shift every later column to the wrong pair.
         raise InputError(
             f"it has {description.columns} columns and describes {len(channels)}. Describe them "
@@ -104,9 +123,9 @@ def read_claims(description: Description, profile: Profile | None = None) -> Cla
         )
     # Columns that the profile must place can still say what they hold.
     offers = {
-        index: _scale(channel, column, profile)
+        index: _scale(channel, profile)
         for index, (channel, column) in enumerate(zip(channels, columns, strict=True))
-        if column or (not any(columns) and _type(channel) in _TYPES)
+        if column or (not placed and not _other_measure(channel) and _scale(channel, profile))
     }
     rawest = ("intensity", "optical_density_ln", "optical_density_log10", None, "haemoglobin_um")
     scale = min(offers.values(), key=rawest.index, default=None)
@@ -115,7 +134,7 @@ def read_claims(description: Description, profile: Profile | None = None) -> Cla
     for index in kept:
         chosen[index] = columns[index]
     if scale == "haemoglobin_um":
-        scale = _haemoglobin_scale({text(channels[index], "unit") for index in kept}, profile)
+        scale = _haemoglobin_scale([channels[index] for index in kept], profile)
     wavelengths = (number(nm, ".") for nm in description.desc.findall("painmon/wavelen"))
     return Claims(
         chosen or None,
@@ -181,22 +200,76 @@ def _location(optode: Element, flat: bool) -> Point:
     return (math.nan,) * 3 if x is None or y is None or z is None else (x, y, z)
 
 
+def _columns(
+    channels: Sequence[Element], sources: Mapping[str, int], detectors: Mapping[str, int]
+) -> list[Column | None]:
+    """The pair and colour of each channel that gives both, and holds light, HbO or HbR."""
+    columns = [_column(channel, sources, detectors) for channel in channels]
+    others = [_other_measure(channel) for channel in channels]
+    usable = [None if other else column for column, other in zip(columns, others, strict=True)]
+    if any(columns) and not any(usable):
+        raise InputError(
+            f"its pairs hold {', '.join(sorted(set(filter(None, others))))}, which is neither "
+            "light nor HbO and HbR. Have the device send one of those."
+        )
+    lit = {
+        index: column
+        for index, (channel, column) in enumerate(zip(channels, usable, strict=True))
+        if column and (match := _OXYSOFT.search(text(channel, "label"))) and match[2] in "Ll"
+    }
+    # Where no L has two colours, they count lasers, and a transmitter holds two in a row.
+    if len({(c.source, c.detector) for c in lit.values()}) == len(lit):
+        for index, column in lit.items():
+            usable[index] = replace(column, source=(column.source + 1) // 2)
+    return usable
+
+
 def _column(
     channel: Element, sources: Mapping[str, int], detectors: Mapping[str, int]
 ) -> Column | None:
-    if text(channel, "measure").casefold() == "phase":
-        return None
-    label = text(channel, "label")
-    colour = _CHROMOPHORES.get(_type(channel)) or number(channel, "wavelen", "wavelength")
+    label, colour = text(channel, "label"), _colour(channel)
     source = _number_of(text(channel, "source"), sources)
     detector = _number_of(text(channel, "detector"), detectors)
     if colour and source is not None and detector is not None:
         return Column(source, detector, colour)
-    if colour and (match := _NIRX.fullmatch(label)):
+    if colour and (match := _NIRX.fullmatch(label) or PAIR_NAME.match(label)):
         return Column(int(match[1]), int(match[2]), colour)
-    if match := _OXYSOFT.search(label):
-        return Column(int(match[2]), int(match[1]), float(match[3]))
+    if colour and (match := _OXYSOFT.search(label)):
+        return Column(int(match[3]), int(match[1]), colour)
     return parse_column(label)
+
+
+def _colour(channel: Element) -> Colour | None:
+    named = (_CHROMOPHORES[word] for word in _words(channel) if word in _CHROMOPHORES)
+    match = _NANOMETRES.search(text(channel, "label"))
+    nm = number(channel, "wavelen", "wavelength") or (float(match[1]) if match else None)
+    return next(named, nm)
+
+
+def _other_measure(channel: Element) -> str:
+    """What a channel says that it holds, if that is neither light nor HbO or HbR."""
+    if not (
+        isinstance(_colour(channel), str) or _LIGHT_MEASURE.fullmatch(_key(channel, "measure"))
+    ):
+        return text(channel, "measure")
+    return next(filter(_NOT_LIGHT.search, _words(channel)), "")
+
+
+def _check_profile(channels: Sequence[Element], profile: Profile) -> None:
+    """Refuse a profile that lists a column as something other than it says it is."""
+    for index, (channel, listed) in enumerate(zip(channels, profile.column_list(), strict=False)):
+        said = _other_measure(channel) or _colour(channel)
+        if not listed or not said or said == listed.colour:
+            continue
+        if (
+            isinstance(said, str)
+            or isinstance(listed.colour, str)
+            or abs(said - listed.colour) > SAME_WAVELENGTH_NM
+        ):
+            raise InputError(
+                f"its column {index + 1} says that it holds {said}, and profile {profile.name} "
+                f'lists it as {listed.colour}. Correct the profile; in columns, "-" ignores one.'
+            )
 
 
 def _number_of(label: str, numbers: Mapping[str, int]) -> int | None:
@@ -204,33 +277,40 @@ def _number_of(label: str, numbers: Mapping[str, int]) -> int | None:
     return numbers.get(label, int(match[1]) if match else None)
 
 
-def _type(channel: Element) -> str:
-    return re.sub(r"[\s_-]", "", text(channel, "type")).casefold()
+def _key(channel: Element, tag: str) -> str:
+    return re.sub(r"[\s_-]", "", text(channel, tag)).casefold()
 
 
-def _scale(channel: Element, column: Column | None, profile: Profile | None) -> Scale | None:
+def _words(channel: Element) -> list[str]:
+    label = re.findall(r"[a-z0-9]+", text(channel, "label").casefold())
+    return [_key(channel, "type"), _key(channel, "measure"), *label]
+
+
+def _scale(channel: Element, profile: Profile | None) -> Scale | None:
     """What a channel holds. Any haemoglobin counts as uM here; its unit is read later."""
-    if column and isinstance(column.colour, str):
+    if isinstance(_colour(channel), str):
         return "haemoglobin_um"
-    scale = _TYPES.get(_type(channel))
-    told = profile.quantity if profile else None
-    base_10 = told == "optical_density_log10"
-    if _OXYSOFT.search(text(channel, "label")) or (scale == "optical_density_ln" and base_10):
+    kind, told = _key(channel, "type"), profile.quantity if profile else None
+    scale = _TYPES.get(kind)
+    if scale != "intensity" and _colour(channel) and _OXYSOFT.search(text(channel, "label")):
         return "optical_density_log10"
-    if (
-        scale is None
-        and _type(channel) in ("od", "dod")
-        and not (base_10 or told == "optical_density_ln")
-    ):
-        raise InputError(
-            "it does not give the base of its optical density. Give --device a profile with "
-            "quantity set to optical_density_ln or optical_density_log10."
-        )
-    return scale
+    if scale == "optical_density_ln" or kind in ("od", "dod"):
+        if told in ("optical_density_ln", "optical_density_log10"):
+            return told
+        if scale is None:
+            raise InputError(
+                "it does not give the base of its optical density. Give --device a profile with "
+                "quantity set to optical_density_ln or optical_density_log10."
+            )
+    return scale or _TYPES.get(_key(channel, "measure"))
 
 
-def _haemoglobin_scale(units: set[str], profile: Profile | None) -> Scale:
+def _haemoglobin_scale(channels: Sequence[Element], profile: Profile | None) -> Scale:
     from painmon_devices.files.units import haemoglobin_scale  # the readers import this module
 
+    unit = ", ".join(sorted({text(channel, "unit") for channel in channels}))
+    told = profile and (profile.quantity or "").startswith("haemoglobin")
+    if not unit and not told and _OXYSOFT.search(text(channels[0], "label")):
+        return "haemoglobin_um"  # the unit in which OxySoft gives concentrations
     # There are no samples yet by which to judge a unit that is left unsaid.
-    return haemoglobin_scale(", ".join(sorted(units)), np.zeros((1, 1)), profile, [])
+    return haemoglobin_scale(unit, np.zeros((1, 1)), profile, [])

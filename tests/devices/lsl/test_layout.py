@@ -11,10 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from painmon_devices.errors import InputError
+from painmon_devices.files import read_recording
 from painmon_devices.lsl.description import fill, parse_description
 from painmon_devices.lsl.layout import describe_light, read_layout
-from painmon_devices.profiles import Profile
+from painmon_devices.profiles import Profile, load_profile
 from painmon_devices.recording import Quantity, SignalInfo
+from tests.devices.files import builders
 from tests.devices.lsl.listener import PROBE
 
 SOURCE, DETECTORS = (0, 0, 5), {1: (30, 0, 5), 2: (0, 8, 5)}
@@ -22,6 +24,7 @@ PLACED = {"name": "lab", "sources": {1: SOURCE}, "detectors": DETECTORS}
 ORDER = [(2, 850), (1, 760), (1, 850), (2, 760)]
 """The (detector, wavelength) of each light column."""
 MAPPED = [[1, 2], [3, 0]]
+LISTED = PLACED | {"columns": [f"S1_D{d} {nm}" for d, nm in ORDER], "quantity": "intensity"}
 
 
 def header(desc, columns, rate_hz=10):
@@ -63,6 +66,11 @@ def oxysoft():
     return header({"channels": {"channel": channels}}, 6)
 
 
+def labelled(labels, **more):
+    channels = [{"label": label, "type": "NIRS", **more} for label in labels]
+    return header({"channels": {"channel": channels}}, len(channels))
+
+
 def read(xml, **profile):
     """The layout, and what it makes of a row whose values are their column numbers."""
     description = parse_description(xml)
@@ -98,6 +106,8 @@ def test_columns_are_mapped_by_metadata_and_extras_ignored(xml, first):
         (xdf("OD"), {"quantity": "optical_density_ln"}, 1),
         (oxysoft(), PLACED | {"quantity": "optical_density_log10"}, math.log(10)),
         (oxysoft(), PLACED | {"quantity": "intensity"}, math.log(10)),
+        (oxysoft().replace("Tx", "L"), LISTED, math.log(10)),
+        (oxysoft().replace("Tx1 [760", "L2 [760").replace("Tx", "L"), PLACED, math.log(10)),
     ],
 )
 def test_optical_density_arrives_as_the_natural_log(xml, profile, factor):
@@ -107,9 +117,29 @@ def test_optical_density_arrives_as_the_natural_log(xml, profile, factor):
 
 
 def test_a_profile_describes_a_bare_stream():
-    columns = [f"S1_D{d} {nm}" for d, nm in ORDER]
-    _, values = read(header(None, 4), **PLACED, columns=columns, quantity="intensity")
+    _, values = read(header(None, 4), **LISTED)
     np.testing.assert_array_equal(values, MAPPED)
+
+
+@pytest.mark.parametrize(
+    "profile", [PLACED, LISTED, LISTED | {"quantity": "optical_density_log10"}]
+)
+def test_oxysoft_haemoglobin_is_haemoglobin_whatever_the_profile_says(profile):
+    labels = [f"[1] Rx{d} - Tx1 {'O2Hb' if nm == 760 else 'HHb'}" for d, nm in ORDER]
+    info, values = read(labelled([*labels, "Rx1 - Tx1 tHb", "HEADING"]), **profile)
+    assert info.quantity == Quantity.HAEMOGLOBIN
+    np.testing.assert_array_equal(values, MAPPED)
+
+
+@pytest.mark.parametrize("other", ["FD_Phase", "DCS_g2", "TD_Moments", "something new"])
+def test_other_measures_beside_the_light_are_ignored(other):
+    channels = [
+        {"label": f"S1_D{d} {nm}", "type": "Intensity", "measure": measure}
+        for measure in (other, "CW_Amplitude")
+        for d, nm in ORDER
+    ]
+    _, values = read(header({"channels": {"channel": channels}}, 8), **PLACED)
+    np.testing.assert_array_equal(values - 4, MAPPED)
 
 
 def test_haemoglobin_needs_its_unit():
@@ -126,7 +156,14 @@ def test_haemoglobin_needs_its_unit():
     [
         (xdf(""), {}, "does not say whether"),
         (xdf("OD"), {"quantity": "intensity"}, "base of its optical density"),
-        (xdf(measure="Phase"), {}, "what its 5 columns are"),
+        (xdf(measure="Phase"), {}, "hold Phase"),
+        (xdf(measure="FD_Phase"), LISTED, "hold FD_Phase"),
+        (xdf(measure="DCS_g2"), LISTED, "hold DCS_g2"),
+        (xdf("fnirs_fd_phase"), LISTED, "neither light"),
+        (labelled(["Ch1 O2Hb", "Ch1 HHb", "Ch2 O2Hb", "Ch2 HHb"]), LISTED, "holds hbo"),
+        (labelled("abcd", measure="DCS_g2"), LISTED, "holds DCS_g2"),
+        (labelled("abcd", wavelen=850), LISTED, "column 2 says that it holds 850"),
+        (labelled("abcd", type="OD"), LISTED, "base of its optical density"),
         (oxysoft(), {}, "no optode positions"),
         (header(None, 4), {}, "what its 4 columns are"),
         (header(None, 5000), {}, "limit is 2,048"),
@@ -191,3 +228,18 @@ def test_damaged_text_never_crashes_the_parser(xml, data):
 def test_reading_descriptions_does_not_load_liblsl():
     code = "import sys, painmon_devices.lsl.layout; sys.exit('pylsl' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
+
+
+def test_an_xdf_file_is_read_by_the_same_rules(tmp_path):
+    labels = (f"Rx{d} - Tx{s} {('O2Hb', 'HHb')[colour - 1]}" for s, d, colour in builders.ROWS)
+    channels = "".join(f"<channel><label>{label}</label></channel>" for label in labels)
+    whole = builders.xdf_description()
+    desc = f"<channels>{channels}{whole[whole.index('</channels>') :]}"
+    path = builders.make_xdf(tmp_path / "a.xdf", desc=desc)
+    recording = read_recording(path, load_profile("artinis-oxysoft"))
+    assert recording.info.quantity == Quantity.HAEMOGLOBIN
+    light = read_recording(builders.make_xdf(tmp_path / "b.xdf"))
+    np.testing.assert_array_equal(recording.values, light.values)
+    desc = whole.replace("<type>", "<measure>FD_Phase</measure><type>")
+    with pytest.raises(InputError, match="FD_Phase"):
+        read_recording(builders.make_xdf(tmp_path / "c.xdf", desc=desc))
