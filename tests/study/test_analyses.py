@@ -171,3 +171,10 @@ def test_groups_that_a_covariate_gives_away_are_not_called_alike(study):
     sex = ["F" if group == "chronic" else "M" for group in study.columns["group"]]
     with pytest.raises(MissingError, match="group cannot be told from age and sex"):
         groups(replace(study, columns={**study.columns, "sex": sex}))
+
+
+def test_partial_correlations_are_not_counted_when_a_covariate_leaves_nothing(study):
+    own = replace(study, columns={"age": [f"class {n}" for n in range(18)]})
+    findings = analyse("sensitivity", own)
+    assert any("Partial correlations" in line for line in findings.missing)
+    assert not any("allowing for" in line for line in findings.conclusions)

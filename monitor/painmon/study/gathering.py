@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -82,8 +83,9 @@ def gather(
     usable = trials.drug_free_pain & np.isfinite(trials.amplitude_um).any(axis=(1, 2))
     example = None
     if usable.any():
-        run = placed[np.bincount(trials.run[usable]).argmax()].run
-        example = run.name, run.clean, [e for e in run.events if label_key(e.label) in pain]
+        best = np.bincount(trials.run[usable]).argmax()
+        run = placed[best].run
+        example = run.name, run.clean, list(compress(run.events, usable[trials.run == best]))
     return Study(
         name=name,
         settings=settings,
@@ -97,7 +99,7 @@ def gather(
         used_columns={option: name for option, name in used.items() if name},
         event_columns=event_columns,
         notes=[
-            *_notes(everything, placed, trials),
+            *_notes(everything, placed, runs, trials),
             *_unread_cells(placed, used, columns),
             *_unread_visits(runs, used["drug"], columns),
         ],
@@ -198,7 +200,7 @@ def _trials(
 
 
 def _notes(
-    everything: Sequence[_Placed], placed: Sequence[_Placed], trials: Trials
+    everything: Sequence[_Placed], placed: Sequence[_Placed], runs: Runs, trials: Trials
 ) -> Iterator[str]:
     kept = set(placed)
     troubles = {
@@ -214,7 +216,16 @@ def _notes(
             for row in placed
             if np.isfinite(row.run.clean.haemoglobin_um[:, ~row.run.clean.scalp_removed]).any()
         ],
+        "Withheld time, as after a vasopressor, is left out": [
+            row for row in placed if row.run.withheld
+        ],
     }
+    for name, responses in runs.responses_um.items():
+        stimulated = np.unique(trials.run[trials.condition == name])
+        troubles[
+            f"The mean response to '{name}' cannot be estimated, and is left out, where its "
+            "stimuli keep too close to others or lack valid signal"
+        ] = [placed[n] for n in stimulated if np.isnan(responses[n]).all()]
     for trouble, rows in troubles.items():
         if rows:
             names = ", ".join(row.run.name for row in rows[:3]) + ", ..." * (len(rows) > 3)
@@ -223,7 +234,8 @@ def _notes(
     if lost.any():
         yield (
             f"{lost.sum()} of {lost.size} single-trial responses (trials by channels) were left "
-            "out for a gap, a dead channel or the end of a run."
+            "out for a gap, a dead channel, withheld time, a stimulus too close or the end of a "
+            "run."
         )
 
 

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from painmon.offline.cohort import Cohort
 from painmon.offline.progress import Progress, silent
+from painmon.session.output import check_output_folder
 from painmon.study.findings import Findings
 from painmon.study.gathering import gather
 from painmon.study.settings import Settings, check_columns
@@ -30,8 +31,7 @@ def run_study(
 ) -> Findings:
     """Run the `analysis` on the first cohort, with any second as its check."""
     first, *others = cohorts
-    if out.is_file():
-        raise InputError(f"{out} is a file. Give a folder name.")
+    check_output_folder(out)
     if others and (analysis == "response" or others[0].folder.samefile(first.folder)):
         raise InputError(
             f"{others[0].folder}: --second takes another cohort than the first, and only for "

@@ -7,6 +7,7 @@ from scipy import special
 
 from painmon.offline.paper_chain import CleanRun
 from painmon.pipeline.arrays import Floats
+from painmon.study.stats.effects import is_separable
 from painmon_devices.recording import Event
 
 COURSE_S = np.arange(1.0, 16.0)
@@ -32,7 +33,8 @@ def single_trials(clean: CleanRun, events: Sequence[Event]) -> tuple[Floats, Flo
 
     The regressors are the trial's canonical response, whose weight is the amplitude, a line, and
     the responses to any stimuli that overlap it. The course is the signal less the last two.
-    A pair that is not valid throughout a trial gives NaN.
+    A pair that is not valid throughout a trial gives NaN, and so does a trial whose response
+    cannot be told from the line, from the rest together, or from a neighbour's.
     """
     time_s, pairs = clean.time_s, len(clean.pairs)
     amplitudes = np.full((len(events), pairs, 2), np.nan)
@@ -52,6 +54,11 @@ def single_trials(clean: CleanRun, events: Sequence[Event]) -> tuple[Floats, Flo
         design = np.column_stack(
             [shape, np.ones(len(shape)), lags_s, *([others] if others.max() > 0.2 else [])]
         )
+        neighbours = (*events[max(trial - 1, 0) : trial], *events[trial + 1 : trial + 2])
+        rivals = [canonical(time_s[part] - e.onset_s, e.duration_s) for e in neighbours]
+        nuisances = [design[:, 1:], *(np.c_[design[:, 1:3], rival] for rival in rivals)]
+        if not all(is_separable(shape, nuisance) for nuisance in nuisances):
+            continue
         signal = clean.haemoglobin_um[part]
         weights = np.tensordot(np.linalg.pinv(design), signal, 1)
         own = signal - np.tensordot(design[:, 1:], weights[1:], 1)

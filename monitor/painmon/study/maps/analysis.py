@@ -86,6 +86,7 @@ def _contrasts(
     for name in dict.fromkeys(key[0] for key, sample in samples.items() if len(sample.values)):
         if name not in names:
             reason = f"too few patients: a test needs {FEWEST_PATIENTS}, or two groups of 4"
+            reason += " that the covariates do not give away"
             findings.lacks(name[:1].upper() + name[1:], reason)
     if not tests:
         return

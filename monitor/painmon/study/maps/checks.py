@@ -34,11 +34,12 @@ class Tester:
     rng: np.random.Generator
 
     def __call__(self, samples: Mapping[Key, Sample]) -> dict[Key, ChannelTest]:
-        return {
+        tests = {
             key: permutation_test(sample, self.study.layout.adjacency, PERMUTATIONS, self.rng)
             for key, sample in samples.items()
             if sample.can_reject
         }
+        return {key: test for key, test in tests.items() if np.isfinite(test.t).any()}
 
 
 def null_splits(test: Tester, findings: Findings, measures: Sequence[Measure]) -> None:

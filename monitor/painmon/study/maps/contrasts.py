@@ -7,7 +7,7 @@ import numpy as np
 
 from painmon.pipeline.arrays import Flags, Floats
 from painmon.study.settings import find_column
-from painmon.study.stats.effects import residuals
+from painmon.study.stats.effects import is_separable
 from painmon.study.stats.permutation import Sample
 from painmon.study.stats.resting import MEASURES
 from painmon.study.table import CHROMOPHORES, MissingError, Rows, Study, has_values
@@ -69,8 +69,7 @@ def groups(study: Study) -> Groups:
     held, covariates = study.covariates(without=column)
     either = first | second
     nuisance = np.column_stack([np.ones(len(first)), covariates])[either]
-    left, freedom = residuals(first[either].astype(float), nuisance)
-    if freedom and np.allclose(left, 0):
+    if not is_separable(first[either].astype(float), nuisance):
         raise MissingError(
             f"{column} cannot be told from {listed(held)}, so it cannot be tested with that held "
             "constant (--covariate)"

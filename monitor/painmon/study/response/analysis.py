@@ -23,6 +23,8 @@ _PEAK = (PEAK_S[0] <= LAGS_S) & (PEAK_S[1] >= LAGS_S)
 def analyse(study: Study, findings: Findings) -> None:
     """Add every part to `findings`."""
     responses = patient_responses(study)
+    for condition in sorted(set(study.trials.condition[study.trials.pain]) - set(responses)):
+        findings.lacks(f"Response to '{condition}'", "no drug-free run can estimate it")
     with findings.part("Mean responses"):
         _mean_responses(findings, responses)
     channels: list[Row] = []
@@ -51,8 +53,11 @@ def patient_responses(study: Study) -> dict[str, Floats]:
     for condition in sorted(
         runs.responses_um, key=lambda name: name not in trials.condition[trials.pain]
     ):
-        counts = np.bincount(trials.run, trials.condition == condition, len(runs.name))
-        both = runs.means(runs.responses_um[condition], ~runs.drug, counts.astype(float))
+        # A run weighs as its valid trials do, and as one if it has only parts of trials.
+        own = trials.condition == condition
+        valid = np.bincount(trials.run, own & has_values(trials.amplitude_um), len(runs.name))
+        counts = np.maximum(valid, np.isin(np.arange(len(valid)), trials.run[own]), dtype=float)
+        both = runs.means(runs.responses_um[condition], ~runs.drug, counts)
         if has_values(both).any():
             responses[condition] = np.concatenate([both, both.sum(-1, keepdims=True)], axis=-1)
     return responses
@@ -60,7 +65,7 @@ def patient_responses(study: Study) -> dict[str, Floats]:
 
 def _mean_responses(findings: Findings, responses: dict[str, Floats]) -> None:
     if not responses:
-        raise MissingError("no run has a stimulus with valid signal around it")
+        raise MissingError("no run has a stimulus whose response can be estimated")
     findings.explain(
         "Each run is corrected for motion, low-passed at 0.5 Hz and converted to haemoglobin. A "
         "GLM of 1 s Gaussians from -2 to 20 s, the best-correlated short channel and a cubic "

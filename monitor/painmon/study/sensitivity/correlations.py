@@ -22,10 +22,14 @@ def by_channel(study: Study, findings: Findings, pain: Rated) -> None:
         "Pearson": _correlations(pain),
         "Spearman": [effects.rank_correlation(x, y) for x in columns],
     }
-    if names:
-        methods["partial"] = [effects.correlation(x, y, covariates[pain.patients]) for x in columns]
-    else:
+    partial = [effects.correlation(x, y, covariates[pain.patients]) for x in columns]
+    if not names:
         findings.lacks("Partial correlations", "participants.tsv has no age or sex (--covariate)")
+    elif all(np.isnan(effect.estimate) for effect in partial):
+        findings.lacks("Partial correlations", f"allowing for {listed(names)} leaves nothing")
+        names = []
+    else:
+        methods["partial"] = partial
     tables = {
         method: _with_fdr(
             study,

@@ -10,6 +10,8 @@ from painmon.pipeline.arrays import Floats
 from painmon.study.stats.missing import mean, ratio
 
 ALPHA = 0.05
+MOST_INFLATION = 10.0
+"""The usual bound on the factor by which collinearity may inflate an estimate's variance."""
 
 
 class Effect(NamedTuple):
@@ -48,6 +50,12 @@ def residuals(values: Floats, nuisance: Floats) -> tuple[Floats, int]:
         return values, len(values)
     basis = linalg.orth(nuisance)
     return values - basis @ (basis.T @ values), len(values) - basis.shape[1]
+
+
+def is_separable(regressor: Floats, nuisance: Floats) -> bool:
+    """Whether a regressor's weight can be told from those of `nuisance`, which has a constant."""
+    left, _ = residuals(regressor, nuisance)
+    return bool(0 < regressor.var() < MOST_INFLATION * left.var())
 
 
 def correlation(x: Floats, y: Floats, covariates: Floats | None = None) -> Effect:

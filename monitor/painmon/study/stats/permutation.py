@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from painmon.pipeline.arrays import Flags, Floats, Integers
-from painmon.study.stats.effects import ALPHA, fdr, residuals
+from painmon.study.stats.effects import ALPHA, fdr, is_separable, residuals
 from painmon.study.stats.missing import ratio
 from painmon.study.stats.tfce import enhance
 
@@ -71,7 +71,7 @@ def permutation_test(
         nuisance = np.column_stack([np.ones(n), covariates])
         observed, _ = residuals(sample.group.astype(float), nuisance)
         shuffled = rng.permuted(np.tile(observed, (permutations - 1, 1)), axis=1)
-    t, df = _t_maps(sample.values, np.vstack([observed, shuffled]), nuisance)
+    t, df = _t_maps(sample, np.vstack([observed, shuffled]), nuisance)
     known = np.nan_to_num(t)
     score, extent = enhance(known, adjacency, special.stdtrit(df.max(), 1 - CLUSTER_FORMING_P / 2))
     p = {"fdr": fdr(2 * special.stdtr(df, -np.abs(t[0])))}
@@ -82,15 +82,16 @@ def permutation_test(
     return ChannelTest(t[0], p)
 
 
-def _t_maps(values: Floats, regressors: Floats, nuisance: Floats) -> tuple[Floats, Floats]:
+def _t_maps(sample: Sample, regressors: Floats, nuisance: Floats) -> tuple[Floats, Floats]:
     """t (labelling, channel) for `regressors`, and each channel's degrees of freedom."""
+    values, group = sample.values, sample.group
     t = np.full((len(regressors), values.shape[1]), np.nan)
     df = np.ones(values.shape[1])
     present = np.isfinite(values).T
     for rows in {rows.tobytes(): rows for rows in present}.values():
         channels = (present == rows).all(axis=1)
         y, left = residuals(values[rows][:, channels], nuisance[rows])
-        if left < 3:
+        if left < 3 or not (group is None or is_separable(1.0 * group[rows], nuisance[rows])):
             continue
         x, _ = residuals(regressors[:, rows].T, nuisance[rows])
         r = ratio(
