@@ -1,4 +1,4 @@
-"""Event labels, which match regardless of case and spacing."""
+"""Event labels: matched regardless of case and spacing, and never left with control codes."""
 
 import re
 import unicodedata
@@ -7,7 +7,37 @@ from collections.abc import Iterable, Sequence
 from painmon_devices.errors import InputError
 
 DEFAULT_PAIN_LABEL = "noxious"
+WITHHOLD_COLUMN = "withhold_s"
+"""The column of an event that withholds the number for a time of its own."""
 _MOST_LISTED = 30
+_CONTROL = re.compile(
+    r"(\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff])+"
+)
+"""A terminal's colour and cursor codes, control characters, and overrides of text direction."""
+_CONFOUNDS = {
+    # Longest withholding first, for a label that names two. A cold pressor is a pain stimulus.
+    "dye": r"\b(dyes?|icg)\b|indocyanin|indigo ?carmin|isosul(f|ph)an|lymphazurin|fluorescein"
+    r"|methylthionin|(methylene?|patent) ?blue",
+    "vasopressor": r"vaso ?(press|constrict)|(?<!cold )\bpressors?\b|\b(neo|norad|norepi|phenyl)\b"
+    r"|ephrin|ephedrin|adrenalin|metaraminol|aramine|terlipressin|dopamin|levophed|etilefrin"
+    r"|akrinor|mephentermin|methoxamin|angiotensin",
+    "table tilt": r"\b(table ?)?tilt(s|ed|ing)?\b|trendelenb[ue]rg",
+}
+
+
+def printable(text: str) -> str:
+    """Return text that cannot steer a terminal or break a row. Control codes become a space."""
+    return _CONTROL.sub(" ", text).strip() if _CONTROL.search(text) else text
+
+
+def confound(label: str) -> str:
+    """Return `vasopressor`, `dye` or `table tilt` if a label names one in any words, else ""."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", printable(label)))
+    words = " ".join(re.findall("[a-z]+", spaced.casefold()))
+    for kind, pattern in _CONFOUNDS.items():
+        if re.search(pattern, words) or same_label(kind, label):
+            return kind
+    return ""
 
 
 def label_key(label: str) -> str:
@@ -35,7 +65,7 @@ def pain_labels(wanted: Sequence[str] | None, present: Iterable[str]) -> tuple[s
 def _remedy(keys: dict[str, str]) -> str:
     if not keys:
         return "There are no events at all: give a table of them with --events, or as events.tsv."
-    distinct = list({key: f"'{label}'" for label, key in keys.items()}.values())
+    distinct = list({key: f"'{printable(label)}'" for label, key in keys.items()}.values())
     more = ", ..." if len(distinct) > _MOST_LISTED else ""
     listed = ", ".join(distinct[:_MOST_LISTED])
     return f"The labels present are {listed}{more}. Name the noxious ones with --pain."

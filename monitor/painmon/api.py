@@ -10,6 +10,7 @@ from painmon.engine.montage import choose_montage as choose_montage
 from painmon.engine.reading import Reading as Reading
 from painmon.engine.reading import Status as Status
 from painmon.offline.opening import open_recording
+from painmon.session.blinding import refuse_blinded
 from painmon_devices.errors import InputError as InputError
 from painmon_devices.files import from_mne
 from painmon_devices.profiles import load_profile
@@ -25,18 +26,31 @@ def load_model(path: str | PathLike[str] | None = None) -> Model:
     return load(None if path is None else Path(path))
 
 
-def read_recording(path: str | PathLike[str], device: str | None = None) -> Recording:
-    """Read a recording or a session. `device` is a profile's name or TOML file."""
+def read_recording(
+    path: str | PathLike[str], device: str | None = None, *, unblind: bool = False
+) -> Recording:
+    """Read a recording or a session. `device` is a profile's name or TOML file.
+
+    A blinded case needs `unblind`, since any `Engine` would turn its light into probabilities.
+    """
+    refuse_blinded([] if unblind else [Path(path)], "unblind=True")
     return open_recording(Path(path), load_profile(device))
 
 
 def score(
-    signal: Recording | Any, model: Model | None = None, channels: str | None = None
+    signal: Recording | Any,
+    model: Model | None = None,
+    channels: str | None = None,
+    *,
+    unblind: bool = False,
 ) -> list[Reading]:
     """One reading a second for a `Recording`, or for an MNE `Raw` of light, density or haemoglobin.
 
     `channels` is spelled as on the command line, and is needed if no profile knows the probe.
+    A `Raw` that MNE read from a blinded case's export needs `unblind`.
     """
+    sources = [] if unblind else getattr(signal, "filenames", [])
+    refuse_blinded((Path(name) for name in sources if name), "unblind=True")
     recording = signal if isinstance(signal, Recording) else from_mne(signal)
     model = model or load_model()
     return scoring.score(recording, model, choose_montage(recording.info.probe, model, channels))

@@ -1,10 +1,18 @@
 import csv
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from painmon.engine.controls import Withhold
+from painmon.engine.withholding import usual_withhold_s
+from painmon.session.records import Mark
+from painmon_devices.files import read_recording
 from painmon_devices.files.snirf_writer import write_snirf
+from painmon_devices.recording import Event
 from painmon_models.model_file import to_bytes
 from tests.patients import light, pretrained
+from tests.session import cases
 
 
 @pytest.fixture
@@ -33,3 +41,50 @@ def test_a_model_whose_probe_is_damaged_is_refused(cli, tmp_path, recording):
     (tmp_path / "m").write_bytes(to_bytes(pretrained().model_copy(update={"card": card})))
     done = cli("score", recording, "--model", tmp_path / "m", "--out", tmp_path / "r.csv")
     assert (done.returncode, "probe is damaged" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("withhold_s", "labels"),
+    [
+        (600, ["vasopressor bolus", "Phenylephrine 100 ug", "ephedrine_6mg", "NoradrenalineOn"]),
+        (600, ["pressor", "\x1b[31mneo", "METARAMINOL 0.5"]),
+        (1800, ["ICG 5ml", "Methylene-Blue", "blue dye", "dye and vasopressor"]),
+        (180, ["TableTilt", "reverse Trendelenburg", "head-down tilt"]),
+        (0, ["cold pressor", "ColdPressor", "epidural", "neostigmine", "compressor", "bodyexam"]),
+    ],
+)
+def test_a_drug_is_known_in_the_words_that_people_use(withhold_s, labels):
+    assert [usual_withhold_s(label) for label in labels] == [withhold_s] * len(labels)
+
+
+def withheld_s(cli, file, *options):
+    out = file.with_name("readings.csv")
+    assert cli("score", file, "--out", out, *options).returncode == 0
+    rows = csv.DictReader(out.read_text().splitlines())
+    return [int(row["time_s"]) for row in rows if row["status"] == "withheld"]
+
+
+def test_a_table_of_stimuli_keeps_the_recordings_own_drug(cli, tmp_path):
+    file, events = tmp_path / "run.snirf", tmp_path / "events.csv"
+    write_snirf(file, replace(light(100), events=(Event(70.5, "vasopressor"), Event(80, "old"))))
+    events.write_text("onset,label\n60,noxious\n")
+    assert withheld_s(cli, file, "--events", events)[0] == 71
+    assert [e.label for e in read_recording(file, None, events).events] == [
+        "noxious",
+        "vasopressor",
+    ]
+
+
+def test_edited_withholding_survives_a_table_and_an_export(cli, tmp_path):
+    file, events = tmp_path / "case.painmon", tmp_path / "events.csv"
+    script = [
+        (50, Mark(50, 1, Event(50, "table tilt"), withhold_s=8)),
+        (50, Withhold(1, "table tilt", 58)),
+    ]
+    cases.record(file, cases.simulated(130), script)
+    own = withheld_s(cli, file)
+    events.write_text("onset,label,withhold_s\n10,noxious,\n52,suction,1\n120.5,dye,\n")
+    assert withheld_s(cli, file, "--events", events) == [*own, *range(121, 130)]
+    for name in ("case.snirf", "bids"):
+        exported = Path(cli("export", file, "--out", tmp_path / name).stdout.strip())
+        assert withheld_s(cli, exported)[-1] == own[-1] < 100

@@ -7,8 +7,8 @@ import pytest
 from painmon.engine.controls import UseModel
 from painmon.engine.reading import Reading, Status
 from painmon.session.reader import Session
-from painmon.session.records import Action, AlertChange, Notice, Shown
-from painmon.session.summary import Trend, alert_periods, clock, episodes
+from painmon.session.records import Action, AlertChange, Notice, Setting, Shown
+from painmon.session.summary import CALIBRATING, Trend, alert_periods, clock, episodes
 from painmon_devices.recording import Event
 from painmon_models import model_file
 from tests.session import cases
@@ -108,6 +108,15 @@ def test_episodes_join_across_short_breaks_and_follow_the_limit():
         for t in range(1, 60)
     ]
     assert episodes(Trend.of(shown)) == [(5, 12, 0.9, False), (27, 1, 0.8, True)]
+
+
+def test_episodes_leave_out_unarmed_time_and_calibrations():
+    shown = [
+        Shown(Reading(t, 0.9 if t % 20 == 0 else 0.1, Status.OK), 0.5, armed=t > 30)
+        for t in range(1, 90)
+    ]
+    calibration = [Setting(50, CALIBRATING, True), Setting(70, CALIBRATING, False)]
+    assert [episode.start_s for episode in episodes(Trend.of(shown), calibration)] == [40, 80]
 
 
 def test_an_alert_may_be_acknowledged_after_it_clears():

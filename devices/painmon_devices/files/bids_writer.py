@@ -10,6 +10,7 @@ from painmon_devices.errors import InputError
 from painmon_devices.files.gaps import fill_gaps
 from painmon_devices.files.sidecars import MONTAGE_KEY, SIDE_KEY
 from painmon_devices.files.snirf_writer import optode_positions, write_snirf
+from painmon_devices.labels import printable
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Event, Quantity, Recording, SignalInfo
 from painmon_devices.tables import MISSING, write_table
@@ -52,6 +53,7 @@ def write_run(
     run: int | None = None,
     start: datetime | None = None,
     montage: Montage | None = None,
+    blinded: bool = False,
 ) -> Path:
     """Write one recording with its sidecars, and return the path of its SNIRF file."""
     recording = fill_gaps(recording)
@@ -60,7 +62,7 @@ def write_run(
     place = folder.joinpath(*owner, "nirs")
     place.mkdir(parents=True, exist_ok=True)
     path = place / f"{stem}_nirs.snirf"
-    write_snirf(path, recording, owner[0].removeprefix("sub-"), start)
+    write_snirf(path, recording, owner[0].removeprefix("sub-"), start, blinded)
     sources, detectors = optode_positions(recording.info.probe)
     monitored = (
         {MONTAGE_KEY: [pair.name for pair in montage.pairs], SIDE_KEY: montage.left_is_negative_x}
@@ -131,7 +133,7 @@ def _write_events(path: Path, events: Sequence[Event]) -> None:
             round(event.duration_s, 6),
             # BIDS readers take a row to be a line, and know nothing of quoted tabs.
             *(
-                " ".join(text.split()) or MISSING
+                " ".join(printable(text).split()) or MISSING
                 for text in (event.label, *(event.columns.get(name, "") for name in names))
             ),
         ]

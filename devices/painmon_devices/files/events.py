@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from painmon_devices import limits
 from painmon_devices.errors import InputError
-from painmon_devices.labels import label_key
+from painmon_devices.labels import WITHHOLD_COLUMN, confound, label_key, printable
 from painmon_devices.lsl.description import marker_label
 from painmon_devices.recording import Event, Recording, Times
 from painmon_devices.tables import Table, read_table
@@ -42,6 +42,8 @@ def read_events(path: Path) -> list[Event]:
             for name in table.header
             if name not in (onset_name, duration_name, label_name)
         }
+        if min(table.numbers(WITHHOLD_COLUMN).values(), default=0) < 0:
+            raise InputError(f"it has a negative {WITHHOLD_COLUMN}. Correct it.")
         events = []
         for line, row in table.rows.items():
             columns = {name: cells[line] for name, cells in extras.items() if line in cells}
@@ -66,16 +68,28 @@ def trigger_events(stamps_s: Times, levels: NDArray[Any]) -> list[Event]:
     return [Event(float(stamps_s[at]), label) for at, label in labels if label]
 
 
-def events_within(recording: Recording, events: Sequence[Event], table: Path | None) -> Recording:
+def printable_event(event: Event) -> Event:
+    """Return an event with no control codes in its text."""
+    columns = {printable(name): printable(text) for name, text in event.columns.items()}
+    return replace(event, label=printable(event.label), columns=columns)
+
+
+def events_within(
+    recording: Recording,
+    events: Sequence[Event],
+    table: Path | None,
+    replaced: Sequence[Event] = (),
+) -> Recording:
     """Return the recording with those `events` that fall inside it, once each, noting the rest.
 
-    `table` is where they came from, if not from the recording itself.
+    `table` is where they came from, if not from the recording itself. Of the events that it
+    `replaced`, drugs and tilts stay: a list of stimuli must not end their withholding.
     """
     # A stimulus on the first sample may be stamped a fraction of a sample before it.
     earliest_s, end_s = -1 / recording.info.rate_hz, recording.duration_s
     inside = [
         replace(event, onset_s=0.0) if event.onset_s < 0 else event
-        for event in events
+        for event in map(printable_event, events)
         if earliest_s <= event.onset_s < end_s
     ]
     outside = len(events) - len(inside)
@@ -92,8 +106,24 @@ def events_within(recording: Recording, events: Sequence[Event], table: Path | N
     distinct = {(event.onset_s, label_key(event.label)): event for event in reversed(inside)}
     if repeats := len(inside) - len(distinct):
         notes += (f"Events left out, as they repeat another's onset and label: {repeats}.",)
-    ordered = sorted(distinct.values(), key=lambda event: (event.onset_s, event.label))
+    kept = [
+        own
+        for own in map(printable_event, replaced)
+        if (confound(own.label) or WITHHOLD_COLUMN in own.columns)
+        and own.onset_s < end_s
+        and not _is_listed(own, inside)
+    ]
+    if kept:
+        notes += (f"Its own drug and tilt events are kept beside the table's: {len(kept)}.",)
+    ordered = sorted([*distinct.values(), *kept], key=lambda event: (event.onset_s, event.label))
     return replace(recording, events=tuple(ordered), notes=notes)
+
+
+def _is_listed(own: Event, events: Sequence[Event]) -> bool:
+    # Within a second, as a table's onsets may be rounded.
+    near = (event for event in events if abs(event.onset_s - own.onset_s) < 1)
+    kind = confound(own.label) or own.label
+    return any(kind in (confound(event.label), event.label) for event in near)
 
 
 def _time_column(header: Sequence[str], names: Sequence[str]) -> tuple[str, float]:

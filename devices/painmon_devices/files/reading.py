@@ -49,7 +49,7 @@ def is_recording(path: Path) -> bool:
 def read_recording(
     path: Path, profile: Profile | None = None, events: Path | None = None
 ) -> Recording:
-    """Read a recording. An `events` table, else a BIDS one, replaces the file's own events."""
+    """Read a recording. An `events` table, else a BIDS one, replaces its events but for drugs."""
     with limits.blaming(path):
         if not path.is_dir():
             limits.check_file(path)
@@ -170,7 +170,8 @@ def _with_events(
     from_start = all(0 <= event.onset_s < recording.duration_s < start_s for event in own)
     own = _placed(own, line, start_s if from_start else 0.0)
     events = _placed(read_events(table), line, start_s) if table else own
-    recording = events_within(recording, [e for e in events if e.label != GAP_LABEL], table)
+    events = [event for event in events if event.label != GAP_LABEL]
+    recording = events_within(recording, events, table, own if table else ())
     return restore_gaps(recording, [event for event in own if event.label == GAP_LABEL])
 
 

@@ -1,16 +1,17 @@
 """Writing a recording as SNIRF."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from painmon_devices.files.contents import block_rows
-from painmon_devices.files.formats.snirf import BASE_TAG, PROCESSED, RAW
+from painmon_devices.files.formats.snirf import BASE_TAG, PROCESSED, RAW, claims
 from painmon_devices.files.gaps import fill_gaps
-from painmon_devices.files.hdf5 import to_ascii
+from painmon_devices.files.hdf5 import open_hdf5, to_ascii
+from painmon_devices.labels import WITHHOLD_COLUMN, printable
 from painmon_devices.probe import Point, Probe
 from painmon_devices.recording import Event, Quantity, Recording
 
@@ -18,17 +19,24 @@ ANONYMOUS_START = datetime(2000, 1, 1, tzinfo=UTC)
 """Stands in for the true date, which could identify a patient."""
 
 _MOLAR_PER_UM = 1e-6
+_BLINDED_TAG = "Blinded"
 
 
 def write_snirf(
-    path: Path, recording: Recording, subject: str = "unknown", start: datetime | None = None
+    path: Path,
+    recording: Recording,
+    subject: str = "unknown",
+    start: datetime | None = None,
+    blinded: bool = False,
 ) -> None:
     """Write a recording, with its gaps filled, and no identifier or date but those passed."""
+    import h5py
+
     recording = fill_gaps(recording)
     info = recording.info
     start = (start or ANONYMOUS_START).astimezone(UTC)
     tags = {
-        "SubjectID": to_ascii(subject),
+        "SubjectID": to_ascii(printable(subject)),
         "MeasurementDate": f"{start:%Y-%m-%d}",
         "MeasurementTime": f"{start:%H:%M:%S}Z",
         "LengthUnit": "mm",
@@ -37,6 +45,8 @@ def write_snirf(
     }
     if info.simulated:
         tags["Simulated"] = "true"
+    if blinded:
+        tags[_BLINDED_TAG] = "true"
     if info.quantity is Quantity.OPTICAL_DENSITY:
         tags[BASE_TAG] = "e"
     with h5py.File(path, "w") as file:
@@ -47,6 +57,15 @@ def write_snirf(
         _write_probe(root.create_group("probe"), info.probe)
         _write_data(root.create_group("data1"), recording)
         _write_events(root, recording.events)
+
+
+def has_blinded_tag(path: Path) -> bool:
+    """Tell whether `path` is a SNIRF file that was written as `blinded`."""
+    if claims(path) and path.is_file():
+        # Whoever goes on to read a damaged file will say what is wrong with it.
+        with suppress(OSError, RuntimeError, KeyError), open_hdf5(path) as file:
+            return f"nirs/metaDataTags/{_BLINDED_TAG}" in file
+    return False
 
 
 def optode_positions(probe: Probe) -> tuple[dict[int, Point], dict[int, Point]]:
@@ -91,9 +110,15 @@ def _write_data(group: Any, recording: Recording) -> None:
 
 
 def _write_events(root: Any, events: tuple[Event, ...]) -> None:
-    rows: dict[str, list[tuple[float, float, float]]] = {}
+    rows: dict[str, list[list[float]]] = {}
     for event in events:
-        rows.setdefault(event.label, []).append((event.onset_s, event.duration_s, 1.0))
+        withhold_s = float(event.columns.get(WITHHOLD_COLUMN, "nan"))
+        rows.setdefault(event.label, []).append([event.onset_s, event.duration_s, 1.0, withhold_s])
     for number, label in enumerate(sorted(rows), 1):
-        root[f"stim{number}/name"] = to_ascii(label)
-        root[f"stim{number}/data"] = np.array(rows[label], float)
+        root[f"stim{number}/name"] = to_ascii(printable(label))
+        data = np.array(rows[label], float)
+        if np.isnan(data[:, 3]).all():
+            data = data[:, :3]
+        else:
+            root[f"stim{number}/dataLabels"] = ["Onset", "Duration", "Amplitude", WITHHOLD_COLUMN]
+        root[f"stim{number}/data"] = data

@@ -7,7 +7,6 @@ from typer import Option
 
 from painmon.cli import options
 from painmon.cli.progress import show_progress
-from painmon_devices.errors import InputError
 
 
 def command(
@@ -31,6 +30,7 @@ def command(
     device: options.Device = None,
     channels: options.Channels = None,
     seed: options.Seed = 0,
+    unblind: options.Unblind = False,
 ) -> None:
     """Validate a recipe or a model on a cohort, with controls and the paper's tables."""
     from painmon.engine.montage import own_montage
@@ -38,14 +38,16 @@ def command(
     from painmon.offline.evaluation import conclusions, report
     from painmon.offline.evaluation.results import Settings
     from painmon.offline.evaluation.running import evaluate
+    from painmon.session.blinding import refuse_blinded
+    from painmon.session.output import check_output_folder
     from painmon_devices.profiles import load_profile
     from painmon_models.model_file import load
 
-    if out.is_file():
-        raise InputError(f"{out} is a file. Give a folder name.")
+    check_output_folder(out)
     given = None if model is None else load(None if model.lower() == "pretrained" else Path(model))
     known = own_montage(given) if given else None
     cohort = open_cohort(folder, load_profile(device), channels, known)
+    refuse_blinded(path for patient in cohort.patients for path in patient.paths if not unblind)
     settings = Settings(recipe, tuple(pain or ()), false_alerts, seed, paper_chain)
     with show_progress() as progress:
         results = evaluate(cohort, settings, given, progress)

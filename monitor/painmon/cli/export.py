@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from painmon.cli.options import Unblind
+
 
 def command(
     session: Annotated[Path, Argument(metavar="SESSION", help="A recorded case.")],
@@ -23,12 +25,13 @@ def command(
     identify: Annotated[
         bool, Option("--identify", help="Include the case code and the true date and time.")
     ] = False,
+    unblind: Unblind = False,
 ) -> None:
     """Export a case as SNIRF, BIDS or CSV, without identifiers or true dates."""
     from painmon.session.export import Choices, export
     from painmon.session.reader import Session
 
     case = Session(session)
-    print(export(case, out, Choices(identify, notes, subject)))
+    print(export(case, out, Choices(identify, notes, subject, unblind)))
     if not notes and any(mark.note for mark in case.marks()):
         logging.getLogger(__name__).info("Free-text notes were left out. --notes includes them.")

@@ -10,15 +10,26 @@ from importlib import import_module
 import typer
 
 from painmon_devices.errors import InputError
+from painmon_devices.labels import printable
 from painmon_models.errors import ModelError
 
 _LONG_JOBS = ("calibrate", "train", "evaluate", "simulate", "study")
 COMMANDS = (
     *("demo", "live", "replay", "streams", "stream", "doctor"),
-    *("inspect", "score", "export", "report"),
+    *("inspect", "score", "export", "report", "recover"),
     *_LONG_JOBS,
 )
 """Each is the function `command` in the module of that name beside this one."""
+
+
+def _printable_lines(text: str) -> str:
+    # Messages quote names and labels from files and streams, which must not steer the terminal.
+    return "\n".join(map(printable, text.split("\n")))
+
+
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _printable_lines(super().format(record))
 
 
 def _start(context: typer.Context) -> None:
@@ -35,7 +46,9 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take every label
     # The matrices are small, so more threads would only spin. Cohorts are spread over processes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Printable())
+    logging.basicConfig(handlers=[handler], level=logging.WARNING)
     for package in ("painmon", "painmon_devices"):
         logging.getLogger(package).setLevel(logging.INFO)
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -48,5 +61,5 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="painmon")
     except (InputError, ModelError, OSError) as error:
-        print(f"painmon: {error}", file=sys.stderr)
+        print(_printable_lines(f"painmon: {error}"), file=sys.stderr)
         sys.exit(2)

@@ -33,7 +33,7 @@ Pain = Annotated[
 ]
 Events = Annotated[
     Path | None,
-    Option("--events", metavar="FILE", help="A table of events, used in place of the file's own."),
+    Option("--events", metavar="FILE", help="Events, in place of the file's own stimuli."),
 ]
 Seed = Annotated[int, Option("--seed", min=0, help="Seed for everything random.")]
 Case = Annotated[
@@ -46,6 +46,7 @@ Headless = Annotated[bool, Option("--headless", help="Print readings; open no wi
 Duration = Annotated[
     float | None, Option("--duration", metavar="S", min=0, help="Stop after this much wall time.")
 ]
+Unblind = Annotated[bool, Option("--unblind", help="Give a blinded case's probabilities.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Recipe = Annotated[
     Literal["bedside", "paper"],

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from painmon.cli.options import Unblind
+
 
 def command(
     session: Annotated[Path, Argument(metavar="SESSION", help="A recorded case.")],
@@ -12,9 +14,7 @@ def command(
     identify: Annotated[
         bool, Option("--identify", help="Include the true date and the stream's name and host.")
     ] = False,
-    unblind: Annotated[
-        bool, Option("--unblind", help="Show the probability of a blinded case.")
-    ] = False,
+    unblind: Unblind = False,
 ) -> None:
     """Write a case's report: one self-contained, printable HTML page."""
     from painmon.session.reader import Session

@@ -15,15 +15,16 @@ def command(
     device: options.Device = None,
     channels: options.Channels = None,
     events: options.Events = None,
+    unblind: options.Unblind = False,
 ) -> None:
     """Write the readings for a whole recording or session."""
     from painmon.engine import table
-    from painmon.offline.opening import check_not_a_recording
     from painmon.offline.rescoring import score_file
+    from painmon.session.blinding import refuse_blinded
     from painmon.session.output import check_output, writing_file
 
     check_output(out, file, model, events)
-    check_not_a_recording(out)
+    refuse_blinded([] if unblind else [file])
     readings, summary = score_file(file, model, device, channels, events)
     with writing_file(out) as scratch:
         scratch.write_text("\n".join([table.HEADER, *map(table.row, readings), ""]), "ascii")

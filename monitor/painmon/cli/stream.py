@@ -42,6 +42,7 @@ def command(
     ] = "realistic",
     seed: options.Seed = 0,
     duration: options.Duration = None,
+    unblind: options.Unblind = False,
 ) -> None:
     """Publish a recording, or the simulator, over LSL. It starts when something listens."""
     if not speed > 0:
@@ -52,6 +53,9 @@ def command(
     if file is None:
         player = _simulator(name, speed, preset, seed)
     else:
+        from painmon.session.blinding import refuse_blinded
+
+        refuse_blinded([] if unblind else [file])  # any monitor that listens would score it
         player = _recording(name, speed, file, device, events)
     stop = threading.Event()
     if duration is not None:

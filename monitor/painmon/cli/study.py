@@ -52,10 +52,12 @@ def command(
         _column("--questionnaire", "A score to stack; repeatable. Default: other numeric columns."),
     ] = None,
     seed: options.Seed = 0,
+    unblind: options.Unblind = False,
 ) -> None:
     """Group analyses of a cohort: responses, reliability, pain sensitivity and channel maps."""
     from painmon.engine.montage import own_montage
     from painmon.offline.cohort import open_cohort
+    from painmon.session.blinding import refuse_blinded
     from painmon.study.running import run_study
     from painmon.study.settings import Settings
     from painmon_devices.profiles import load_profile
@@ -66,6 +68,8 @@ def command(
         open_cohort(folder, profile, channels, own_montage(monitor))
         for folder in filter(None, (cohort, second))
     ]
+    patients = [] if unblind else [patient for each in cohorts for patient in each.patients]
+    refuse_blinded(path for patient in patients for path in patient.paths)
     settings = Settings(
         pain or (), rating, level, group, drug, covariate or (), questionnaire or (), seed % 2**32
     )

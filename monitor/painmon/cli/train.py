@@ -29,13 +29,11 @@ def command(
     """Fit a cohort model."""
     from painmon.cli.progress import show_progress
     from painmon.offline.loading import load_cohort
-    from painmon.offline.opening import check_not_a_recording
     from painmon.offline.train import Training, train
     from painmon.session.output import check_output, writing_file
     from painmon_models.model_file import to_bytes
 
-    check_output(out)
-    check_not_a_recording(out)
+    check_output(out, makes="a model")
     training = Training(
         folder.resolve().name, recipe, tuple(pain or ()), real_pain, false_alerts, seed
     )

@@ -2,8 +2,8 @@
 
 from painmon.engine.reading import Reading
 
-COLUMNS = ("time_s", "pain_probability", "status", "low", "high", "quality", "pulse_bpm", "alert")
-HEADER = ",".join(COLUMNS)
+HEADER = "time_s,pain_probability,status,low,high,quality,pulse_bpm,alert,limit,armed"
+COLUMNS = tuple(HEADER.split(","))
 
 
 def cells(reading: Reading) -> list[str]:
@@ -17,6 +17,8 @@ def cells(reading: Reading) -> list[str]:
         _number(reading.quality, 2),
         _number(reading.pulse_bpm, 0),
         str(int(reading.alert)),
+        f"{reading.limit:.4g}",
+        str(int(reading.armed)),
     ]
 
 

@@ -1,10 +1,10 @@
 """Opening a file as a recording, whether it is a device's file or a session."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from painmon.session.output import is_session
-from painmon_devices.errors import InputError
-from painmon_devices.files import is_recording, read_recording
+from painmon.session.output import check_output, is_session
+from painmon_devices.files import read_recording
 from painmon_devices.files.events import events_within, read_events
 from painmon_devices.files.sidecars import sidecar_montage
 from painmon_devices.probe import Montage
@@ -13,15 +13,14 @@ from painmon_devices.recording import Recording
 
 
 def check_not_a_recording(out: Path) -> None:
-    """Refuse to write a result over a recording, as `--out *.snirf` would."""
-    if out.is_file() and is_recording(out):
-        raise InputError(f"{out} is a recording, and would be lost. Give --out another name.")
+    """Refuse to write a result over a recording."""
+    check_output(out, makes="a model")
 
 
 def open_recording(
     path: Path, profile: Profile | None = None, events: Path | None = None
 ) -> Recording:
-    """Read a recording or a session. An `events` table replaces its own events."""
+    """Read a recording or session. An `events` table replaces its events, but for drugs."""
     return open_with_montage(path, profile, events)[0]
 
 
@@ -33,9 +32,10 @@ def open_with_montage(
         recording = read_recording(path, profile, events)
         return recording, sidecar_montage(path, recording.info.probe)
     from painmon.session.reader import Session
+    from painmon.session.summary import corrected_events
 
     session = Session(path)
-    recording = session.recording()
+    recording = replace(session.recording(), events=corrected_events(session))
     if events:
-        recording = events_within(recording, read_events(events), events)
+        recording = events_within(recording, read_events(events), events, recording.events)
     return recording, session.case.montage

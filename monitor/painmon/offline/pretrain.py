@@ -7,6 +7,7 @@ from painmon.offline.cohort import Run
 from painmon.offline.loading import Subject
 from painmon.offline.prepared import prepare
 from painmon.offline.train import Training, train
+from painmon.session.output import writing_folder
 from painmon_devices.selection import select_montage
 from painmon_devices.simulator.cohort import simulate_cohort
 from painmon_models.model import LOW_PASS_HZ, Model
@@ -29,4 +30,5 @@ def pretrain() -> Model:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_bytes(to_bytes(pretrain()))
+    with writing_folder(Path(sys.argv[1]).parent, updating=True) as scratch:
+        (scratch / Path(sys.argv[1]).name).write_bytes(to_bytes(pretrain()))

@@ -1,6 +1,9 @@
 """Scoring a file: a recording from scratch, or a session as it was monitored."""
 
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
 from operator import itemgetter
 from pathlib import Path
 
@@ -11,7 +14,9 @@ from painmon.engine.scoring import score, stamped_withholds
 from painmon.offline.opening import open_with_montage
 from painmon.session.output import is_session
 from painmon.session.reader import Session
+from painmon.session.records import Mark
 from painmon_devices import limits
+from painmon_devices.labels import printable
 from painmon_devices.probe import Montage
 from painmon_devices.profiles import Profile, load_profile
 from painmon_devices.recording import Recording
@@ -28,7 +33,7 @@ def score_file(
 ) -> tuple[list[Reading], str]:
     """Return a file's readings, and a line that sums them up.
 
-    A session keeps its baselines and, unless others are named, its models and withheld intervals.
+    A session keeps its baselines, its withheld intervals and, unless another is named, its models.
     """
     model, profile = load(model_path), load_profile(device)
     recording, monitored = open_with_montage(path, profile, events)
@@ -41,8 +46,7 @@ def score_file(
         else:
             model = session.models[0]
         if events:
-            controls = [each for each in controls if not isinstance(each.control, Withhold)]
-            controls = sorted([*controls, *stamped_withholds(recording)], key=itemgetter(0))
+            controls = sorted([*controls, *_added_withholds(session, recording)], key=itemgetter(0))
     montage = montage_to_score(path, recording, monitored, model, channels, profile)
     readings = score(recording, model, montage, controls)
 
@@ -53,6 +57,16 @@ def score_file(
     if model.card.simulated:
         summary += ". The model was trained on simulation"
     return readings, summary + "."
+
+
+def _added_withholds(session: Session, recording: Recording) -> Iterator[StampedControl]:
+    """Those of an events table, under keys that cannot replace the case's own."""
+    own = {(event.onset_s, printable(event.label)) for event in session.events()}
+    added = tuple(event for event in recording.events if (event.onset_s, event.label) not in own)
+    keys = count(max((mark.key for mark in session.entries(Mark)), default=0) + 1)
+    for sample, control in stamped_withholds(replace(recording, events=added)):
+        assert isinstance(control, Withhold)
+        yield StampedControl(sample, replace(control, key=next(keys)))
 
 
 def montage_to_score(

@@ -1,5 +1,6 @@
 """A session as SNIRF, BIDS or CSV. Nothing that could identify the patient goes out unasked."""
 
+import logging
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, replace
@@ -10,8 +11,10 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from painmon.engine import table
-from painmon.session.output import writing_file, writing_folder
+from painmon.session.blinding import blind, is_blinded
+from painmon.session.output import check_output, writing_file, writing_folder
 from painmon.session.reader import Session
+from painmon.session.summary import corrected_events
 from painmon_devices.errors import InputError
 from painmon_devices.files import bids_writer
 from painmon_devices.files.snirf_writer import write_snirf
@@ -34,42 +37,49 @@ class Choices:
     notes: bool = False
     """The free text of marked events."""
     subject: str | None = None
+    unblind: bool = False
+    """A blinded case's probabilities or, with its light, the freedom to score it."""
 
 
 def export(session: Session, out: Path, choices: Choices) -> Path:
     """Write the format that `out` names, and return the file that holds the data."""
+    hidden = is_blinded(session) and not choices.unblind
+    if hidden:
+        logging.getLogger(__name__).info("The export is blinded, as the case was. See --unblind.")
     match out.suffix.lower():
         case ".csv":
-            _write_csv(session, out, choices)
+            _write_csv(session, out, choices, hidden)
         case ".snirf":
-            _write_snirf(session, out, choices)
+            _write_snirf(session, out, choices, hidden)
         case suffix if suffix[1:2].isalpha() and not out.is_dir():
             raise InputError(
                 f"{out}: painmon does not export {suffix} files. End the name with .snirf or "
                 ".csv, or give a folder name without a dot for BIDS."
             )
         case _:
-            return _write_bids(session, out, choices)
+            return _write_bids(session, out, choices, hidden)
     return out
 
 
-def _write_csv(session: Session, out: Path, choices: Choices) -> None:
+def _write_csv(session: Session, out: Path, choices: Choices, hidden: bool) -> None:
+    check_output(out)
     shown = session.readings()
     if not shown:
         raise InputError(f"{session.path} holds no readings: the case stopped within a second.")
     times_s = [each.reading.time_s for each in shown]
     events: dict[int, list[Event]] = {}
-    for event in session.events(choices.notes):
+    for event in corrected_events(session, choices.notes):
         events.setdefault(min(bisect_left(times_s, event.onset_s), len(shown) - 1), []).append(
             event
         )
-    header = [*table.COLUMNS, "limit", "armed", "blinded", "event", "event_onset_s"]
+    header = [*table.COLUMNS, "blinded", "event", "event_onset_s"]
     header += ["note"] * choices.notes + ["case", "wall_time"] * choices.identify
     started_at = session.started_at
 
     def cells(index: int) -> list[object]:
         (reading, limit, armed, blinded), here = shown[index], events.get(index, [])
-        line: list[object] = [*table.cells(reading), f"{limit:.4g}", int(armed), int(blinded)]
+        reading = (blind(reading) if hidden else reading)._replace(limit=limit, armed=armed)
+        line: list[object] = [*table.cells(reading), int(blinded)]
         line.append(" | ".join(event.label for event in here))
         line.append(" | ".join(f"{event.onset_s:.3f}" for event in here))
         if choices.notes:
@@ -83,22 +93,24 @@ def _write_csv(session: Session, out: Path, choices: Choices) -> None:
         write_table(scratch, header, map(cells, range(len(shown))), ",")
 
 
-def _write_snirf(session: Session, out: Path, choices: Choices) -> None:
-    events = session.events(choices.notes)
+def _write_snirf(session: Session, out: Path, choices: Choices, hidden: bool) -> None:
+    check_output(out, makes="a recording")
+    events = corrected_events(session, choices.notes)
     # SNIRF's events have no column for text.
     notes = (Event(e.onset_s, f"note: {e.columns['note']}") for e in events if "note" in e.columns)
     subject = choices.subject or (session.case.code if choices.identify else "unknown")
     with writing_file(out) as scratch:
         recording = replace(session.recording(), events=(*events, *notes))
-        write_snirf(scratch, recording, subject, session.started_at if choices.identify else None)
+        start = session.started_at if choices.identify else None
+        write_snirf(scratch, recording, subject, start, blinded=hidden)
 
 
-def _write_bids(session: Session, folder: Path, choices: Choices) -> Path:
+def _write_bids(session: Session, folder: Path, choices: Choices, hidden: bool) -> Path:
     exported = _already_exported(folder)
     subject, visit = exported[session.case.uid] = _place(session, folder, exported, choices)
     start = session.started_at if choices.identify else None
-    with writing_folder(folder) as scratch:
-        recording = replace(session.recording(), events=session.events(choices.notes))
+    with writing_folder(folder, updating=True) as scratch:
+        recording = replace(session.recording(), events=corrected_events(session, choices.notes))
         path = bids_writer.write_run(
             scratch,
             recording,
@@ -107,6 +119,7 @@ def _write_bids(session: Session, folder: Path, choices: Choices) -> Path:
             str(visit),
             start=start,
             montage=session.case.montage,
+            blinded=hidden,
         )
         if not any((folder / name).exists() for name in ("dataset_description.json", "README")):
             bids_writer.write_dataset(scratch, "Monitored cases", session.info.simulated)

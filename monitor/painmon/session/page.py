@@ -19,6 +19,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from painmon.session.output import writing_file, writing_folder
+from painmon_devices.labels import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -124,6 +125,7 @@ class Page:
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,
+            finalize=lambda value: printable(value) if type(value) is str else value,
         )
         return templates.get_template("page.html").render(
             title=self._title,

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from painmon.engine.controls import NewBaseline, SetLimit, UseModel
+from painmon.session.blinding import is_blinded
 from painmon.session.encoding import StoredControl
 from painmon.session.output import check_output
 from painmon.session.page import Page
@@ -39,14 +40,14 @@ def write_case_report(
     session: Session, out: Path, identify: bool = False, unblind: bool = False
 ) -> None:
     """Write the report. `identify` adds the date and the sender; `unblind` the hidden numbers."""
-    check_output(out)
+    check_output(out, session.path)
     if out.suffix.lower() == ".pdf":
         raise InputError(f"{out}: the report is a web page. Name it .html, and print that to PDF.")
     shown = session.readings()
     trend, events = Trend.of(shown), session.events()
-    was_blinded = any(each.blinded for each in shown)
+    was_blinded = is_blinded(session)
     blinded = was_blinded and not unblind
-    found = episodes(trend)
+    found = episodes(trend, session.entries(Setting))
     alerts = alert_periods(session.entries(AlertChange))
     alerts = [alert for alert in alerts if not (blinded and alert.kind == PAIN_ALERT)]
 
@@ -64,7 +65,7 @@ def write_case_report(
         "Valid time": _share(trend.valid.mean()) if shown else None,
     }
     if not blinded:
-        headlines["Episodes"] = len(found)
+        headlines["Episodes"] = len(found) if trend.armed.any() else "Not armed"
         pain_alerts = sum(alert.kind == PAIN_ALERT for alert in alerts)
         headlines["Pain alerts"] = pain_alerts if trend.armed.any() else "Not armed"
     calibration = session.models[-1].calibration
@@ -109,7 +110,8 @@ def _episodes(page: Page, found: list[Episode], events: Sequence[Event]) -> None
     page.section("Episodes")
     page.paragraph(
         "An episode is a spell of probability above the limit, with no break longer than "
-        f"{EPISODE_BREAK_S:g} s. It is the model's estimate, not a diagnosis."
+        f"{EPISODE_BREAK_S:g} s, while the pain alert was armed and no calibration was running. "
+        "It is the model's estimate, not a diagnosis."
     )
     onsets_s = [event.onset_s for event in events]
     rows = []

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from painmon.session import page
 from painmon.session.records import Gap
 from painmon.session.summary import Trend, clock, spells
+from painmon_devices.labels import printable
 from painmon_devices.recording import Event, Times
 
 DETAIL_S = 7200
@@ -144,6 +145,7 @@ def _event_lanes(events: Sequence[Event]) -> dict[str, list[float]]:
 
 
 def _label_lanes(axes: Axes, labels: list[str]) -> None:
+    labels = [printable(label) for label in labels]
     names = [label if len(label) <= 24 else f"{label[:23]}…" for label in labels]
     axes.set_yticks(range(len(names)), [" ".join(name.split()) for name in names], fontsize=8)
     axes.set_ylim(len(names) - 0.5, -0.5)

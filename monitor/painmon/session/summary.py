@@ -1,15 +1,22 @@
 """What a case came to: its trend as arrays, its episodes, and how long each alert lasted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from painmon.session.records import Action, AlertChange, Shown
-from painmon_devices.recording import Times
+from painmon.engine.controls import Withhold
+from painmon.engine.withholding import usual_withhold_s
+from painmon.session.reader import Session
+from painmon.session.records import Action, AlertChange, Setting, Shown
+from painmon_devices.files.events import printable_event
+from painmon_devices.labels import WITHHOLD_COLUMN
+from painmon_devices.recording import Event, Times
 
+CALIBRATING = "calibrating"
+"""The setting that is true while a calibration gives its stimuli."""
 EPISODE_BREAK_S = 10.0
 """Readings above the limit are one episode unless more than this separates them."""
 
@@ -71,6 +78,22 @@ class AlertPeriod(NamedTuple):
     cleared_s: float | None = None
 
 
+def corrected_events(session: Session, notes: bool = True) -> tuple[Event, ...]:
+    """Return a case's events for use outside it: printable, with any edited withholding time."""
+    until_s = {c.key: c.until_s for _, c in session.controls() if isinstance(c, Withhold)}
+    times_s = {(mark.event.onset_s, mark.event.label): mark.withhold_s for mark in session.marks()}
+    for number, marker in enumerate(session.entries(Event), 1):
+        if -number in until_s:  # markers have negative keys
+            times_s[marker.onset_s, marker.label] = round(until_s[-number] - marker.onset_s, 3)
+    events = []
+    for event in session.events(notes):
+        usual_s = usual_withhold_s(event.label)
+        time_s = times_s.get((event.onset_s, event.label), usual_s)
+        edited = {} if time_s == usual_s else {WITHHOLD_COLUMN: f"{time_s:g}"}
+        events.append(printable_event(replace(event, columns={**event.columns, **edited})))
+    return tuple(events)
+
+
 def spells(time_s: Times, break_s: float = 1.0) -> list[tuple[float, float]]:
     """Return the first and last of each run of times that has no longer break in it."""
     firsts = time_s[np.diff(time_s, prepend=-np.inf) > break_s]
@@ -78,13 +101,18 @@ def spells(time_s: Times, break_s: float = 1.0) -> list[tuple[float, float]]:
     return list(zip(firsts.tolist(), lasts.tolist(), strict=True))
 
 
-def episodes(trend: Trend) -> list[Episode]:
-    """Find the spells above the limit that held at the time, whether or not it was armed."""
+def episodes(trend: Trend, settings: Sequence[Setting] = ()) -> list[Episode]:
+    """Find the armed spells above the limit that held at the time, outside any calibration."""
+    calibrating = np.zeros_like(trend.armed)
+    for setting in settings:
+        if setting.name == CALIBRATING:
+            calibrating[trend.time_s >= setting.time_s] = bool(setting.value)
     above = (trend.probability > trend.limit) | (trend.alert & trend.valid)
+    above &= trend.armed & ~calibrating
     found = []
     for first_s, last_s in spells(trend.time_s[above], EPISODE_BREAK_S):
         part = trend.between(first_s, last_s + 1)
-        peak = float(np.nanmax(part.probability))
+        peak = float(np.nanmax(part.probability[part.armed]))
         found.append(Episode(first_s, last_s - first_s + 1, peak, bool(part.alert.any())))
     return found
 
