@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from painmon_devices import limits
 from painmon_devices.errors import InputError
-from painmon_devices.recording import GAP_S, Times
+from painmon_devices.recording import GAP_S, Times, Values
 
 RATE_TOLERANCE = 0.01
 LONGEST_GAP_S = 6 * 3600.0
@@ -154,6 +154,33 @@ class SampleClock:
             self._reports.append(ClockReport(Finding.RATE, self._origin_s, rate_hz))
 
 
+class StrayFilter:
+    """Goes before a live clock, which cannot take back a gap once it has believed a stamp.
+
+    Samples stamped further ahead than their arrival explains wait for 2 s more of samples, which
+    tell a gap from a stray stamp. A real pause delays nothing.
+    """
+
+    def __init__(self, rate_hz: float) -> None:
+        self._rate_hz = rate_hz
+        self._held: tuple[Values, Times] | None = None
+        self._last_stamp_s = self._passed_s = math.nan
+
+    def sift(self, values: Values, stamp_s: Times, now_s: float) -> tuple[Values, Times]:
+        """The samples that can be timed now, which may be none. A stray stamp becomes NaN."""
+        if self._held:
+            values = np.concatenate([self._held[0], values])
+            stamp_s = np.concatenate([self._held[1], stamp_s])
+        stamps = _without_strays(_usable(np.append(self._last_stamp_s, stamp_s)), self._rate_hz)
+        jumps = np.flatnonzero(np.diff(stamps) > _STEADY_S + now_s - self._passed_s)
+        unsettled = jumps[jumps >= len(stamp_s) - math.ceil(_CHECK_S * self._rate_hz)]
+        stop = int(unsettled[0]) if len(unsettled) else len(stamp_s)
+        self._held = (values[stop:], stamp_s[stop:]) if len(unsettled) else None
+        if stop:
+            self._last_stamp_s, self._passed_s = stamps[stop], now_s
+        return values[:stop], stamps[1 : stop + 1]
+
+
 @dataclass(frozen=True, eq=False)
 class Timeline:
     """The sample times of a whole recording."""
@@ -192,14 +219,18 @@ def timeline(stamp_s: ArrayLike, declared_hz: float | None = None) -> Timeline:
     rate_hz = (
         round_hz if math.isclose(rate_hz, round_hz, rel_tol=2e-7) else float(f"{rate_hz:.12g}")
     )
+    steps = np.count_nonzero(_is_step(step_s))
+    stamps = _without_strays(stamps, rate_hz)
+    step_s = _steps(stamps)
     if not (step_s < -LONGEST_GAP_S).any() and (pauses := step_s > LONGEST_GAP_S).any():
         # A file cannot say whether this was a pause or a clock being set, so no window spans it.
         step_s[pauses] = 2 * GAP_S
+        steps -= np.count_nonzero(pauses)
         notes.append(f"Jumps of over 6 h in its times, kept as 2 s gaps: {pauses.sum()}.")
     slots = _slots(step_s, rate_hz)
     if gaps := np.count_nonzero(slots > 1):
         notes.append(f"Gaps in its samples: {gaps}, {(slots - 1).sum() / rate_hz:.1f} s in all.")
-    if steps := np.count_nonzero(_is_step(step_s)):
+    if steps:
         notes.append(f"Steps in its clock, which were ignored: {steps}.")
     return Timeline((np.cumsum(slots) - 1) / rate_hz, rate_hz, stamps, tuple(notes))
 
@@ -208,6 +239,18 @@ def _usable(stamp_s: ArrayLike) -> Times:
     """Stamps in double precision, with NaN for those that no clock could show."""
     stamps = np.asarray(stamp_s, dtype=np.float64).ravel()
     return np.where(np.abs(stamps) < 1e12, stamps, np.nan)
+
+
+def _without_strays(stamp_s: Times, rate_hz: float) -> Times:
+    """Stamps with NaN for those that jump ahead and, within 2 s of samples, come back."""
+    stamp_s, reach = stamp_s.copy(), math.ceil(_CHECK_S * rate_hz)
+    for first in np.flatnonzero(_is_pause(_steps(stamp_s), rate_hz)):
+        later_s = stamp_s[first : first + reach + 1]
+        # Where each stamp would be with no jump. One that is nearer to that has come back.
+        due_s = stamp_s[first - 1] + np.arange(1, len(later_s) + 1) / rate_hz
+        ahead_s = later_s - due_s
+        later_s[: np.argmax(ahead_s < ahead_s[0] - max(ahead_s[0] / 2, GAP_S))] = np.nan
+    return stamp_s
 
 
 def _steps(stamp_s: Times) -> Times:

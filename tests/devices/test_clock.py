@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from painmon_devices.clock import Finding, SampleClock, timeline
+from painmon_devices.clock import Finding, SampleClock, StrayFilter, timeline
 from painmon_devices.errors import InputError
 
 BOOT_S = 81234.567
@@ -115,6 +115,35 @@ def test_absurd_and_backward_stamps_leave_sample_time_alone(stray, lasting):
     may_be_a_pause = lasting and stray == BOOT_S + 3e5
     expected_s = time_s + 1.96 * may_be_a_pause * (time_s >= 20)
     np.testing.assert_allclose(timeline(stamp_s).time_s, expected_s, rtol=0, atol=1e-9)
+
+
+def sifted(stamp_s, size):
+    """The numbers and times of the samples that come through, sent `size` at a time at 25 Hz."""
+    strays, clock, numbers, time_s = StrayFilter(25), SampleClock(25), [], []
+    for part in np.split(np.arange(len(stamp_s)), range(size, len(stamp_s), size)):
+        passed, stamps = strays.sift(part, stamp_s[part], part[-1] / 25)
+        numbers += passed.tolist()
+        time_s += clock.times(stamps).tolist()
+    return numbers, time_s
+
+
+@pytest.mark.parametrize("ahead_s", [3, 45, 3000, 20000])
+@pytest.mark.parametrize("count", [1, 12, 50])
+@pytest.mark.parametrize("size", [1, 13, 1500])
+def test_stamps_that_stray_ahead_are_no_gap_but_a_lasting_jump_is(ahead_s, count, size):
+    time_s = even(25, 60) + 7 * (even(25, 60) >= 40)
+    stamp_s = BOOT_S + time_s
+    stamp_s[519 : 519 + count] += ahead_s
+    numbers, live_s = sifted(stamp_s, size)
+    assert numbers == list(range(1500))
+    np.testing.assert_allclose(live_s, time_s, rtol=0, atol=1e-9)
+    np.testing.assert_allclose(timeline(stamp_s).time_s, time_s, rtol=0, atol=1e-9)
+
+
+def test_samples_after_a_real_pause_do_not_wait():
+    strays = StrayFilter(25)
+    for now_s in (0.0, 30.0):
+        assert len(strays.sift(np.ones(1), np.array([BOOT_S + now_s]), now_s)[0]) == 1
 
 
 def test_a_step_of_exactly_a_second_is_counted_once():

@@ -17,7 +17,7 @@ from painmon.engine.reading import Reading, Status
 from painmon.runtime.alerts import Alert, AlertKind, Priority
 from painmon.runtime.live import LiveCase
 from painmon.runtime.marks import NOTE, MarkedEvent
-from painmon.runtime.readout import number_of
+from painmon.runtime.readout import Number, number_of
 from painmon.runtime.snapshot import STALE_S, Phase, Snapshot
 from painmon.runtime.trend import TrendBuffer
 from painmon_models import model_file
@@ -63,6 +63,37 @@ def test_the_number_is_green_when_armed_and_grey_with_its_reason_when_not(flow, 
     assert "trained on simulation" in user.reads(tile)
     assert has_colour(tile, theme.UNARMED)
     assert not has_colour(tile, theme.GREEN)
+
+
+def test_the_alert_is_not_called_armed_while_there_is_no_number(user, case):
+    assert "Pain alert armed" in user.reads()
+    case.becomes(number=Number("Probe off"))
+    assert "Pain alert suspended" in user.reads()
+    assert "Pain alert armed" not in user.reads()
+
+
+@pytest.mark.parametrize("last_s", [300, 6000], ids=["curve", "bars"])
+def test_the_trend_keeps_the_limit_and_arming_of_each_second(flow, user, case, last_s):
+    buffer = TrendBuffer()
+    for second in range(1, last_s + 1):
+        armed = second > last_s / 2
+        buffer.extend([Reading(second, 0.2, Status.OK, limit=0.72 if armed else 0.5, armed=armed)])
+    case.becomes(trend=buffer.trend(), time_s=last_s)
+    user.touches("Whole case")
+    plot = flow.window.current.pages["Monitor"].trend
+    user.sees("Limit 50 %")
+    assert "Limit 72 %" in user.reads(plot)
+    image = plot.grab().toImage()
+    pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), -1, 4).astype(int)
+    green = np.flatnonzero((pixels[..., 1] > pixels[..., 2] + 50).any(axis=0)) / image.width()
+    assert 0.45 < green.min() < 0.55 < 0.9 < green.max()
+
+
+def test_the_settings_page_shows_and_changes_the_cases_withholding_times(user, case):
+    case.becomes(withhold_s={"vasopressor": 420, "dye": 1800, "table tilt": 180})
+    user.touches("Settings", "Vasopressor: less")
+    assert "7 min" in user.reads()
+    case.change_withholding.assert_called_once_with("vasopressor", -60)
 
 
 def test_the_number_goes_when_snapshots_stop_coming(user, case):
@@ -121,7 +152,7 @@ def test_keys_do_what_buttons_do(user, case):
     user.presses("A", "P", "4", "E", "Tab", "Tab", "Tab", "Return")
     case.acknowledge.assert_called_once()
     case.pause_audio.assert_called_once()
-    case.mark.assert_called_once_with("vasopressor", withhold_s=600)
+    case.mark.assert_called_once_with("vasopressor")
     assert "At 0:40" in user.reads()
     user.presses("Esc", "F6")
     assert "Alert above" in user.reads()

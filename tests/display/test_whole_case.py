@@ -1,6 +1,7 @@
 """Whole cases, by touch alone, over real LSL."""
 
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,9 +9,14 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLineEdit
 
-from painmon.session.folder import sessions_folder
+from painmon.engine.montage import choose_montage
+from painmon.session.blinding import BLINDED, is_blinded
+from painmon.session.folder import new_session_path, sessions_folder, sessions_of
 from painmon.session.reader import Session
+from painmon.session.records import Case, Setting
+from painmon.session.writer import Writer
 from painmon_devices.simulator.faults import Lifted
+from painmon_models import model_file
 
 
 @pytest.fixture
@@ -71,9 +77,9 @@ def test_from_the_start_page_to_the_report(flow, user, bedside, passes, monkeypa
     passes(30)
     user.sees("Response found")
     user.touches("Go to the monitor")
+    passes(60)
     user.sees("Pain alert armed")
 
-    passes(60)
     user.touches("Incision")
     bedside.stimulate("noxious")
     passes(24)
@@ -159,6 +165,29 @@ def test_no_page_of_a_blinded_case_gives_the_probability_away(flow, user, bedsid
     user.sees("has ended")
     assert not re.search("Open the report|Review the case", user.reads())
     assert only_session().readings()[-1].reading.probability is not None
+
+
+@pytest.mark.parametrize(
+    ("choice", "files"), [("Resume this case", 1), ("Same patient, new session", 2)]
+)
+def test_a_used_code_is_offered_for_resuming_and_stays_blinded(flow, user, bedside, choice, files):
+    info, model = bedside.patient.info, model_file.load()
+    case = Case("P17", info, choose_montage(info.probe, model))
+    with closing(Writer.create(new_session_path("P17"), case, model)) as crashed:
+        crashed.write([Setting(0, BLINDED, True)])
+    flow.start_page()
+    user.sees("theatre-1")
+    user.types("p17")
+    user.touches("Start the case")
+    user.sees("It is blinded, and stays so")
+    user.touches(choice)
+    user.sees("BLINDED")
+    user.until(bedside.light.have_consumers)
+    if files == 1:
+        user.sees("Resuming case P17")
+    user.touches("End case", "End the case")
+    user.sees("has ended")
+    assert [is_blinded(session) for session in sessions_of("P17")] == [True] * files
 
 
 def test_closing_the_window_in_mid_case_asks_first(flow, user, bedside, passes):

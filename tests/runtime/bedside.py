@@ -57,9 +57,11 @@ class Bedside:
     ):
         self.path = folder / "case.painmon"
         if armed:
-            settings |= {"model": armed_model(folder), "case_code": "DEMO"}
+            settings |= {"model": armed_model(folder)}
         self.patient = Simulator(patient, faults=faults)
+        self.stamps_from_s = 5e4
         self.heard, self.now_s, self.offset_s = [], 0.0, 0.0
+        settings.setdefault("case_code", "DEMO")
         plan = make_plan(CaseSettings(**{"session": self.path, **settings}))
         stream = Connected(Identity("device", source_id, "here"), self.patient.info)
         self.case = join(plan, stream, self.heard.append, self.now_s)
@@ -70,7 +72,8 @@ class Bedside:
             self.now_s += 1
             chunk = self.patient.read(25)
             if len(chunk.time_s):
-                chunk = replace(chunk, time_s=chunk.time_s + self.offset_s)
+                time_s, stamp_s = chunk.time_s + self.offset_s, chunk.time_s + self.stamps_from_s
+                chunk = replace(chunk, time_s=time_s, stamp_s=stamp_s)
                 self.case.receive(Samples(chunk, self.now_s), self.now_s)
             self.case.tick(self.now_s)
         return self.case.snapshot()

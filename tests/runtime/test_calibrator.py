@@ -5,6 +5,8 @@ import numpy as np
 from painmon.runtime.calibration import Stage
 from painmon.runtime.calibrator import schedule
 from painmon.runtime.start import saved_calibrations
+from painmon.session.reader import Session
+from painmon.session.records import Setting
 from painmon_models import model_file
 from tests.runtime.bedside import PATIENT, Bedside, assert_rescores, until
 
@@ -42,6 +44,8 @@ def test_prompts_arm_the_alert_and_leave_a_model_for_this_case_only(tmp_path):
         assert not bed.run(50).model.armed
         snapshot = obey_prompts(bed)
     assert (snapshot.calibration.stage, snapshot.model.armed) == (Stage.DONE, True)
+    assert not snapshot.trend.armed[:-2].any()
+    assert [each.value for each in Session(snapshot.session).entries(Setting)] == [True, False]
     assert snapshot.calibration.result.response.mean_um[:, 0].min() < -0.2
     (path,) = saved_calibrations("p1")
     assert model_file.load(path) == snapshot.model

@@ -215,9 +215,10 @@ def test_what_cannot_be_resumed_is_refused_before_a_stream_is_sought(tmp_path):
             make_plan(CaseSettings(session=bed.path))
     for settings, words in [
         ({"case_code": "P2"}, "case code P1"),
+        ({"case_code": None}, "has ended.*add --case P1"),
         ({"channels": "S1"}, "other channels"),
         ({"out": bed.path}, "never overwritten"),
         ({"session": tmp_path}, "a folder"),
     ]:
         with pytest.raises(InputError, match=words):
-            make_plan(CaseSettings(**{"session": bed.path, **settings}))
+            make_plan(CaseSettings(**{"session": bed.path, "case_code": "P1", **settings}))

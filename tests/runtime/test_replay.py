@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -88,3 +90,16 @@ def test_a_recording_is_scored_and_its_alerts_found(tmp_path):
     assert 70 < snapshot.time_s < 95
     assert snapshot.pain_alert.active
     assert [event.label for event in snapshot.events] == ["noxious"]
+
+
+def test_earlier_readings_keep_their_limit_live_and_replayed(tmp_path):
+    path, shown = monitor(tmp_path)
+    expected = [shown[0].limit] * 114 + [0.4] * 105
+    for trend in (shown[-1].trend, Replay(path).snapshot().trend):
+        np.testing.assert_allclose(trend.limit, expected, rtol=1e-6)
+        assert trend.armed.all()
+
+
+def test_a_released_session_replays_with_the_limits_that_it_had():
+    trend = Replay(Path(__file__).parents[1] / "session" / "version_1.painmon").snapshot().trend
+    assert trend.limit[[100, 200]] == pytest.approx([0.4, 0.25])

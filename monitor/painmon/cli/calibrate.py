@@ -1,6 +1,7 @@
 """`painmon calibrate`."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -29,12 +30,10 @@ def command(
     """Personalise a model for one patient, or find that they show no response."""
     from painmon.offline.calibrate import calibrate
     from painmon.offline.calibration_files import case_of, open_runs, save_figure
-    from painmon.offline.opening import check_not_a_recording
     from painmon.session.output import check_output, writing_file
     from painmon_models.model_file import load, to_bytes
 
-    check_output(out, model, events, *files)
-    check_not_a_recording(out)
+    check_output(out, model, events, *files, makes="a model")
     figure = out.with_name(f"{out.stem}-response.png")
     check_output(figure)
     cohort_model, case = load(model), case_of(files, case)
@@ -43,6 +42,9 @@ def command(
     with writing_file(out) as model_scratch, writing_file(figure) as figure_scratch:
         model_scratch.write_bytes(to_bytes(result.model))
         save_figure(result, figure_scratch)
+    if case is None:
+        words = "With no --case, this model can score files but `live` will refuse it."
+        logging.getLogger(__name__).warning(words)
     facts = result.model.describe()
     found = facts["calibration"]
     if as_json:

@@ -23,7 +23,11 @@ def command(
     case: options.Case = None,
     session: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Record here, or resume this case. Default: your data folder."),
+        Option(
+            metavar="FILE",
+            help="Record here, or resume this case (if it has ended, with its --case). "
+            "Default: your data folder.",
+        ),
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="CSV", help="Also write the readings here, as they come.")

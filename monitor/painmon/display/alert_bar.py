@@ -62,6 +62,8 @@ def _pain(snapshot: Snapshot, now_s: float) -> Notice:
     if alert := snapshot.pain_alert:
         ago = f"Now passed. It began {clock(snapshot.time_s - alert.since_s)} ago"
         return _alerting((alert,), "" if alert.active else ago, now_s)
+    if snapshot.model.armed and snapshot.number.probability is None:
+        return Notice("Pain alert suspended", "There is no number", "bell off")
     if snapshot.model.armed:
         return Notice("Pain alert armed", f"Above {percent(snapshot.limit)} %", "bell")
     return Notice("Pain alert not armed", icon="bell off")

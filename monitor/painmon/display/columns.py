@@ -26,6 +26,9 @@ class Columns:
     gap: Flags
     """Whether most of the column has no value."""
     status: NDArray[np.uint8]
+    limit: Floats
+    armed: Flags
+    """Whether the pain alert was armed for all of the column."""
 
 
 def columns(trend: Trend, values: Floats, start_s: float, end_s: float, most: int) -> Columns:
@@ -47,6 +50,8 @@ def columns(trend: Trend, values: Floats, start_s: float, end_s: float, most: in
         np.logical_or.reduceat(trend.alert[part], starts),
         2 * missing > np.diff(edges),
         trend.status[part][starts],
+        trend.limit[part][starts],
+        np.logical_and.reduceat(trend.armed[part], starts),
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -30,13 +29,10 @@ _SHIFTS_S = {
 
 
 class EventBar(QWidget):
-    """A button for each kind of event. `withhold_s` is what the settings page last chose."""
+    """A button for each kind of event."""
 
-    def __init__(self, case: LiveCase, withhold_s: Mapping[str, float]) -> None:
+    def __init__(self, case: LiveCase) -> None:
         super().__init__()
-
-        def mark(kind: str) -> None:
-            case.mark(kind, withhold_s=withhold_s.get(kind))
 
         def note() -> None:
             # A note belongs to the moment of the touch, however long it takes to type.
@@ -50,11 +46,11 @@ class EventBar(QWidget):
 
         buttons = [
             *(
-                Button(sentence(kind), partial(mark, kind), key=str(number))
+                Button(sentence(kind), partial(case.mark, kind), key=str(number))
                 for number, kind in enumerate(ONE_TOUCH, 1)
             ),
             Button("Note\N{HORIZONTAL ELLIPSIS}", note, key="N"),
-            Button("Edit events", lambda: EventEditor(self, case, withhold_s), key="E"),
+            Button("Edit events", lambda: EventEditor(self, case), key="E"),
         ]
         self.setLayout(row(*((button, 1) for button in buttons)))
 
@@ -62,7 +58,7 @@ class EventBar(QWidget):
 class EventEditor(Sheet):
     """The marked events, newest first, and the time, kind and note of the chosen one."""
 
-    def __init__(self, origin: QWidget, case: LiveCase, withhold_s: Mapping[str, float]) -> None:
+    def __init__(self, origin: QWidget, case: LiveCase) -> None:
         events = Picker[MarkedEvent]("Events")
         when = label(role="lead")
         kind = Stepper("Kind", lambda step: self._change_kind(step), width=150)
@@ -78,7 +74,7 @@ class EventEditor(Sheet):
         form = panel(column(when, shifts, kind, withheld, with_keyboard(note), None, actions), "")
         listing = column((sized(events, 380), 1), Button("Close", lambda: self.dismiss()))
         super().__init__(origin, "Events", row(listing, (form, 1), gap=22), width=1040)
-        self._case, self._withhold_s = case, withhold_s
+        self._case, self._withhold_s = case, case.snapshot().withhold_s
         self._when, self._kind, self._withheld, self._note = when, kind, withheld, note
         marked = [event for event in reversed(case.snapshot().events) if event.editable]
         events.fill(

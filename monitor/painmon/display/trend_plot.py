@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from operator import attrgetter
 
 import numpy as np
@@ -33,6 +34,7 @@ class Stretch:
     end_s: float
     limit: float
     armed: bool
+    """These two hold from the last reading on. Each reading has its own."""
     events: tuple[MarkedEvent, ...]
     blinded: bool
     """Signal quality is then drawn in place of the probability."""
@@ -53,10 +55,13 @@ class TrendPlot(Canvas[Stretch]):
     def draw(self, painter: Painter, value: Stretch) -> None:
         painter.box(painter.area)
         plot = _Plot(painter, painter.area.adjusted(*self.margins), value, self.labelled)
+        values = value.trend.quality if value.blinded else value.trend.probability
+        most = int(plot.box.width() / _COLUMN_WIDTH)
+        cut = columns(value.trend, values, value.start_s, value.end_s, most)
         plot.axes()
-        plot.readings()
+        plot.readings(cut)
         plot.events()
-        plot.limit()
+        plot.limit(cut)
         plot.cursor()
 
 
@@ -101,19 +106,16 @@ class _Plot:
         unit = "Quality %" if shown.blinded else "%"
         painter.text(QRectF(12, box.top() - 30, 90, 18), unit, 13, theme.MUTED)
 
-    def readings(self) -> None:
-        painter, box, shown = self.painter, self.box, self.stretch
-        values = shown.trend.quality if shown.blinded else shown.trend.probability
-        most = int(box.width() / _COLUMN_WIDTH)
-        cut = columns(shown.trend, values, shown.start_s, shown.end_s, most)
-        ink = theme.BLUE if shown.blinded else theme.GREEN if shown.armed else theme.UNARMED
+    def readings(self, cut: Columns) -> None:
+        painter = self.painter
         # Smoothing areas would take most of the frame, and only lines need it.
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         self.gaps_and_alerts(cut)
-        if cut.step_s < _BARS_FROM_S:
-            self.curve(cut, ink)
-        else:
-            self.bars(cut, ink)
+        draw = self.curve if cut.step_s < _BARS_FROM_S else self.bars
+        for own, ink in ((cut.armed, theme.GREEN), (~cut.armed, theme.UNARMED)):
+            if own.any():
+                part = replace(cut, value=np.where(own, cut.value, np.nan))
+                draw(part, theme.BLUE if self.stretch.blinded else ink)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def curve(self, cut: Columns, ink: str) -> None:
@@ -121,7 +123,7 @@ class _Plot:
         x = self.xs((cut.edges_s[1:] + cut.edges_s[:-1]) / 2)
         y, low, high = self.ys(cut.value), self.ys(cut.low), self.ys(cut.high)
         painter.fill(theme.faded(ink, 0.2))
-        for first, end in runs(np.isfinite(cut.low + cut.high)):
+        for first, end in runs(np.isfinite(cut.value + cut.low + cut.high)):
             top = list(map(QPointF, x[first:end], high[first:end]))
             painter.drawPolygon(top + list(map(QPointF, x[first:end], low[first:end]))[::-1])
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -144,14 +146,21 @@ class _Plot:
             ]
         )
 
-    def limit(self) -> None:
+    def limit(self, cut: Columns) -> None:
         painter, shown = self.painter, self.stretch
-        if self.labelled and not shown.blinded:
-            (y,) = self.ys(np.array([shown.limit]))
-            painter.line(self.level(y), theme.TEXT if shown.armed else theme.FAINT, 1.2, True)
-            name = QRectF(self.box.left() + 6, y - 10, 84, 20)
-            painter.box(name, theme.CONTROL, 5)
-            painter.text(name, f"Limit {percent(shown.limit)} %", 13, theme.MUTED, CENTRE)
+        if shown.blinded or not self.labelled:
+            return
+        limit = np.append(cut.limit, np.float32(shown.limit))
+        armed = np.append(cut.armed, shown.armed)
+        edges, y = [*self.xs(cut.edges_s), self.box.right()], self.ys(limit)
+        changes = np.flatnonzero((np.diff(limit) != 0) | np.diff(armed)) + 1
+        for first, end in pairwise([0, *changes.tolist(), len(limit)]):
+            level = QLineF(edges[first], y[first], edges[end], y[first])
+            painter.line(level, theme.TEXT if armed[first] else theme.FAINT, 1.2, True)
+            name = QRectF(level.x1() + 6, level.y1() - 10, 84, 20)
+            if name.right() < level.x2():
+                painter.box(name, theme.CONTROL, 5)
+                painter.text(name, f"Limit {percent(limit[first])} %", 13, theme.MUTED, CENTRE)
 
     def gaps_and_alerts(self, cut: Columns) -> None:
         painter, box, edges = self.painter, self.box, self.xs(cut.edges_s)

@@ -14,13 +14,13 @@ def stage_for(model: Model, montage: Montage, recall_noise: bool = True) -> Feat
     if calibration is None or calibration.noise is None:
         return feature_stage(model.recipe, montage)
     stage = BedsideFeatures(model.recipe, montage, calibration.response)
-    if recall_noise and _same_inputs(own_montage(model), montage):
+    if recall_noise and same_inputs(own_montage(model), montage):
         stage.start_from(calibration.noise.covariance, calibration.noise.seconds)
     return stage
 
 
-def _same_inputs(a: Montage, b: Montage) -> bool:
-    """Whether noise learnt on one holds for the other, however their optodes are numbered."""
+def same_inputs(a: Montage, b: Montage) -> bool:
+    """Whether what was learnt on one holds for the other, however their optodes are numbered."""
     places = match_probe(a.monitored, b.monitored)
     return (
         places is not None

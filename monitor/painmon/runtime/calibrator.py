@@ -155,6 +155,5 @@ def save_beside(session: Path, model: Model) -> Path:
     paths = (session.with_name(f"{session.stem}-calibration-{n}.painmodel") for n in count(1))
     path = next(path for path in paths if not path.exists())
     with writing_file(path) as scratch:
-        scratch.touch(mode=0o600)
         scratch.write_bytes(model_file.to_bytes(model))
     return path

@@ -5,25 +5,34 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from painmon.engine.controls import NewBaseline, SetLimit, UseModel, Withhold
 from painmon.engine.reading import Reading
-from painmon.engine.withholding import usual_withhold_s
+from painmon.engine.withholding import WITHHOLD_S
 from painmon.runtime.alerts import AUDIO_PAUSE_S, AlertBoard, AlertKind
 from painmon.runtime.calibrator import RECOVERY_S, Calibrator, save_beside
 from painmon.runtime.marks import EventList, MarkedEvent
 from painmon.runtime.outputs import CsvFile, Publisher
 from painmon.runtime.readout import Number
-from painmon.runtime.settings import BLINDED, Plan
+from painmon.runtime.settings import Plan, resuming_words
 from painmon.runtime.snapshot import STALE_S, Phase, Snapshot
 from painmon.runtime.stepper import Stepper
 from painmon.runtime.watch import ReadingWatch
+from painmon.session.blinding import BLINDED
 from painmon.session.reader import Session
 from painmon.session.recorder import Recorder, State
-from painmon.session.records import AlertChange, Mark, Notice, Setting
+from painmon.session.records import AlertChange, Notice, Setting
+from painmon.session.summary import CALIBRATING
+from painmon_devices.labels import confound
 from painmon_devices.lsl import items
 from painmon_devices.recording import Event
 
 _FIRST_SAMPLE_S = 3.0
+_RESUMING_SHOWN_S = 60.0
+_DOUBTFUL_GAP_S = 60.0
+"""Clocks that differ by less are within the guesswork of the withholding times themselves."""
+_WITHHOLD_SETTINGS = {kind: f"seconds withheld after {kind}" for kind in WITHHOLD_S}
 _STRANGERS = {
     items.NoticeKind.DIFFERENT_DEVICE: "Not joined. Reconnect this case's device, or end the case",
     items.NoticeKind.AMBIGUOUS: "Several senders could be this case's. Stop all but one",
@@ -50,7 +59,14 @@ class Case:
         self._plan, self._csv, self._listen = plan, csv, listen
         self._stored = session.case
         self._publisher = Publisher(session.case) if plan.settings.publish else None
-        self._events = EventList(session.entries(Mark), session.entries(Event))
+        self._events = EventList.of(session)
+        chosen = {setting.name: setting.value for setting in session.entries(Setting)}
+        self._withhold_s = {
+            kind: float(chosen.get(name, WITHHOLD_S[kind]))
+            for kind, name in _WITHHOLD_SETTINGS.items()
+        }
+        self._resuming = resuming_words(plan.stored) if plan.stored else ""
+        self._began_s = now_s
         self._board = AlertBoard(self._tell, latch=plan.settings.attended)
         self._board.restore(session.entries(AlertChange))
         self._calibrator: Calibrator | None = None
@@ -72,6 +88,8 @@ class Case:
             self._stepper.apply(UseModel(plan.model))
         if plan.blinded:
             self._set(BLINDED, True)
+        if chosen.get(CALIBRATING):
+            self._set(CALIBRATING, False)
 
     @property
     def time_s(self) -> float:
@@ -94,7 +112,7 @@ class Case:
                 self._take(item)
             case Event():
                 self.recorder.add(item)
-                self._withhold(self._events.add_marker(item))
+                self._withhold(self._events.add_marker(item, self._withhold_s))
             case items.Notice(items.NoticeKind.GAP, time_s, message):
                 self._listen(Notice(time_s, item.kind, message))  # The session logs gaps itself.
             case items.Notice(kind, time_s, message):
@@ -142,6 +160,7 @@ class Case:
             number = Number(AlertKind.NO_DATA.text)
         elif self._is_stale:
             number = Number("Catching up")
+        is_new = self._now_s - self._began_s < _RESUMING_SHOWN_S
         return Snapshot(
             made_at_s=self._now_s,
             phase=Phase.RUNNING,
@@ -163,6 +182,8 @@ class Case:
             latency_s=self._latency_s or 0.0,
             calibration=self._calibrator.state if self._calibrator else None,
             session=self.recorder.path,
+            withhold_s=self._withhold_s,
+            caption=self._resuming if is_new and self._plan.settings.attended else "",
         )
 
     def halt(self, error: Exception) -> None:
@@ -182,7 +203,7 @@ class Case:
         """End the case, and tell whether all of it was saved. After a fault it stays resumable."""
         self._listen = lambda _: None  # Its alerts end with it, but have not been put right.
         self._board.clear(self.time_s)
-        saved = self.recorder.close(ended=not self.fault)
+        saved = self.recorder.close(ended=not self.fault, attended=self._plan.settings.attended)
         self._publisher = None
         if self._csv:
             self._csv.close()
@@ -193,6 +214,10 @@ class Case:
 
     def set_limit(self, limit: float) -> None:
         self._stepper.apply(SetLimit(min(max(limit, 0.01), 0.99)))
+
+    def change_withholding(self, kind: str, by_s: float) -> None:
+        self._withhold_s = self._withhold_s | {kind: max(self._withhold_s[kind] + by_s, 0.0)}
+        self._set(_WITHHOLD_SETTINGS[kind], self._withhold_s[kind])
 
     def acknowledge(self) -> None:
         self._board.acknowledge(self.time_s)
@@ -207,7 +232,8 @@ class Case:
     def mark(
         self, label: str, note: str = "", ago_s: float = 0.0, withhold_s: float | None = None
     ) -> None:
-        withhold_s = usual_withhold_s(label) if withhold_s is None else withhold_s
+        if withhold_s is None:
+            withhold_s = self._withhold_s.get(confound(label), 0.0)
         time_s = self.time_s - ago_s
         self._enter(MarkedEvent(self._events.next_key, time_s, label, note, withhold_s))
 
@@ -230,6 +256,7 @@ class Case:
             max(self._stepper.baseline_from_s, *ends_s, 0.0),
             lambda label, onset_s: self.mark(label, ago_s=self.time_s - onset_s),
         )
+        self._set(CALIBRATING, not self._calibrator.is_over)
 
     def finish_calibration(self) -> None:
         if self._calibrator:
@@ -237,9 +264,11 @@ class Case:
 
     def cancel_calibration(self) -> None:
         self._calibrator = None
+        self._set(CALIBRATING, False)
 
     def _take(self, samples: items.Samples) -> None:
         chunk, stepper = samples.chunk, self._stepper
+        self._doubt_gap(samples)
         self.recorder.add(chunk)
         self._arrived_s, self._heard, self._stranger = samples.arrived_s, True, ""
         self._latency_s = None
@@ -249,6 +278,34 @@ class Case:
             stepper.time_s = float(chunk.time_s[-1])
         except Exception as error:
             self.halt(error)
+
+    def _doubt_gap(self, samples: items.Samples) -> None:
+        """Let a gap use up withholding only as far as a second clock bears it out.
+
+        The sender's clock times a gap in mid-case, and the wall clock the one before a resumption.
+        Either may have been set forward.
+        """
+        chunk = samples.chunk
+        step_s = np.diff(chunk.time_s, prepend=self._stepper.time_s)
+        gap_s, stop_s = float(step_s.max()), float(chunk.time_s[step_s.argmax()])
+        if self._heard:  # A replay's gaps are true, and pass faster than they did.
+            sure_s = gap_s if self._stored.info.replayed else samples.arrived_s - self._arrived_s
+        else:
+            sure_s = 0 if chunk.stamp_s is None else chunk.stamp_s[0] - self._stepper.stored_stamp_s
+        doubtful_s = gap_s - float(np.fmax(sure_s, 0))
+        if doubtful_s < _DOUBTFUL_GAP_S:
+            return
+        for event in self._events.events:
+            is_earlier = event.time_s < stop_s - _DOUBTFUL_GAP_S / 2
+            if is_earlier and event.withhold_s > max(stop_s - gap_s - event.time_s, 0):
+                longer = replace(event, withhold_s=event.withhold_s + doubtful_s)
+                if event.editable:
+                    self._enter(longer)
+                else:
+                    self._events.put(longer)
+                    self._withhold(longer)
+                text = f"A clock may have jumped by {doubtful_s:.0f} s, so withholding goes on."
+                self._tell(Notice(stop_s - gap_s, items.NoticeKind.CLOCK_STEP, text))
 
     def _show(self, readings: Sequence[Reading]) -> None:
         for output in (self._csv, self._publisher):
@@ -261,7 +318,7 @@ class Case:
         self.recorder.add(entry)
         self._listen(entry)
 
-    def _set(self, name: str, value: bool) -> None:
+    def _set(self, name: str, value: bool | float) -> None:
         self.recorder.add(Setting(self.time_s, name, value))
 
     def _enter(self, event: MarkedEvent, removed: bool = False) -> None:
@@ -281,6 +338,7 @@ class Case:
     def _calibrate(self, calibrator: Calibrator) -> None:
         calibrator.step(self.time_s, self._events.events)
         if calibrator.is_over:
+            self._set(CALIBRATING, False)
             self._tell(Notice(self.time_s, "calibration", calibrator.state.message))
         if result := calibrator.state.result:
             self._stepper.apply(UseModel(result.model))

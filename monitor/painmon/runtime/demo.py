@@ -13,6 +13,7 @@ from painmon.runtime.case import Case, Listener
 from painmon.runtime.live import LiveCase
 from painmon.runtime.settings import CaseSettings
 from painmon.runtime.snapshot import Snapshot
+from painmon.session.output import writing_file
 from painmon_devices.lsl.player import Player
 from painmon_models import model_file
 
@@ -27,7 +28,8 @@ class Demo(LiveCase):
         scratch = tempfile.TemporaryDirectory(prefix="painmon-demo-", ignore_cleanup_errors=True)
         atexit.register(scratch.cleanup)
         model, session = Path(scratch.name, "demo.painmodel"), Path(scratch.name, "demo.painmon")
-        model.write_bytes(model_file.to_bytes(demo_script.calibrated_model()))
+        with writing_file(model) as unfinished:
+            unfinished.write_bytes(model_file.to_bytes(demo_script.calibrated_model()))
         self._scenes = demo_script.scenes()
         self._next, self._caption = next(self._scenes), ""
         name, patient = f"painmon-demo-{secrets.token_hex(3)}", demo_script.theatre()

@@ -14,15 +14,16 @@ from painmon.offline.opening import open_with_montage
 from painmon.offline.rescoring import montage_to_score, score_file
 from painmon.runtime.alerts import Alert, AlertBoard, AlertKind
 from painmon.runtime.marks import EventList, MarkedEvent
-from painmon.runtime.readout import Number, blind, number_of
+from painmon.runtime.readout import Number, number_of
 from painmon.runtime.trend import TrendBuffer
 from painmon.runtime.watch import ReadingWatch
+from painmon.session.blinding import blind, is_blinded
 from painmon.session.output import is_session
 from painmon.session.reader import Session
-from painmon.session.records import Action, AlertChange, Mark
+from painmon.session.records import Action, AlertChange
 from painmon_devices.probe import Montage
 from painmon_devices.profiles import load_profile
-from painmon_devices.recording import Event, Recording
+from painmon_devices.recording import Recording
 from painmon_models.model import Model
 from painmon_models.model_file import load
 
@@ -77,14 +78,20 @@ def in_force(steps: Sequence[tuple[float, T]], time_s: float) -> T:
 
 
 def read_history(
-    path: Path, model: Path | None, device: str | None, channels: str | None, events: Path | None
+    path: Path,
+    model: Path | None,
+    device: str | None,
+    channels: str | None,
+    events: Path | None,
+    unblind: bool = False,
 ) -> History:
     """Read a session, and rescore it if a model or channels are named; or score a recording."""
     chosen, profile = load(model), load_profile(device)
     recording, monitored = open_with_montage(path, profile, events)
+    blinded = not unblind and is_blinded(path)
     if is_session(path):
         session = Session(path)
-        history = _of_session(session, recording, bool(events))
+        history = _of_session(session, recording, bool(events), blinded)
         if not (model or channels):
             return history
         track = Track(score_file(path, model, device, channels)[0], history.blinded)
@@ -94,19 +101,18 @@ def read_history(
     changes: list[AlertChange] = []
     watch = ReadingWatch(AlertBoard(changes.append, latch=False))
     for reading in readings:
-        watch.see(reading)
+        watch.see(blind(reading) if blinded else reading)
     return History(
-        *("", recording, montage, Track(readings), EventList((), recording.events).events),
-        *([(0.0, chosen)], [(0.0, chosen.threshold)], *_alerts(changes)),
+        *("", recording, montage, Track(readings, blinded), EventList(recording.events).events),
+        *([(0.0, chosen)], [(0.0, chosen.threshold)], *_alerts(changes), blinded),
     )
 
 
-def _of_session(session: Session, recording: Recording, events_replaced: bool) -> History:
+def _of_session(
+    session: Session, recording: Recording, events_replaced: bool, blinded: bool
+) -> History:
     shown = session.readings()
-    blinded = any(each.blinded for each in shown)
-    events = EventList(session.entries(Mark), session.entries(Event))
-    if events_replaced:
-        events = EventList((), recording.events)
+    events = EventList(recording.events) if events_replaced else EventList.of(session)
     models = [(0.0, session.models[0])]
     for sample, control in session.controls():
         if isinstance(control, UseModel):

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from painmon.engine.montage import choose_montage
 from painmon.runtime.case import Case, Listener
 from painmon.runtime.outputs import CsvFile
-from painmon.runtime.settings import Plan
+from painmon.runtime.settings import Plan, check_channels
 from painmon.session import records
 from painmon.session.folder import new_session_path
 from painmon.session.recorder import Recorder
@@ -38,6 +38,7 @@ def join(plan: Plan, stream: Connected, listen: Listener, now_s: float) -> Case:
     else:
         with limits.blaming(f"Stream {stream.identity.name!r}"):
             montage = choose_montage(stream.info.probe, plan.model, settings.channels, plan.profile)
+            check_channels(plan.model, montage)
         case = records.Case(plan.case_code, stream.info, montage, asdict(stream.identity))
         writer = Writer.create(settings.session or new_session_path(case.code), case, plan.model)
     with ExitStack() as undo:

@@ -68,6 +68,11 @@ class LiveCase:
         return self._case.fault if self._case else None
 
     @property
+    def moved(self) -> str:
+        """Why the case had to be saved in another file, and where, if it had to."""
+        return self._case.recorder.moved if self._case else ""
+
+    @property
     def alive(self) -> bool:
         """Whether samples can still reach the session file."""
         return self._thread.is_alive() and self._acquisition.alive
@@ -83,6 +88,10 @@ class LiveCase:
     def set_limit(self, limit: float) -> None:
         """Alert above this probability."""
         self._commands.put(lambda case: case.set_limit(limit))
+
+    def change_withholding(self, kind: str, by_s: float) -> None:
+        """Change how long later marks and markers of this kind withhold the number."""
+        self._commands.put(lambda case: case.change_withholding(kind, by_s))
 
     def acknowledge(self) -> None:
         """Silence the alerts that are showing."""
@@ -103,7 +112,7 @@ class LiveCase:
     def mark(
         self, label: str, note: str = "", ago_s: float = 0.0, withhold_s: float | None = None
     ) -> None:
-        """Mark an event. By default it withholds the number for its label's usual time."""
+        """Mark an event. By default it withholds the number for this case's time for it."""
         self._commands.put(lambda case: case.mark(label, note, ago_s, withhold_s))
 
     def correct(self, event: MarkedEvent) -> None:
@@ -199,6 +208,8 @@ class LiveCase:
         return case.snapshot()
 
     def _end(self) -> None:
+        if self._case:
+            self._snapshot = replace(self._snapshot, session=self._case.recorder.path)
         self._snapshot = replace(
             self._snapshot, phase=Phase.ENDED, number=Number("Case ended"), alerts=(), signals=None
         )

@@ -26,11 +26,6 @@ class Number:
     pulse_bpm: float | None = None
 
 
-def blind(reading: Reading) -> Reading:
-    """A reading with only what a blinded case may show: its status, quality and pulse."""
-    return reading._replace(probability=None, low=None, high=None, alert=False)
-
-
 def number_of(reading: Reading | None, trend: Trend) -> Number:
     """What to show for a reading of `trend`, or before the first."""
     if reading is None:

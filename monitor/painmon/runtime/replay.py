@@ -29,10 +29,11 @@ class Replay:
         channels: str | None = None,
         events: Path | None = None,
         clock: Callable[[], float] = time.monotonic,
+        unblind: bool = False,
     ) -> None:
         warm_up()
         self._name, self._clock = path.name, clock
-        self._history = history = read_history(path, model, device, channels, events)
+        self._history = history = read_history(path, model, device, channels, events, unblind)
         self._duration_s = history.recording.duration_s
         self._stops_s = sorted([*history.alert_times_s, *(e.time_s for e in history.events)])
         self._from_s, self._speed = 0.0, 1.0

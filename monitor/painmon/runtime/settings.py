@@ -8,19 +8,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from painmon.engine.montage import choose_montage
-from painmon.session.folder import check_case_code, new_case_code
-from painmon.session.output import check_output
+from painmon.engine.montage import choose_montage, own_montage
+from painmon.engine.stages import same_inputs
+from painmon.runtime.outputs import check_csv
+from painmon.session.blinding import is_blinded
+from painmon.session.folder import check_case_code, new_case_code, sessions_of
+from painmon.session.output import check_output, make_folder
 from painmon.session.reader import Session
-from painmon.session.records import Setting
 from painmon.session.writer import check_same_case
 from painmon_devices.errors import InputError
+from painmon_devices.probe import Montage
 from painmon_devices.profiles import Profile, load_profile
 from painmon_models import model_file
 from painmon_models.model import Model
-
-BLINDED = "blinded"
-"""The name under which a session records that it is blinded."""
 
 _log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class CaseSettings:
     device: str | None = None
     channels: str | None = None
     session: Path | None = None
-    """Where to record. If the file exists, its case is resumed."""
+    """Where to record. If the file exists, its case is resumed: once ended, only by its code."""
     out: Path | None = None
     publish: bool = False
     blinded: bool = False
@@ -67,15 +67,40 @@ def make_plan(settings: CaseSettings) -> Plan:
     code = settings.case_code or (stored.case.code if stored else new_case_code())
     model = stored.models[-1] if stored and not settings.model else model_file.load(settings.model)
     if stored:
-        _check_resumable(stored, code, model, settings.channels, profile)
-    if settings.model:
-        _check_owner(model, code, settings.model)
+        _check_resumable(stored, settings, model, profile)
+    _check_owner(model, code, settings.model or f"The model in {settings.session}")
     if settings.out:
-        _check_out(settings.out, settings)
+        _check_out(settings.out, settings, stored)
+    earlier = [stored] if stored else sessions_of(code)
+    if stored:
+        _log.warning("%s, in %s.", resuming_words(stored), stored.path)
+    elif earlier:
+        words = "Case %s was recorded before, and this is another session of it. To resume the last"
+        _log.warning(f"{words}, give --session %s", code, earlier[0].path)
     # Forgetting --blinded after a crash must not unblind a trial.
-    earlier = stored.entries(Setting) if stored else []
-    blinded = settings.blinded or any(setting.name == BLINDED for setting in earlier)
+    blinded = settings.blinded or any(map(is_blinded, earlier))
     return Plan(settings, code, model, profile, blinded, stored)
+
+
+def last_seen(session: Session) -> str:
+    """How and when a session stopped, such as `ended 02 Jan, 14:05`."""
+    how = "ended" if session.tally.ended else "stopped"
+    return f"{how} {session.tally.saved_at.astimezone():%d %b, %H:%M}"
+
+
+def resuming_words(session: Session) -> str:
+    """What a user is told, so that another patient is not taken for this one."""
+    return f"Resuming case {session.case.code}, which {last_seen(session)}"
+
+
+def check_channels(model: Model, montage: Montage) -> None:
+    """Refuse to monitor channels that a model's calibration says nothing about."""
+    if model.calibration and not same_inputs(own := own_montage(model), montage):
+        raise InputError(
+            "The model was calibrated on other channels, positions or wavelengths than these "
+            f"(its own: {' '.join(pair.name for pair in own.pairs)}). Monitor with the probe and "
+            "channels of the calibration, or leave out --model and calibrate again."
+        )
 
 
 def _stored(path: Path | None) -> Session | None:
@@ -84,20 +109,27 @@ def _stored(path: Path | None) -> Session | None:
     return Session(path)
 
 
-def _check_out(out: Path, settings: CaseSettings) -> None:
+def _check_out(out: Path, settings: CaseSettings, stored: Session | None) -> None:
     check_output(out, settings.model)
     if settings.session and settings.session.resolve() == out.resolve():
         raise InputError(f"{out} cannot be both --session and --out. Rename one.")
-    out.parent.mkdir(parents=True, exist_ok=True)
+    check_csv(out, stored)
+    make_folder(out.parent)
     if not os.access(out if out.exists() else out.parent, os.W_OK):
         raise InputError(f"{out} cannot be written: you may not write there. Choose another place.")
 
 
 def _check_resumable(
-    stored: Session, code: str, model: Model, channels: str | None, profile: Profile | None
+    stored: Session, settings: CaseSettings, model: Model, profile: Profile | None
 ) -> None:
-    check_same_case(stored, stored.info, code)
-    montage = stored.case.montage
+    check_same_case(stored, stored.info, settings.case_code)
+    if stored.tally.ended and not settings.case_code:
+        raise InputError(
+            f"{stored.path} holds case {stored.case.code}, which has ended. For a new patient, "
+            f"name a new session file. To resume the same one, add --case {stored.case.code}."
+        )
+    montage, channels = stored.case.montage, settings.channels
+    check_channels(model, montage)
     if channels and choose_montage(montage.probe, model, channels, profile).used != montage.used:
         raise InputError(
             f"{stored.path} cannot be resumed: it was recorded with other channels. "
@@ -105,14 +137,17 @@ def _check_resumable(
         )
 
 
-def _check_owner(model: Model, code: str, path: Path) -> None:
+def _check_owner(model: Model, code: str, name: Path | str) -> None:
     if model.calibration is None:
         return
     owner = model.calibration.case_code
     if owner is None:
-        _log.warning("%s was calibrated with no case code: be sure it is this patient's.", path)
-    elif owner.casefold() != code.casefold():
         raise InputError(
-            f"{path} was calibrated under the case code {owner}, which is not this case's. "
+            f"{name} was calibrated with no case code, so it could be any patient's. Run "
+            "`painmon calibrate` again with --case CODE, and monitor with that --case and --model."
+        )
+    if owner.casefold() != code.casefold():
+        raise InputError(
+            f"{name} was calibrated under the case code {owner}, which is not this case's. "
             f"Calibrate this patient or, if it is the same one, use that code (--case {owner})."
         )

@@ -6,11 +6,13 @@ A snapshot never changes, and in a blinded case it holds no probability at all. 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
+from painmon.engine.withholding import WITHHOLD_S
 from painmon.runtime.alerts import Alert, AlertKind, Priority
 from painmon.runtime.calibration import CalibrationState
 from painmon.runtime.marks import MarkedEvent
@@ -82,7 +84,9 @@ class Snapshot:
     playback: Playback | None = None
     session: Path | None = None
     caption: str = ""
-    """What the demo's script is doing."""
+    """What the demo's script is doing, or that the case has just been resumed."""
+    withhold_s: Mapping[str, float] = field(default_factory=WITHHOLD_S.copy)
+    """For how long the next event of each kind will withhold the number."""
 
     @property
     def pain_alert(self) -> Alert | None:

@@ -1,5 +1,6 @@
 """Samples through the engine and into the record, the trend and the outputs."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -10,10 +11,11 @@ from painmon.engine.controls import Control
 from painmon.engine.engine import Engine
 from painmon.engine.reading import Reading
 from painmon.runtime.optodes import advice
-from painmon.runtime.readout import blind, number_of
+from painmon.runtime.readout import number_of
 from painmon.runtime.signals import Signals, SignalWindow
 from painmon.runtime.trend import TrendBuffer
 from painmon.runtime.watch import ReadingWatch
+from painmon.session.blinding import blind
 from painmon.session.reader import Session
 from painmon.session.recorder import Recorder
 from painmon.session.records import Shown
@@ -47,6 +49,8 @@ class Stepper:
         self.number = number_of(None, self.trend)
         self._opened_s = self.time_s = session.duration_s
         """The time of the latest sample."""
+        self.stored_stamp_s = math.nan
+        """The sender's stamp on the last sample before the case was resumed."""
 
     @property
     def baseline_from_s(self) -> float:
@@ -57,6 +61,7 @@ class Stepper:
         """Bring the engine to where a stored case stopped, and return the readings so far."""
         controls, readings = session.controls()[::-1], []
         for chunk in session.chunks():
+            self.stored_stamp_s = math.nan if chunk.stamp_s is None else chunk.stamp_s[-1]
             while controls and (ahead := controls[-1].sample - self.engine.samples_seen) < len(
                 chunk.time_s
             ):

@@ -18,6 +18,7 @@ from painmon.runtime.live import LiveCase
 from painmon.runtime.snapshot import STALE_S, Phase, Snapshot
 from painmon.session.records import Action, AlertChange, Notice
 from painmon_devices.errors import InputError
+from painmon_devices.labels import printable
 
 _POLL_S = 0.1
 
@@ -55,7 +56,7 @@ def run_in_terminal(begin: Callable[[Listener], LiveCase], duration_s: float | N
             "No stream came in time, so nothing was recorded. Start the device's sender; "
             "`painmon streams` lists what can be seen."
         )
-    return 1 if case.fault else 0
+    return 1 if case.fault or case.moved else 0
 
 
 class _Printer:
@@ -80,7 +81,7 @@ class _Printer:
             if isinstance(entry, Reading):
                 lines.append(table.row(entry))
             else:
-                _log.warning("%.0f s: %s", entry.time_s, _words(entry))
+                _log.warning("%.0f s: %s", entry.time_s, printable(_words(entry)))
         self._print(lines)
         stale = snapshot.phase is Phase.RUNNING and time.monotonic() - snapshot.made_at_s >= STALE_S
         if stale and not self._stale:

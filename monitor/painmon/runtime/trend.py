@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,10 @@ STATUSES = tuple(Status)
 """What the codes in `Trend.status` stand for."""
 
 _CODES = {status: code for code, status in enumerate(STATUSES)}
+_NUMBERS = ("probability", "low", "high", "quality", "pulse_bpm", "limit")
+_numbers = attrgetter(*_NUMBERS)
 _ROW = np.dtype(
-    [(name, "f4") for name in ("probability", "low", "high", "quality", "pulse_bpm")]
-    + [("status", "u1"), ("alert", "?")],
+    [(name, "f4") for name in _NUMBERS] + [("status", "u1"), ("alert", "?"), ("armed", "?")],
     align=True,
 )
 
@@ -30,8 +32,10 @@ class Trend:
     high: NDArray[np.float32]
     quality: NDArray[np.float32]
     pulse_bpm: NDArray[np.float32]
+    limit: NDArray[np.float32]
     status: NDArray[np.uint8]
     alert: NDArray[np.bool_]
+    armed: NDArray[np.bool_]
 
     def __len__(self) -> int:
         return len(self.status)
@@ -60,8 +64,7 @@ class TrendBuffer:
             self._rows[: len(kept)] = kept
             self._count = len(kept)
         self._rows[self._count : self._count + len(readings)] = [
-            (r.probability, r.low, r.high, r.quality, r.pulse_bpm, _CODES[r.status], r.alert)
-            for r in readings
+            (*_numbers(r), _CODES[r.status], r.alert, r.armed) for r in readings
         ]
         self._count += len(readings)
         self._first_s = int(readings[-1].time_s) - self._count + 1

@@ -1,6 +1,7 @@
 """Where sessions go by default, and the case codes that name them."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -8,6 +9,7 @@ from secrets import token_hex
 
 from platformdirs import user_data_path
 
+from painmon.session.output import make_folder
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 
@@ -38,19 +40,33 @@ def new_session_path(code: str) -> Path:
     """Return an unused name for this case in the default folder, which only its user can open."""
     check_case_code(code)
     folder = sessions_folder()
-    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.mkdir(mode=0o700, exist_ok=True)
+    make_folder(folder)
     # The prefix keeps a code such as NUL or COM1 from naming a device on Windows.
     paths = (folder / f"case-{code}-{number}{SUFFIX}" for number in count(1))
     return next(path for path in paths if not path.exists())
 
 
+def files_of(code: str, suffix: str) -> list[Path]:
+    """Return the default folder's files that are named after this code, or a longer one."""
+    start = f"case-{code}-".casefold()
+    return [p for p in sessions_folder().glob(f"*{suffix}") if p.name.casefold().startswith(start)]
+
+
+def sessions_of(code: str) -> list[Session]:
+    """Return the default folder's sessions with this case code, latest first."""
+    sessions = _latest_first(files_of(code, SUFFIX))
+    return [session for session in sessions if session.case.code.casefold() == code.casefold()]
+
+
 def interrupted_sessions() -> list[Session]:
     """Return the default folder's cases that were never ended and are not open, latest first."""
+    sessions = _latest_first(sessions_folder().glob(f"*{SUFFIX}"))
+    return [session for session in sessions if not (session.tally.ended or session.in_use)]
+
+
+def _latest_first(paths: Iterable[Path]) -> list[Session]:
     sessions = []
-    for path in sessions_folder().glob(f"*{SUFFIX}"):
+    for path in paths:
         with suppress(InputError):
-            session = Session(path)
-            if not (session.tally.ended or session.in_use):
-                sessions.append(session)
+            sessions.append(Session(path))
     return sorted(sessions, key=lambda session: session.tally.saved_at, reverse=True)

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 from painmon.display.kit.controls import Button, Part, Stepper, column, label, panel, row, sized
 from painmon.display.kit.words import percent, sentence
 from painmon.display.window import toggle_full_screen
+from painmon.engine.withholding import WITHHOLD_S
 from painmon.runtime.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -30,11 +31,9 @@ _KEYS = {
 
 
 class SettingsPage(QWidget):
-    """Changes last for this case only. `withhold_s` is changed in place, for later events."""
+    """Changes last for this case only."""
 
-    def __init__(
-        self, case: LiveCase, withhold_s: dict[str, float], test_sound: Callable[[], object]
-    ) -> None:
+    def __init__(self, case: LiveCase, test_sound: Callable[[], object]) -> None:
         super().__init__()
 
         def move_limit(step: int) -> None:
@@ -44,16 +43,15 @@ class SettingsPage(QWidget):
                 case.set_limit(to / 100)
 
         def move_time(kind: str, step: int) -> None:
-            withhold_s[kind] = max(withhold_s[kind] + 60 * step, 0)
+            case.change_withholding(kind, 60 * step)
 
         def section(title: str, *parts: Part) -> QFrame:
             return panel(column(label(title, "heading"), *parts, None, margin=16, gap=10))
 
-        self._withhold_s = withhold_s
         self._limit = Stepper("Alert above", move_limit)
-        self._times = {k: Stepper(sentence(k), partial(move_time, k)) for k in withhold_s}
+        self._times = {k: Stepper(sentence(k), partial(move_time, k)) for k in WITHHOLD_S}
         self._arming, self._model = label(role="muted"), label()
-        later = "For events marked from now on. Use Edit events to change one already marked."
+        later = "For events and markers from now on. Use Edit events to change one already marked."
         left = column(
             (section("PAIN ALERT", self._limit, self._arming), 2),
             (section("WITHHOLD THE NUMBER AFTER", *self._times.values(), label(later, "muted")), 3),
@@ -77,7 +75,7 @@ class SettingsPage(QWidget):
             "A lower limit gives more false alerts."
         )
         for kind, stepper in self._times.items():
-            stepper.value.setText(f"{self._withhold_s[kind] / 60:.0f} min")
+            stepper.value.setText(f"{snapshot.withhold_s[kind] / 60:.0f} min")
         self._model.setText(
             f"Recipe: {model.recipe.name}\nTrained on: {card.trained_on}\n"
             f"{'Armed' if model.armed else 'Not armed'}. {model.arming_reason}."

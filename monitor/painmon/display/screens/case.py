@@ -27,7 +27,6 @@ from painmon.display.rail import RailButton
 from painmon.display.sound import Speaker
 from painmon.display.transport import Transport
 from painmon.display.window import Screen
-from painmon.engine.withholding import WITHHOLD_S
 from painmon.runtime.alerts import Priority
 from painmon.runtime.snapshot import Snapshot, SnapshotSource
 
@@ -121,14 +120,13 @@ class LiveScreen(CaseScreen):
             words = "Monitoring and recording will stop."
             ask(self.stage, "End this case?", words, "End the case", end)
 
-        withhold_s = dict(WITHHOLD_S)
         pages: dict[str, Page] = {
             "Probe": ProbePage(offer_baseline),
             "Baseline": BaselinePage(offer_baseline, self.go),
             "Calibrate": CalibratePage(case, self.go),
-            "Monitor": MonitorPage(EventBar(case, withhold_s)),
+            "Monitor": MonitorPage(EventBar(case)),
             "Signals": SignalsPage(),
-            "Settings": SettingsPage(case, withhold_s, lambda: self._speaker.play(Priority.MEDIUM)),
+            "Settings": SettingsPage(case, lambda: self._speaker.play(Priority.MEDIUM)),
         }
         super().__init__(
             case, AlertBar(case), pages, RailButton("End case", "end", confirm_end, "F7")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,15 +14,17 @@ from painmon.display.kit.controls import Button, Choice, Picker, column, label, 
 from painmon.display.kit.files import FileChooser
 from painmon.display.kit.keyboard import text_field, with_keyboard
 from painmon.display.kit.sheet import Sheet, tell
-from painmon.display.kit.words import DOT
+from painmon.display.kit.words import DOT, sentence
 from painmon.display.window import Screen, toggle_full_screen
-from painmon.runtime.settings import CaseSettings
+from painmon.runtime.settings import CaseSettings, last_seen
 from painmon.runtime.start import saved_calibrations
+from painmon.session.blinding import is_blinded
 from painmon.session.folder import (
     check_case_code,
     interrupted_sessions,
     new_case_code,
     sessions_folder,
+    sessions_of,
 )
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
@@ -65,7 +68,7 @@ class StartScreen(Screen):
         self._blinded = Choice({"Show the number": False, "Blinded": True}, tried.blinded)
         self._start = Button("Start the case", self._start_case, "primary")
         self._interrupted = Picker[Session]("Interrupted cases")
-        self._resume = Button("Resume the case", self._resume_case)
+        self._resume = Button("Resume the case", lambda: self._resume_case(self._interrupted.value))
         self._resume.setEnabled(False)
         browse = Button("Another model\N{HORIZONTAL ELLIPSIS}", self._browse_models)
         probe = Button("Probe\N{HORIZONTAL ELLIPSIS}", self._ask_probe)
@@ -190,12 +193,36 @@ class StartScreen(Screen):
             channels=channels,
             blinded=self._blinded.value,
         )
-        self._flow.open_case(partial(_live, settings), settings)
+        begin = partial(self._flow.open_case, partial(_live, settings), settings)
+        if earlier := sessions_of(code):
+            self._offer_resuming(earlier[0], begin)
+        else:
+            begin()
 
-    def _resume_case(self) -> None:
-        if session := self._interrupted.value:
+    def _offer_resuming(self, session: Session, begin_another: Callable[[], object]) -> None:
+        words = (
+            f"It {last_seen(session)}. If this is the same patient, resume it. "
+            "For another patient, cancel and give another code."
+        )
+        if is_blinded(session):
+            words += " It is blinded, and stays so."
+        cancel = Button("Cancel", lambda: sheet.dismiss())
+        resume = partial(self._resume_case, session, self._blinded.value)
+        buttons = row(
+            (cancel, 1),
+            (Button("Same patient, new session", begin_another), 2),
+            (Button("Resume this case", resume, "primary"), 2),
+        )
+        title = f"Case {session.case.code} has been recorded before"
+        sheet: Sheet = Sheet(self.stage, title, label(words), buttons, width=760)
+        cancel.setFocus()
+
+    def _resume_case(self, session: Session | None, blinded: bool = False) -> None:
+        if session:
             device, _ = self._device_and_channels()
-            self._flow.open_case(partial(_live, CaseSettings(session=session.path, device=device)))
+            code, path = session.case.code, session.path
+            settings = CaseSettings(code, session=path, device=device, blinded=blinded)
+            self._flow.open_case(partial(_live, settings))
 
 
 def _stream_words(found: Found) -> str:
@@ -208,4 +235,4 @@ def _stream_words(found: Found) -> str:
 
 
 def _session_words(session: Session) -> str:
-    return f"{session.case.code}\nStopped {session.tally.saved_at.astimezone():%d %b, %H:%M}"
+    return f"{session.case.code}\n{sentence(last_seen(session))}"
