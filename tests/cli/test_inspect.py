@@ -33,7 +33,7 @@ def test_device_and_events_options(cli, tmp_path):
     options = "--device", tmp_path / "lab.toml", "--events", tmp_path / "events.csv"
     text = cli("inspect", make_snirf(tmp_path / "a.snirf"), *options).stdout
     assert "S1_D1 S1_D2 S1_D3" in text
-    assert "'cut?[2J' x 1, at 2.5 s" in text
+    assert "'cut' x 1, at 2.5 s" in text
 
 
 def test_session(cli, tmp_path):

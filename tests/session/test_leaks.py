@@ -7,6 +7,7 @@ import mne
 import pytest
 
 import painmon
+from painmon.runtime.replay import Replay
 from painmon_devices.recording import Event
 from tests.session import cases
 
@@ -47,6 +48,13 @@ def test_a_raw_read_by_mne_stays_blinded(cli, blinded, tmp_path):
     with pytest.raises(painmon.InputError, match="unblind=True"):
         painmon.score(raw)
     assert painmon.score(raw, unblind=True)[-1].probability is not None
+
+
+def test_a_replay_is_blinded_unless_asked(cli, blinded, tmp_path):
+    cli("export", blinded, "--out", tmp_path / "case.snirf")
+    for file in (blinded, tmp_path / "case.snirf"):
+        replays = [Replay(file, channels="all", unblind=unblind) for unblind in (False, True)]
+        assert [replay.snapshot().blinded for replay in replays] == [True, False]
 
 
 def test_an_export_is_blinded_unless_asked(cli, blinded, tmp_path):

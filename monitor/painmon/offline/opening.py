@@ -3,18 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from painmon.session.output import check_output, is_session
+from painmon.session.output import is_session
 from painmon_devices.files import read_recording
 from painmon_devices.files.events import events_within, read_events
 from painmon_devices.files.sidecars import sidecar_montage
 from painmon_devices.probe import Montage
 from painmon_devices.profiles import Profile
 from painmon_devices.recording import Recording
-
-
-def check_not_a_recording(out: Path) -> None:
-    """Refuse to write a result over a recording."""
-    check_output(out, makes="a model")
 
 
 def open_recording(
