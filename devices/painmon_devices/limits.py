@@ -7,7 +7,8 @@ from pathlib import Path
 from painmon_devices.errors import InputError
 
 MAX_COLUMNS = 2048
-MAX_DURATION_S = 48 * 3600
+MAX_DURATION_S = 31 * 24 * 3600
+"""A monitor that was left running over a holiday still gives a file that can be read."""
 MIN_RATE_HZ, MAX_RATE_HZ = 2.0, 250.0
 MIN_WAVELENGTH_NM, MAX_WAVELENGTH_NM = 600.0, 1000.0
 MIN_LONG_PAIRS, MAX_LONG_PAIRS = 2, 64

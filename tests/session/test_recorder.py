@@ -1,4 +1,6 @@
+import os
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -24,6 +26,16 @@ from tests.session.recording_process import second
 def hurried(monkeypatch):
     monkeypatch.setattr(module, "COMMIT_S", 0.01)
     monkeypatch.setattr(module, "LOW_SPACE_BYTES", 0)
+
+
+@pytest.fixture
+def nowhere(monkeypatch):
+    """No other disk has room."""
+    monkeypatch.setattr(module, "_REFUGES", ())
+
+
+def add_seconds(recorder, info, start, stop):
+    recorder.add(*(record for number in range(start, stop) for record in second(number, info)))
 
 
 def wait_for(recorder, state):
@@ -128,11 +140,13 @@ def test_writing_resumes_after_the_system_refused_it(path, info, hurried):
     assert seconds_in(path) == 300
 
 
-def test_past_the_backlog_only_samples_are_lost_and_the_loss_is_logged(path, info, hurried):
+def test_past_the_backlog_only_samples_are_lost_and_the_loss_is_logged(
+    path, info, hurried, nowhere
+):
     writer = cases.start(path, info)
     with full_disk(writer):
         recorder = Recorder(writer, backlog_bytes=10_000)
-        recorder.add(*(record for number in range(50) for record in second(number, info)))
+        add_seconds(recorder, info, 0, 50)
         wait_for(recorder, State.WAITING)
         recorder.add(*second(50, info), *second(51, info))
         wait_for(recorder, State.LOSING)
@@ -146,14 +160,89 @@ def test_past_the_backlog_only_samples_are_lost_and_the_loss_is_logged(path, inf
     assert [notice.time_s for notice in session.entries(Notice)] == [50, 52]
 
 
-def test_closing_on_a_full_disk_says_that_the_end_is_missing(path, info, caplog):
+def test_closing_on_a_full_disk_says_that_the_end_is_missing(path, info, caplog, nowhere):
     writer = cases.start(path, info)
     writer._connection.execute("PRAGMA max_page_count = 1")
     recorder = Recorder(writer)
-    recorder.add(*(record for number in range(50) for record in second(number, info)))
+    add_seconds(recorder, info, 0, 50)
     assert not recorder.close()
     assert "missing" in caplog.text
     assert not Session(path).tally.ended
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows keeps an open file in place")
+@pytest.mark.parametrize("at_the_end", [False, True])
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        Path.unlink,
+        lambda path: shutil.rmtree(path.parent),
+        lambda path: path.rename(path.with_name("other")),
+        lambda path: Path(shutil.copy(path, path.with_name("copy"))).replace(path),
+    ],
+    ids=["deleted", "folder deleted", "moved", "replaced"],
+)
+def test_a_case_whose_file_goes_is_saved_whole_elsewhere(
+    path, info, monkeypatch, caplog, data_folder, mishap, at_the_end
+):
+    monkeypatch.setattr(module, "COMMIT_S", 60 if at_the_end else 0.01)
+    writer = cases.start(path, info)
+    writer.write(record for number in range(20) for record in second(number, info))
+    recorder = Recorder(writer)
+    mishap(path)
+    add_seconds(recorder, info, 20, 30)
+    if not at_the_end:  # It is safe on disk at once, and recording goes on there.
+        deadline_s = time.monotonic() + 30
+        while not recorder.moved and time.monotonic() < deadline_s:
+            time.sleep(0.005)
+        assert seconds_in(recorder.path) >= 20
+        assert Session(recorder.path).in_use
+    add_seconds(recorder, info, 30, 40)
+    assert recorder.close()
+    assert list(recorder.path.parent.iterdir()) == [recorder.path]
+    assert recorder.path.is_relative_to(data_folder)
+    assert recorder.path.stat().st_mode & 0o777 == 0o600
+    assert (seconds_in(recorder.path), Session(recorder.path).tally.ended) == (40, True)
+    assert str(recorder.path) in recorder.moved
+    assert recorder.moved in caplog.text
+
+
+def test_ending_on_a_full_disk_saves_the_case_in_the_first_place_that_takes_it(
+    path, info, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(module, "_REFUGES", (lambda: path / "impossible", lambda: tmp_path))
+    writer = cases.start(path, info)
+    writer.write(second(0, info))
+    writer._connection.execute("PRAGMA max_page_count = 1")
+    recorder = Recorder(writer)
+    add_seconds(recorder, info, 1, 50)
+    assert recorder.close()
+    assert (recorder.path.parent, seconds_in(recorder.path), seconds_in(path)) == (tmp_path, 50, 1)
+    assert "disk is full" in recorder.moved
+
+
+def test_a_full_backlog_goes_elsewhere_before_samples_are_dropped(path, info, hurried):
+    writer = cases.start(path, info)
+    writer._connection.execute("PRAGMA max_page_count = 1")
+    recorder = Recorder(writer, backlog_bytes=10_000)
+    for number in range(50):
+        add_seconds(recorder, info, number, number + 1)
+        time.sleep(0.002)
+    assert recorder.close()
+    assert seconds_in(recorder.path) == 50
+
+
+def test_with_no_room_anywhere_an_attended_case_waits_for_some(path, info, caplog, nowhere):
+    writer = cases.start(path, info)
+    with ThreadPoolExecutor(1) as pool:
+        with full_disk(writer):
+            recorder = Recorder(writer)
+            add_seconds(recorder, info, 0, 50)
+            saved = pool.submit(recorder.close, attended=True)
+            while "Make room" not in caplog.text and not saved.done():
+                time.sleep(0.005)
+        assert saved.result()
+    assert (seconds_in(path), Session(path).tally.ended) == (50, True)
 
 
 def test_it_warns_before_the_disk_fills(path, info, hurried, monkeypatch):

@@ -2,10 +2,11 @@ import os
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 
-from painmon.session import folder
+from painmon.session import folder, store
 from painmon.session.batch import now
 from painmon.session.reader import Session
 from painmon.session.records import Gap, Opening
@@ -44,6 +45,23 @@ def test_resuming_refuses_another_case_and_leaves_the_file_alone(path, info, mon
     with pytest.raises(InputError, match="48 h"):
         Writer.resume(path, info)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "uri"),
+    [
+        (PureWindowsPath(r"\\server\share\a #1.painmon"), "file:////server/share/a%20%231.painmon"),
+        (PureWindowsPath(r"C:\cases\a.painmon"), "file:///C:/cases/a.painmon"),
+        (PurePosixPath("/cases/a?.painmon"), "file:///cases/a%3F.painmon"),
+    ],
+)
+def test_sqlite_is_never_given_a_host_name(name, uri):
+    assert store.uri(name) == uri
+
+
+def test_commits_are_flushed_past_the_drives_cache(path, info):
+    with closing(cases.start(path, info)) as writer:
+        assert writer._connection.execute("PRAGMA fullfsync").fetchone() == (1,)
 
 
 def test_a_session_has_one_writer(path, info):

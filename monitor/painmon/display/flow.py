@@ -6,14 +6,16 @@ import logging
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, TypeVar
 
 from painmon.display.kit.background import in_background
-from painmon.display.kit.sheet import tell
-from painmon.display.screens.message import EndScreen, WaitScreen
+from painmon.display.kit.sheet import ask, tell
+from painmon.display.screens.message import EndScreen, RecoveredScreen, WaitScreen
 from painmon.display.window import Window
+from painmon.session.store import DamagedError
 from painmon_devices.errors import InputError
 from painmon_models.errors import ModelError
 
@@ -38,7 +40,9 @@ class Flow:
         self._source: SnapshotSource | None = None
         self._worker: Thread | None = None
 
-    def start_page(self, problem: str = "", tried: CaseSettings | None = None) -> None:
+    def start_page(
+        self, problem: str | DamagedError = "", tried: CaseSettings | None = None
+    ) -> None:
         """Close whatever is open, and show the start page: empty, or with what was `tried`."""
 
         def prepare() -> None:
@@ -51,8 +55,13 @@ class Flow:
 
             self._from_command = False
             self.window.change_to(StartScreen(self, tried))
-            if problem:
-                tell(self.window.current.stage, "That did not work", problem)
+            stage = self.window.current.stage
+            if isinstance(problem, DamagedError):
+                text = f"{problem.path} cannot be read whole. Copy what is left into a new file?"
+                recover = partial(self.recover, problem.path)
+                ask(stage, "This session is damaged", text, "Recover it", recover)
+            elif problem:
+                tell(stage, "That did not work", problem)
 
         self._wait("painmon", prepare, show, self._abandon)
 
@@ -80,13 +89,14 @@ class Flow:
         device: str | None = None,
         channels: str | None = None,
         events: Path | None = None,
+        unblind: bool = False,
     ) -> None:
         """Replay a session or a recording."""
 
         def load() -> Replay:
             from painmon.runtime.replay import Replay
 
-            return Replay(path, model, device, channels, events)
+            return Replay(path, model, device, channels, events, unblind=unblind)
 
         def show(replay: Replay) -> None:
             from painmon.display.screens.case import ReplayScreen
@@ -94,6 +104,21 @@ class Flow:
             self.window.change_to(ReplayScreen(replay, self.start_page))
 
         self._wait("Opening the recording", partial(self._hold, load), show, self._fail)
+
+    def recover(self, path: Path) -> None:
+        """Copy what is readable of a damaged session to a new name beside it."""
+        names = (path.with_name(f"{path.stem}-recovered-{number}.painmon") for number in count(1))
+        out = next(name for name in names if not name.exists())
+
+        def work() -> str:
+            from painmon.session.recovery import recover
+
+            return recover(path, out)
+
+        def show(summary: str) -> None:
+            self.window.change_to(RecoveredScreen(out, summary, self.open_replay, self.start_page))
+
+        self._wait("Recovering the session", work, show, self._fail)
 
     def close(self) -> None:
         """Finish the step in hand and close the case. Call it once the window has closed."""
@@ -104,7 +129,9 @@ class Flow:
     def _end(self, case: LiveCase) -> None:
         def show(_: None) -> None:
             last = case.snapshot()
-            screen = EndScreen(last, case.write_report, self.open_replay, self.start_page)
+            screen = EndScreen(
+                last, case.moved, case.write_report, self.open_replay, self.start_page
+            )
             self.window.change_to(screen)
 
         self._from_command = False
@@ -133,6 +160,8 @@ class Flow:
     def _fail(self, error: Exception, tried: CaseSettings | None = None) -> None:
         if self._from_command:
             self._abandon(error)
+        elif isinstance(error, DamagedError):
+            self.start_page(error, tried)
         elif isinstance(error, InputError | ModelError | OSError):
             self.start_page(str(error), tried)
         else:

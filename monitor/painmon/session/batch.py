@@ -38,25 +38,25 @@ class Batcher:
     """Makes a session's batches, which must be committed in order."""
 
     def __init__(self, last_sample_s: float = 0.0) -> None:
-        self._last_sample_s = last_sample_s
+        self.last_sample_s = last_sample_s
 
     def batch(self, records: Iterable[Record]) -> Batch:
         """Encode records. Samples, readings and qualities must each come in time order."""
         chunks: list[Chunk] = []
         rows: list[Row] = []
-        before_s = self._last_sample_s
+        before_s = self.last_sample_s
         for record in records:
             if not isinstance(record, Chunk):
                 rows += self._rows(record)
             elif len(record.time_s):
                 chunks.append(record)
-                self._last_sample_s = float(record.time_s[-1])
+                self.last_sample_s = float(record.time_s[-1])
         for _, alike in groupby(chunks, key=encoding.sample_kind):
             rows += _sample_rows(list(alike))
         time_s = np.concatenate([[before_s], *(chunk.time_s for chunk in chunks)])
         for at in np.flatnonzero(np.diff(time_s) > GAP_S):
             rows.append(encoding.encode(Gap(time_s[at], time_s[at + 1]), time_s[at]))
-        return Batch(tuple(rows), len(time_s) - 1, self._last_sample_s, now())
+        return Batch(tuple(rows), len(time_s) - 1, self.last_sample_s, now())
 
     def _rows(self, record: Record) -> Iterator[Row]:
         if isinstance(record, StampedControl):
@@ -66,12 +66,12 @@ class Batcher:
             if isinstance(control, UseModel):
                 yield model_row(control.model)
                 fields = {}
-            stored = encoding.StoredControl(self._last_sample_s, sample, name, fields)
+            stored = encoding.StoredControl(self.last_sample_s, sample, name, fields)
             yield encoding.encode(stored, stored.time_s)
         elif isinstance(record, Shown):
             yield encoding.encode(record, record.reading.time_s)
         else:
-            yield encoding.encode(record, getattr(record, "time_s", self._last_sample_s))
+            yield encoding.encode(record, getattr(record, "time_s", self.last_sample_s))
 
 
 def model_row(model: Model) -> Row:

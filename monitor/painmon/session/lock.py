@@ -1,14 +1,10 @@
-"""One monitor at a time on a session.
+"""One monitor at a time on a session. The lock ends when its process dies."""
 
-The lock is an open transaction on an empty database beside the session. That works wherever
-SQLite does, between threads as between processes, and ends when its process dies.
-"""
-
-import sqlite3
-import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from painmon.session.store import beside
 from painmon_devices.errors import InputError
@@ -26,32 +22,14 @@ class InUseError(InputError):
 
 @contextmanager
 def locked(path: Path, wait_s: float = 0.0) -> Iterator[None]:
-    """Hold the session's lock, or raise `InUseError`."""
-    lock = beside(path, "-lock")
-    deadline_s = time.monotonic() + wait_s
-    while True:
-        # Opened afresh at each try, because the last holder deletes it.
-        with closing(sqlite3.connect(lock, timeout=0, check_same_thread=False)) as connection:
-            if _take(connection) and lock.exists():
-                with suppress(OSError):  # Some file systems have no modes.
-                    lock.chmod(0o600)
-                try:
-                    yield
-                finally:
-                    with suppress(OSError):  # Windows keeps an open file, which does no harm.
-                        lock.unlink()
-                return
-        if time.monotonic() >= deadline_s:
-            raise InUseError(path)
-        time.sleep(0.02)
-
-
-def _take(connection: sqlite3.Connection) -> bool:
+    """Hold the session's lock, or raise `InUseError`. Another thread may let go of it."""
+    name = beside(path, "-lock")
     try:
-        connection.execute("PRAGMA journal_mode = OFF")
-        connection.execute("BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
-        return False
-    return True
+        with FileLock(name, timeout=wait_s, mode=0o600, thread_local=False):
+            try:
+                yield
+            finally:
+                with suppress(OSError):  # Windows keeps an open file, which does no harm.
+                    name.unlink()
+    except Timeout:
+        raise InUseError(path) from None

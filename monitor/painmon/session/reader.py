@@ -4,7 +4,7 @@ import math
 import sqlite3
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -150,8 +150,8 @@ def _recover(path: Path) -> bool:
     if store.beside(path, "-wal").exists():
         try:
             # Where nothing may be written, the log is simply read in place.
-            with suppress(sqlite3.Error), locked(path), closing(store.connect_to_write(path)):
-                pass
+            with suppress(sqlite3.Error, OSError), locked(path):
+                store.connect_to_write(path).close()
         except InUseError:
             return True
     return False

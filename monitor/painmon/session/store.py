@@ -7,16 +7,19 @@ The checksums and the tally do, so a damaged file is refused instead of misread.
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from painmon_devices.errors import InputError
 
 APPLICATION_ID = int.from_bytes(b"PAIN")
 VERSION = 1
+PAGE_BYTES = 4096
 TABLES = ("samples", "readings", "quality", "log", "models")
 """Rows are only ever added to these. The one row of `tally` is replaced at each commit."""
+
+_FOREIGN = "is not a painmon session, or its start is damaged"
 
 
 class Row(NamedTuple):
@@ -28,8 +31,20 @@ class Row(NamedTuple):
     body: bytes
 
 
+class DamagedError(InputError):
+    """A session that `recover` may be able to read."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(
+            f'{path} {cause}. `painmon recover "{path}" --out NEW.painmon` copies all of it that '
+            "can be read."
+        )
+        self.path = path
+
+
 def create_tables(connection: sqlite3.Connection) -> None:
     """Make an empty database into an empty session."""
+    connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {VERSION}")
     for table in (*TABLES, "tally"):
@@ -43,7 +58,7 @@ def put(connection: sqlite3.Connection, number: int, row: Row) -> None:
     """Store `row` as this number in its table."""
     connection.execute(
         f"REPLACE INTO {row.table} VALUES (?, ?, ?, ?, ?)",
-        (number, row.time_s, row.kind, row.body, _checksum(number, row)),
+        (number, row.time_s, row.kind, row.body, checksum(number, row)),
     )
 
 
@@ -53,7 +68,7 @@ def get(connection: sqlite3.Connection, table: str, start: int, stop: int) -> It
     with closing(connection.execute(query, (start, stop))) as cursor:
         for number in range(start, stop):
             match cursor.fetchone():
-                case (float(time_s), str(kind), bytes(body), crc) if crc == _checksum(
+                case (float(time_s), str(kind), bytes(body), crc) if crc == checksum(
                     number, row := Row(table, time_s, kind, body)
                 ):
                     yield row
@@ -61,7 +76,8 @@ def get(connection: sqlite3.Connection, table: str, start: int, stop: int) -> It
                     raise sqlite3.DatabaseError(f"row {number} of {table} is lost or altered")
 
 
-def _checksum(number: int, row: Row) -> int:
+def checksum(number: int, row: Row) -> int:
+    """Return the CRC-32 that is stored with this row."""
     # Adding zero turns -0.0 into 0.0, as SQLite does.
     label = f"{number} {row.time_s + 0.0:.6f} {row.kind}"
     return zlib.crc32(row.body, zlib.crc32(label.encode()))
@@ -72,15 +88,31 @@ def beside(path: Path, suffix: str) -> Path:
     return Path(f"{path.resolve()}{suffix}")
 
 
+def uri(path: PurePath) -> str:
+    """Name an absolute path to SQLite, which takes a Windows share only as `file:////server`."""
+    text = path.as_uri()
+    return text if text.startswith("file:///") else text.replace("file:", "file://", 1)
+
+
+def connect(path: Path, mode: str = "mode=rwc") -> sqlite3.Connection:
+    """Open a database whose commits outlast a power cut."""
+    name = f"{uri(path.resolve())}?{mode}"
+    connection = sqlite3.connect(name, uri=True, timeout=1, check_same_thread=False)
+    # On macOS, a plain fsync leaves the data in the drive's cache.
+    connection.execute("PRAGMA fullfsync = ON")
+    return connection
+
+
 def connect_to_write(path: Path) -> sqlite3.Connection:
     """Open a session for adding rows. The caller holds its lock."""
-    uri = f"{path.resolve().as_uri()}?mode=rw"
-    connection = sqlite3.connect(uri, uri=True, timeout=1, check_same_thread=False)
+    connection = connect(path, "mode=rw")
     try:
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")
         # So that the main file, if it is copied alone after a crash, is only seconds behind.
         connection.execute("PRAGMA wal_autocheckpoint = 64")
+        # The first read makes the -wal file, by which readers know that there is a writer.
+        connection.execute("PRAGMA user_version").fetchall()
     except sqlite3.Error:
         connection.close()
         raise
@@ -90,23 +122,35 @@ def connect_to_write(path: Path) -> sqlite3.Connection:
 @contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
     """Yield a connection that cannot alter the file, and turn any failure into `InputError`."""
-    if not path.is_file():
-        cause = "it is a folder" if path.is_dir() else "no such file"
-        raise InputError(f"{path}: {cause}. Check the name of the session.")
+    check_file(path)
     # With no write-ahead log there is no writer, and SQLite need not make files beside this one.
     mode = "mode=ro" if beside(path, "-wal").exists() else "immutable=1"
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as connection:
+        with closing(connect(path, mode)) as connection:
             _check_format(path, connection)
             yield connection
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} {_explain(error)}") from error
+        raise _explain(path, error) from error
+
+
+def check_file(path: Path) -> None:
+    """Refuse a name that is not a file's."""
+    if not path.is_file():
+        cause = "it is a folder" if path.is_dir() else "no such file"
+        raise InputError(f"{path}: {cause}. Check the name of the session.")
+
+
+def check_version(path: Path) -> None:
+    """Refuse a session from a newer painmon, but not one whose header cannot be read."""
+    with suppress(DamagedError, sqlite3.DatabaseError), closing(connect(path, "immutable=1")) as it:
+        _check_format(path, it)
 
 
 def _check_format(path: Path, connection: sqlite3.Connection) -> None:
-    if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-        raise InputError(f"{path} {_FOREIGN}")
     version = connection.execute("PRAGMA user_version").fetchone()[0]
+    application = connection.execute("PRAGMA application_id").fetchone()[0]
+    if application != APPLICATION_ID or version > 255:  # So high a version is damage.
+        raise DamagedError(path, _FOREIGN)
     if version > VERSION:
         raise InputError(
             f"{path} is a version {version} session, from a newer painmon. This one reads "
@@ -114,16 +158,12 @@ def _check_format(path: Path, connection: sqlite3.Connection) -> None:
         )
 
 
-_FOREIGN = "is not a painmon session, or its start is damaged. Give a file that `live` recorded."
-
-
-def _explain(error: Exception) -> str:
+def _explain(path: Path, error: Exception) -> InputError:
     name = getattr(error, "sqlite_errorname", "")
-    if name == "SQLITE_NOTADB":
-        return _FOREIGN
-    if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")):
-        return (
-            f"cannot be opened ({error}). Check that you may read it, or copy it, with any "
+    if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY", "SQLITE_IOERR_SHM")):
+        return InputError(
+            f"{path} cannot be opened ({error}). Check that you may read it, or copy it, with any "
             "-wal file beside it, to a folder of your own."
         )
-    return f"is a damaged session ({error}). Use another copy of it."
+    damaged = f"is a damaged session ({error})"
+    return DamagedError(path, _FOREIGN if name == "SQLITE_NOTADB" else damaged)

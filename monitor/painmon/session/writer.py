@@ -1,6 +1,7 @@
 """Starting or resuming a session file, and adding records to it."""
 
 import math
+import os
 import platform
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +15,7 @@ from painmon.session import encoding, store
 from painmon.session.batch import Batch, Batcher, model_row, now
 from painmon.session.folder import check_case_code
 from painmon.session.lock import InUseError, locked
-from painmon.session.output import writing_file
+from painmon.session.output import make_folder, writing_file
 from painmon.session.reader import Session
 from painmon.session.records import Case, Opening, Record
 from painmon_devices import limits
@@ -22,12 +23,15 @@ from painmon_devices.errors import InputError
 from painmon_devices.recording import SignalInfo
 from painmon_models.model import Model
 
+_MAX_IDLE_S = 48 * 3600
+"""After so long a pause, the probe has been refitted and the patient may be another."""
+
 
 class Writer:
     """The one writer of a session. Its calls wait for the disk; a `Recorder` hides that."""
 
     def __init__(self, path: Path, held: ExitStack) -> None:
-        self.path = path
+        self.path, self._identity = path, path.stat()
         self.session = Session(path)
         """What the file held when it was opened."""
         self._tally = self.session.tally
@@ -42,20 +46,10 @@ class Writer:
     def create(cls, path: Path, case: Case, model: Model) -> Self:
         """Start a session, which appears whole or not at all and replaces nothing."""
         check_case_code(case.code)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        first = Batch((encoding.encode(case, 0), model_row(model)), 0, 0.0, now())
         with _holding(path) as held:
-            if path.exists() and path.stat().st_size:
-                raise InputError(f"{path} exists, and is never overwritten. Choose another name.")
-            # The log of a deleted session of this name would be taken for this one's.
-            for suffix in ("-wal", "-shm"):
-                store.beside(path, suffix).unlink(missing_ok=True)
-            with writing_file(path.resolve()) as scratch:
-                scratch.touch(mode=0o600)
-                with closing(sqlite3.connect(scratch)) as connection, connection:
-                    connection.execute("BEGIN")
-                    store.create_tables(connection)
-                    rows = (encoding.encode(case, 0), model_row(model))
-                    _add(connection, encoding.Tally(now()), [Batch(rows, 0, 0.0, now())])
+            with _new_database(path) as connection:
+                _fill(connection, encoding.Tally(now()), first)
             return cls(path, held)
 
     @classmethod
@@ -75,11 +69,58 @@ class Writer:
             tally = _add(self._connection, replace(self._tally, ended=ended), batches)
         self._tally = tally
 
+    @property
+    def is_in_place(self) -> bool:
+        """Whether `path` still names the file that is being written."""
+        with suppress(OSError):
+            return os.path.samestat(self.path.stat(), self._identity)
+        return False
+
+    def move(self, path: Path, batches: Sequence[Batch], ended: bool = False) -> None:
+        """Go on in a new file, which gets all that was committed and then these batches.
+
+        This works after the old file has been deleted, because it is still open. If it raises,
+        nothing has changed.
+        """
+        with _holding(path) as held:
+            with _new_database(path) as copy:
+                self._connection.backup(copy)
+                copy.execute("PRAGMA journal_mode = DELETE")  # so that one file holds it all
+                tally = _add(copy, replace(self._tally, ended=ended), batches)
+            connection = held.enter_context(closing(store.connect_to_write(path)))
+            identity = path.stat()
+            self.close()
+            self._held = held.pop_all()
+        self.path, self._identity, self._connection, self._tally = path, identity, connection, tally
+
     def close(self) -> None:
         """Fold the write-ahead log into the file, and let go of it."""
         # On a full disk the log stays beside the file, and the next reader folds it in.
         with self._held, suppress(sqlite3.OperationalError):
             self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def write_session(path: Path, tally: encoding.Tally, batch: Batch) -> None:
+    """Make a new session that holds exactly these rows."""
+    with _holding(path), _new_database(path) as connection:
+        _fill(connection, tally, batch)
+
+
+@contextmanager
+def _new_database(path: Path) -> Iterator[sqlite3.Connection]:
+    if path.is_file() and path.stat().st_size:
+        raise InputError(f"{path} exists, and is never overwritten. Choose another name.")
+    # The log of a deleted session of this name would be taken for this one's.
+    for suffix in ("-wal", "-shm"):
+        store.beside(path, suffix).unlink(missing_ok=True)
+    with writing_file(path.resolve()) as scratch, closing(store.connect(scratch)) as new, new:
+        yield new
+
+
+def _fill(connection: sqlite3.Connection, tally: encoding.Tally, batch: Batch) -> None:
+    connection.execute("BEGIN")
+    store.create_tables(connection)
+    _add(connection, tally, [batch])
 
 
 def _add(
@@ -105,11 +146,12 @@ def _add(
 @contextmanager
 def _holding(path: Path) -> Iterator[ExitStack]:
     try:
+        make_folder(path.parent)
         with ExitStack() as held:
             # A reader holds the lock for a moment while it folds in a crashed log.
             held.enter_context(locked(path, wait_s=0.5))
             yield held
-    except sqlite3.Error as error:
+    except (sqlite3.Error, OSError) as error:
         raise InputError(
             f"{path} cannot be written ({error}). Check that the disk has room and that you may "
             "write there."
@@ -139,8 +181,8 @@ def check_same_case(session: Session, info: SignalInfo, code: str | None) -> Non
                 "Go on as it was recorded, or start a new session file."
             )
     idle_s = (now() - session.tally.saved_at).total_seconds()
-    if session.duration_s + idle_s > limits.MAX_DURATION_S:
+    if idle_s > _MAX_IDLE_S or session.duration_s + idle_s > limits.MAX_DURATION_S:
         raise InputError(
-            f"{session.path} cannot be resumed: it began over {limits.MAX_DURATION_S // 3600} h "
-            "ago, which is the longest that a case can last. Start a new session file."
+            f"{session.path} cannot be resumed: it stopped over {_MAX_IDLE_S // 3600} h ago, or "
+            f"began over {limits.MAX_DURATION_S // 3600} h ago. Start a new session file."
         )

@@ -264,7 +264,7 @@ def test_refusal_names_file_and_cause(path, changes, cause):
 
 @pytest.mark.parametrize(
     ("samples", "width", "step_s", "cause"),
-    [(10**10, 6, 0.1, "48 h"), (4 * 10**7, 6, 0.1, "limit is 48 h"), (200, 4000, 0.1, "2,048")],
+    [(10**10, 6, 0.1, "744 h"), (4 * 10**7, 6, 0.1, "limit is 744 h"), (200, 4000, 0.1, "2,048")],
 )
 def test_oversized_recording_is_refused_unread(path, samples, width, step_s, cause):
     make_snirf(path, {"data1/dataTimeSeries": None, "data1/time": [0, step_s]})

@@ -1,4 +1,4 @@
-"""Screens that only say something: a wait, or the end of a case."""
+"""Screens that only say something: a wait, the end of a case, or a recovery."""
 
 from __future__ import annotations
 
@@ -45,12 +45,32 @@ class _LastLine(logging.Handler):
         self.line = record.getMessage()
 
 
+class RecoveredScreen(Screen):
+    """What was kept and lost of a damaged session, and where it is now."""
+
+    def __init__(
+        self,
+        path: Path,
+        summary: str,
+        review: Callable[[Path], object],
+        leave: Callable[[], object],
+    ) -> None:
+        super().__init__()
+        first = Button("Review the case", lambda: review(path), "primary")
+        buttons = row((first, 1), (Button("Start page", leave), 1))
+        words = label(summary, "lead"), label(f"Saved as {path}", "muted")
+        card = panel(column(label("Recovered", "hero"), *words, buttons, gap=20, margin=36))
+        self.lay_out(column(None, row(None, sized(card, 860), None), None))
+        self.setFocusProxy(first)
+
+
 class EndScreen(Screen):
     """Where the case was saved, and its report. A blinded case offers nothing that unblinds it."""
 
     def __init__(
         self,
         last: Snapshot,
+        moved: str,
         write_report: Callable[[], Path],
         review: Callable[[Path], object],
         next_case: Callable[[], object],
@@ -59,6 +79,8 @@ class EndScreen(Screen):
         self._write_report, session = write_report, last.session
         self._report = Button("Open the report", self._open_report, "primary")
         self._where = label(f"Saved as {session}" if session else "Nothing was recorded.", "muted")
+        if moved:
+            self._where = label(moved, "lead")
         buttons = row((Button("Next case", next_case), 1))
         summary = f"{clock(last.time_s)} monitored. Events: {len(last.events)}."
         if last.blinded:

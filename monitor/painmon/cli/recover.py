@@ -1,0 +1,16 @@
+"""`painmon recover`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def command(
+    session: Annotated[Path, Argument(metavar="SESSION", help="It is only read.")],
+    out: Annotated[Path, Option("--out", metavar="NEW", help="The new session.")],
+) -> None:
+    """Copy all that is readable of a damaged session."""
+    from painmon.session.recovery import recover
+
+    print(f"{recover(session, out)}\nSaved as {out}")

@@ -1,0 +1,170 @@
+"""Making a whole session of what is left of a damaged one."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from painmon.engine.reading import Reading, Status
+from painmon.session import encoding, store
+from painmon.session.batch import Batch, model_row
+from painmon.session.encoding import StoredControl, Tally, decode, encode
+from painmon.session.output import check_output
+from painmon.session.records import Case, Gap, Notice, Opening, Setting, Shown
+from painmon.session.salvage import Found, intact_rows
+from painmon.session.store import Row
+from painmon.session.writer import write_session
+from painmon_devices.errors import InputError
+from painmon_models import model_file
+
+
+def recover(path: Path, out: Path) -> str:
+    """Copy all that is intact into the new session `out`, and say what was kept and lost."""
+    store.check_file(path)
+    check_output(out, path)
+    store.check_version(path)
+    found = intact_rows(path)
+    if 0 not in found["log"]:
+        raise InputError(
+            f"{path} cannot be recovered: it is no painmon session, or the row that describes its "
+            "probe is lost. Use another copy of it, with any -wal file that lay beside it."
+        )
+    remains = _Remains(found, datetime.fromtimestamp(path.stat().st_mtime).astimezone())
+    write_session(out, *remains.rebuilt())
+    return remains.summary()
+
+
+@dataclass
+class _Remains:
+    """The intact rows, and the repairs that make them agree with each other again."""
+
+    found: Found
+    modified_at: datetime
+
+    def __post_init__(self) -> None:
+        case = decode(Case, self.found["log"][0])
+        self._step_s = 1 / case.info.rate_hz
+        self._times_s = {
+            number: encoding.unpack_samples([row], len(case.info.probe.pairs)).time_s
+            for number, row in sorted(self.found["samples"].items())
+        }
+        self._time_s = np.concatenate([[], *self._times_s.values()])
+        self._shown = [decode(Shown, row) for row in self._rows("readings")]
+        self._tally = self._stored_tally()
+        self._gaps = list(self._sample_gaps())
+        self._losses = {
+            name: lost
+            for table, name in _NAMES.items()
+            if (lost := self._count(table) - len(self.found[table]))
+        }
+
+    def rebuilt(self) -> tuple[Tally, Batch]:
+        log, models = self._log_and_models()
+        blinded = self._is_blinded(log)
+        added: list[tuple[object, float]] = [(gap, gap.start_s) for gap in self._gaps]
+        added.append((Notice(self._end_s, "recovered", self.summary()), self._end_s))
+        if blinded:
+            added.append((Setting(self._end_s, "blinded", True), self._end_s))
+        if 1 not in self.found["log"]:
+            began_at = self._tally.saved_at - timedelta(seconds=self._end_s)
+            log.insert(1, encode(Opening(0.0, began_at, {}), 0.0))
+        rows = (
+            *(*log, *(encode(record, time_s) for record, time_s in added)),
+            *(*models, *self._rows("samples"), *self._rows("quality"), *self._readings(blinded)),
+        )
+        last_s = float(self._time_s.max(initial=0.0))
+        # A resumed case takes its place in time from when its last sample came.
+        saved_at = self._tally.saved_at - timedelta(seconds=self._end_s - last_s)
+        batch = Batch(rows, len(self._time_s), last_s, saved_at)
+        return Tally(saved_at, ended=self._tally.ended), batch
+
+    def summary(self) -> str:
+        kept_s = len(self._time_s) * self._step_s
+        lost_s = max(self._tally.samples - len(self._time_s), 0) * self._step_s
+        if not self.found["tally"]:
+            lost_s = sum(max(gap.stop_s - gap.start_s - self._step_s, 0) for gap in self._gaps)
+        text = f"Recovered {kept_s:,.1f} s of signal and {len(self._shown):,} readings."
+        losses = [f"{lost_s:,.1f} s of signal, logged as gaps"] * bool(self._gaps)
+        losses += [f"{count:,} of its {name}" for name, count in self._losses.items()]
+        if not self.found["tally"]:
+            losses.append("the tally, so more may be missing from the end")
+        return text + (f" Lost: {'; '.join(losses)}." if losses else " Nothing was lost.")
+
+    @property
+    def _end_s(self) -> float:
+        return max(self._tally.last_sample_s, float(self._time_s.max(initial=0.0)))
+
+    def _rows(self, table: str) -> list[Row]:
+        return [row for _, row in sorted(self.found[table].items())]
+
+    def _count(self, table: str) -> int:
+        """How many rows the table had."""
+        return max(self._tally.rows[table], max(self.found[table], default=-1) + 1)
+
+    def _stored_tally(self) -> Tally:
+        if self.found["tally"]:
+            return decode(Tally, self.found["tally"][0])
+        # Taken as ended, so that the next patient is not offered it to resume.
+        last_s = self._shown[-1].reading.time_s if self._shown else 0.0
+        return Tally(self.modified_at, last_sample_s=last_s, ended=True)
+
+    def _sample_gaps(self) -> Iterator[Gap]:
+        edges_s = {
+            -1: np.zeros(1),
+            **self._times_s,
+            self._count("samples"): np.array([self._end_s]),
+        }
+        for (number, before_s), (following, after_s) in pairwise(edges_s.items()):
+            if following > number + 1:
+                yield Gap(float(before_s[-1]), float(after_s[0]))
+
+    def _readings(self, blinded: bool) -> Iterator[Row]:
+        """A lost reading becomes one with no number, or a replay would hold the last number."""
+        next_s = 1
+        for shown in [*self._shown, None]:
+            stop_s = round(shown.reading.time_s) if shown else math.floor(self._end_s) + 1
+            for time_s in range(next_s, stop_s) if "readings" in self._losses else ():
+                reading = Reading(time_s, None, Status.NO_DATA)
+                yield encode(Shown(reading, reading.limit, armed=False, blinded=blinded), time_s)
+            if shown:
+                yield encode(shown, stop_s)
+            next_s = stop_s + 1
+
+    def _is_blinded(self, log: list[Row]) -> bool:
+        settings = (decode(Setting, row) for row in log if row.kind == "setting")
+        if any(each.name == "blinded" for each in settings):
+            return True
+        if self._shown:
+            return any(each.blinded for each in self._shown)
+        return len(self.found["log"]) < self._count("log")  # The lost rows may have blinded it.
+
+    def _log_and_models(self) -> tuple[list[Row], list[Row]]:
+        """Keep each control at its sample, and each change of model with its own model."""
+        stored, entries = self.found["models"], sorted(self.found["log"].items())
+        controls = {n: decode(StoredControl, row) for n, row in entries if row.kind == "control"}
+        changes = [number for number, control in controls.items() if control.name == "use_model"]
+        if len(changes) != self._count("models") - 1:
+            # Past a hole in the log, there is no telling which model a change took.
+            unbroken = {number for place, (number, _) in enumerate(entries) if number == place}
+            changes = [number for number in changes if number in unbroken]
+        taken = {number: stored[n] for n, number in enumerate(changes, start=1) if n in stored}
+        log = []
+        for number, row in entries:
+            if not (control := controls.get(number)):
+                log.append(row)
+            elif control.name != "use_model" or number in taken:
+                kept = int(np.searchsorted(self._time_s, control.time_s, side="right"))
+                log.append(encode(replace(control, sample=min(control.sample, kept)), row.time_s))
+        return log, [stored.get(0) or model_row(model_file.load(None)), *taken.values()]
+
+
+_NAMES = {
+    "readings": "readings",
+    "quality": "records of channel quality",
+    "log": "log entries, which may be events, baselines or changes of model",
+    "models": "models, so rescore it only with --model",
+}

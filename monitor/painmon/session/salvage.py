@@ -1,0 +1,115 @@
+"""Finding the intact rows of a damaged session, page by page.
+
+SQLite reaches a row only through the header, the schema and the tree above it, so one lost page
+can hide thousands. Here each row vouches for itself: its kind names its table, and its checksum
+covers its number. The layout is that of https://www.sqlite.org/fileformat2.html.
+"""
+
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from painmon.session import encoding, store
+from painmon.session.store import PAGE_BYTES, Row
+
+Found = dict[str, dict[int, Row]]
+"""Each table's rows, by number."""
+
+_TABLE_OF = {kind: table for table, kind in encoding.KINDS.values()} | {"model": "models"}
+_TABLE_LEAF = b"\x0d"
+_LOG_HEADER_BYTES, _FRAME_HEADER_BYTES = 32, 24
+# A row up to the first size stays in its page. Of a longer one, at least the second size does.
+_MOST_LOCAL_BYTES, _LEAST_LOCAL_BYTES = PAGE_BYTES - 35, (PAGE_BYTES - 12) * 32 // 255 - 23
+_NUMBER_BYTES = (0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0)
+"""The size of a value, by its serial type. Higher types are blobs and texts."""
+
+
+def intact_rows(path: Path) -> Found:
+    """Read the file and its write-ahead log, and change neither."""
+    found: Found = {table: {} for table in (*store.TABLES, "tally")}
+    logged = _logged_pages(store.beside(path, "-wal"))
+    with path.open("rb", buffering=0) as file:
+
+        def stored(number: int) -> bytes:
+            with suppress(OSError):  # a bad sector
+                file.seek((number - 1) * PAGE_BYTES)
+                return file.read(PAGE_BYTES)
+            return b""
+
+        def latest(number: int) -> bytes:
+            return logged.get(number) or stored(number)
+
+        # Rows never change, so an older copy of a page is as good as the newest.
+        for pages in (
+            map(stored, range(2, path.stat().st_size // PAGE_BYTES + 2)),
+            logged.values(),
+        ):
+            for page in pages:
+                for number, row in _rows_in(page, latest):
+                    found[row.table][number] = row
+    return found
+
+
+def _logged_pages(path: Path) -> dict[int, bytes]:
+    log = path.read_bytes() if path.exists() else b""
+    pages, frame_bytes = {}, _FRAME_HEADER_BYTES + PAGE_BYTES
+    for at in range(_LOG_HEADER_BYTES, len(log) - frame_bytes + 1, frame_bytes):
+        if log[at + 8 : at + 16] == log[16:24]:  # Frames with another salt are left-overs.
+            number = int.from_bytes(log[at : at + 4])
+            pages[number] = log[at + _FRAME_HEADER_BYTES : at + frame_bytes]
+    return pages
+
+
+def _rows_in(page: bytes, read: Callable[[int], bytes]) -> Iterator[tuple[int, Row]]:
+    cells = int.from_bytes(page[3:5]) if page.startswith(_TABLE_LEAF) else 0
+    for pointer in range(8, min(8 + 2 * cells, len(page)), 2):
+        with suppress(IndexError, TypeError, ValueError, struct.error):
+            number, payload = _cell(page, int.from_bytes(page[pointer : pointer + 2]), read)
+            match _values(payload):
+                case [_, float(time_s) | int(time_s), str(kind), bytes(body), crc]:
+                    row = Row(_TABLE_OF.get(kind, "samples"), float(time_s), kind, body)
+                    if crc == store.checksum(number, row):
+                        yield number, row
+
+
+def _cell(page: bytes, at: int, read: Callable[[int], bytes]) -> tuple[int, bytes]:
+    """Return a row's number and its bytes, which may go on in a chain of other pages."""
+    size, at = _varint(page, at)
+    number, at = _varint(page, at)
+    if size <= _MOST_LOCAL_BYTES:
+        return number, page[at : at + size]
+    local = _LEAST_LOCAL_BYTES + (size - _LEAST_LOCAL_BYTES) % (PAGE_BYTES - 4)
+    stop = at + (local if local <= _MOST_LOCAL_BYTES else _LEAST_LOCAL_BYTES)
+    payload, link, seen = bytearray(page[at:stop]), page[stop : stop + 4], {0}
+    while (following := int.from_bytes(link)) not in seen:
+        seen.add(following)
+        page = read(following)
+        link = page[:4]
+        payload += page[4:]
+    return number, bytes(payload[:size])
+
+
+def _values(payload: bytes) -> list[object]:
+    start, at = _varint(payload, 0)
+    values: list[object] = []
+    for _ in range(5):
+        serial, at = _varint(payload, at)
+        size = _NUMBER_BYTES[serial] if serial < 12 else (serial - 12) // 2
+        raw, start = payload[start : start + size], start + size
+        if serial >= 12:
+            values.append(raw.decode() if serial % 2 else raw)
+        elif serial == 7:
+            values += struct.unpack(">d", raw)
+        else:
+            values.append(1 if serial == 9 else int.from_bytes(raw, signed=True))
+    return values
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    value = 0
+    for end in range(at, at + 8):
+        value = value << 7 | data[end] & 0x7F
+        if data[end] < 0x80:
+            break
+    return value, end + 1

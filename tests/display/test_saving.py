@@ -1,0 +1,34 @@
+import os
+
+import pytest
+
+from painmon.runtime.live import LiveCase
+from painmon.runtime.settings import CaseSettings
+from painmon.session.folder import sessions_folder
+from painmon.session.reader import Session
+from tests.session import make_version_1
+
+
+def test_a_damaged_session_is_offered_for_recovery(flow, user, tmp_path):
+    path = tmp_path / "cut.painmon"
+    path.write_bytes(make_version_1.PATH.read_bytes()[:-4096])
+    flow.open_replay(path)
+    user.touches("Recover it")
+    user.sees("Lost: ")
+    assert "cut-recovered-1.painmon" in user.reads()
+    user.touches("Review the case")
+    user.sees("REPLAY")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows keeps an open file in place")
+def test_the_last_screen_says_where_a_deleted_case_was_saved(flow, user, bedside, tmp_path):
+    path = tmp_path / "P1.painmon"
+    flow.open_case(lambda: LiveCase(CaseSettings(case_code="P1", session=path)))
+    user.until(lambda: bedside.send(1) or (path.exists() and Session(path).tally.samples))
+    path.unlink()
+    user.touches("End case", "End the case")
+    user.sees("moved or deleted, so the whole case is saved as")
+    (saved,) = sessions_folder().iterdir()
+    assert saved.name in user.reads()
+    assert Session(saved).tally.ended
+    assert Session(saved).recording().time_s[0] == 0

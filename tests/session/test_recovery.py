@@ -1,0 +1,156 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from itertools import count
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from painmon.cli.main import main
+from painmon.engine.controls import NewBaseline, UseModel
+from painmon.engine.reading import Status
+from painmon.session.reader import Session
+from painmon.session.records import Gap, Notice, Setting
+from painmon.session.recovery import recover
+from painmon.session.store import PAGE_BYTES, DamagedError
+from painmon_devices.errors import InputError
+from painmon_devices.files import read_recording
+from tests.session import cases, make_version_1
+from tests.session.recording_process import second
+from tests.session.test_reader import everything
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "new.painmon"
+
+
+def changed(original, tmp_path, *changes):
+    path = tmp_path / "damaged.painmon"
+    shutil.copy(original, path)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        for change in changes:
+            connection.execute(change)
+    return path
+
+
+def test_a_whole_session_is_copied_exactly(out):
+    assert "Nothing was lost" in recover(make_version_1.PATH, out)
+    assert everything(out)[2:-1] == everything(make_version_1.PATH)[2:-1]
+    assert Session(out).tally.ended
+
+
+def test_a_bad_row_costs_only_its_own_samples(eventful, tmp_path, out, capsys):
+    path = changed(eventful.path, tmp_path, "UPDATE samples SET crc = 0 WHERE id = 1")
+    with closing(sqlite3.connect(path)) as connection:
+        (start_s,), (stop_s,) = connection.execute("SELECT time_s FROM samples WHERE id IN (1, 2)")
+    with pytest.raises(DamagedError, match="painmon recover"):
+        Session(path).recording()
+    with pytest.raises(SystemExit, match="0"):
+        main(["recover", str(path), "--out", str(out)])
+    session, whole = Session(out), eventful.recording
+    kept = (whole.time_s < start_s) | (whole.time_s >= stop_s)
+    assert f"Lost: {(~kept).sum() / 10:.1f} s of signal" in capsys.readouterr().out
+    np.testing.assert_array_equal(session.recording().values, whole.values[kept])
+    assert Gap(pytest.approx(start_s - 0.1), stop_s) in session.entries(Gap)
+    assert session.readings() == Session(eventful.path).readings()
+    (before, after) = (
+        next(each.sample for each in session.controls() if each.control == NewBaseline())
+        for session in (Session(eventful.path), session)
+    )
+    assert after == kept[:before].sum() < before
+
+
+def test_any_lost_page_or_tail_leaves_only_true_data_and_logged_gaps(eventful, tmp_path):
+    whole, original, numbers = eventful.path.read_bytes(), Session(eventful.path), count()
+    pages, truth = len(whole) // PAGE_BYTES, eventful.recording
+
+    def check(damaged):
+        path, out = tmp_path / "damaged.painmon", tmp_path / f"{next(numbers)}.painmon"
+        path.write_bytes(damaged)
+        try:
+            recover(path, out)
+        except InputError:
+            return 0
+        session = Session(out)
+        assert path.read_bytes() == damaged
+        assert session.started_at
+        assert len(session.models) == 1 + sum(type(c) is UseModel for _, c in session.controls())
+        readings = session.readings()
+        assert [each.reading.time_s for each in readings] == list(range(1, 240))
+        for shown, true in zip(readings, original.readings(), strict=True):
+            assert shown == true or shown.reading[1:3] == (None, Status.NO_DATA)
+        time_s = np.concatenate([[], *(chunk.time_s for chunk in session.chunks())])
+        kept = np.isin(truth.time_s, time_s)
+        assert (
+            b"".join(c.values.tobytes() for c in session.chunks()) == truth.values[kept].tobytes()
+        )
+        for gap in session.entries(Gap):
+            kept |= (truth.time_s >= gap.start_s) & (truth.time_s <= gap.stop_s)
+        assert kept[:-10].all()
+        return len(time_s) / len(truth.time_s)
+
+    # The header, and the root of each table.
+    shares = [
+        check(whole[: page * PAGE_BYTES] + b"\xff" * PAGE_BYTES + whole[(page + 1) * PAGE_BYTES :])
+        for page in range(7)
+    ]
+    assert shares == [1] * 7
+    assert check(whole[:-PAGE_BYTES]) > 0.8
+
+    @settings(max_examples=25)
+    @given(st.integers(0, pages * PAGE_BYTES), st.binary(min_size=1) | st.none())
+    def anywhere(at, junk):
+        check(whole[:at] + (junk + whole[at + len(junk) :] if junk else b""))
+
+    anywhere()
+
+
+def test_the_write_ahead_log_is_read_and_left_alone(path, info, tmp_path, out):
+    crashed = tmp_path / "crashed"
+    with closing(cases.start(path, info)) as writer:
+        for number in range(8):
+            writer.write(second(number, info))
+        shutil.copytree(path.parent, crashed)
+    (crashed / path.name).write_bytes(b"\0" * 100 + (crashed / path.name).read_bytes()[100:])
+    before = {file: file.read_bytes() for file in crashed.iterdir()}
+    recover(crashed / path.name, out)
+    assert (Session(out).tally.samples, Session(out).tally.ended) == (80, False)
+    assert {file: file.read_bytes() for file in crashed.iterdir()} == before
+
+
+@pytest.mark.parametrize("tables", [["readings"], ["log"], ["log", "readings"]])
+def test_a_blinded_case_stays_blinded(path, tmp_path, out, tables):
+    cases.record(path, cases.simulated(10), [(0, Setting(0, "blinded", True))], blinded=True)
+    changes = (f"DELETE FROM {table} WHERE kind != 'case'" for table in tables)
+    recover(changed(path, tmp_path, *changes), out)
+    session = Session(out)
+    assert "blinded" in [setting.name for setting in session.entries(Setting)]
+    assert {shown.blinded for shown in session.readings()} == {True}
+
+
+def test_a_lost_model_is_told_of(eventful, tmp_path, out):
+    recover(changed(eventful.path, tmp_path, "DELETE FROM models"), out)
+    assert "2 of its models" in Session(out).entries(Notice)[-1].text
+
+
+def test_it_refuses_what_it_cannot_do_and_writes_nothing(eventful, tmp_path, out):
+    for change, cause in [("DELETE FROM log", "probe"), ("PRAGMA user_version = 9", "newer")]:
+        with pytest.raises(InputError, match=cause):
+            recover(changed(eventful.path, tmp_path, change), out)
+    assert [each.name for each in tmp_path.iterdir()] == ["damaged.painmon"]
+    for target in (eventful.path, tmp_path / "damaged.painmon"):
+        with pytest.raises(InputError, match="Choose another name"):
+            recover(eventful.path, target)
+
+
+def test_a_case_of_three_days_is_read_back_from_its_export(path, tmp_path):
+    recording = cases.simulated(10, rate_hz=2.0)
+    with closing(cases.start(path, recording.info)) as writer:
+        first, last = recording.chunks(10)
+        writer.write([first, type(last)(last.time_s + 72 * 3600, last.values)])
+    with pytest.raises(SystemExit, match="0"):
+        main(["export", str(path), "--out", str(tmp_path / "long.snirf")])
+    assert read_recording(tmp_path / "long.snirf").time_s[-1] == pytest.approx(72 * 3600 + 9.5)
