@@ -57,6 +57,14 @@ def test_a_replay_is_blinded_unless_asked(cli, blinded, tmp_path):
         assert [replay.snapshot().blinded for replay in replays] == [True, False]
 
 
+def test_the_replay_command_passes_unblind_on(cli, blinded, monkeypatch):
+    asked = []
+    monkeypatch.setattr("painmon.display.app.open_replay", lambda *given: asked.append(given[-1]))
+    cli("replay", blinded)
+    cli("replay", blinded, "--unblind")
+    assert asked == [False, True]
+
+
 def test_an_export_is_blinded_unless_asked(cli, blinded, tmp_path):
     cli("export", blinded, "--out", tmp_path / "plain.csv")
     cli("export", blinded, "--out", tmp_path / "asked.csv", "--unblind")

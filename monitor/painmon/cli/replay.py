@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from painmon.cli.options import Channels, Device, Events
+from painmon.cli.options import Channels, Device, Events, Unblind
 
 
 def command(
@@ -20,8 +20,9 @@ def command(
     device: Device = None,
     channels: Channels = None,
     events: Events = None,
+    unblind: Unblind = False,
 ) -> None:
     """Review a session or recording in the window."""
     from painmon.display.app import open_replay
 
-    open_replay(file, model, device, channels, events)
+    open_replay(file, model, device, channels, events, unblind)
