@@ -120,7 +120,7 @@ def test_the_command_writes_a_model_and_a_figure(cli, tmp_path):
 
     table = tmp_path / "events.csv"
     table.write_text("onset,label\n" + "".join(f"{at},shock\n" for at in ONSETS_S))
-    marked = ("--events", table, "--pain", "shock", "--out", tmp_path / "m", "--json")
+    marked = ("--events", table, "--pain", "shock", "--out", tmp_path / "again", "--json")
     assert json.loads(cli("calibrate", *files[::-1], *marked).stdout)["p_value"] == found["p_value"]
 
     for arguments, words in [

@@ -44,7 +44,7 @@ def test_prompts_arm_the_alert_and_leave_a_model_for_this_case_only(tmp_path):
         assert not bed.run(50).model.armed
         snapshot = obey_prompts(bed)
     assert (snapshot.calibration.stage, snapshot.model.armed) == (Stage.DONE, True)
-    assert not snapshot.trend.armed[:-2].any()
+    assert not snapshot.trend.armed[: int(snapshot.events[-1].time_s)].any()
     assert [each.value for each in Session(snapshot.session).entries(Setting)] == [True, False]
     assert snapshot.calibration.result.response.mean_um[:, 0].min() < -0.2
     (path,) = saved_calibrations("p1")

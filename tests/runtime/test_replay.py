@@ -103,3 +103,10 @@ def test_earlier_readings_keep_their_limit_live_and_replayed(tmp_path):
 def test_a_released_session_replays_with_the_limits_that_it_had():
     trend = Replay(Path(__file__).parents[1] / "session" / "version_1.painmon").snapshot().trend
     assert trend.limit[[100, 200]] == pytest.approx([0.4, 0.25])
+
+
+def test_a_blinded_case_replays_its_numbers_only_if_unblinded(tmp_path):
+    path, _ = monitor(tmp_path, blinded=True)
+    for unblind in (False, True):
+        snapshot = Replay(path, unblind=unblind).snapshot()
+        assert np.isnan(snapshot.trend.probability).all() == snapshot.blinded == (not unblind)

@@ -44,10 +44,15 @@ def open_case(begin: Callable[[], LiveCase], duration_s: float | None = None) ->
 
 
 def open_replay(
-    path: Path, model: Path | None, device: str | None, channels: str | None, events: Path | None
+    path: Path,
+    model: Path | None,
+    device: str | None,
+    channels: str | None,
+    events: Path | None,
+    unblind: bool = False,
 ) -> None:
     """Replay a session or a recording."""
-    _run(lambda flow: flow.open_replay(path, model, device, channels, events))
+    _run(lambda flow: flow.open_replay(path, model, device, channels, events, unblind))
 
 
 def _application() -> QApplication:
