@@ -4,8 +4,9 @@ import pytest
 
 from painmon.runtime.live import LiveCase
 from painmon.runtime.settings import CaseSettings
-from painmon.session.folder import sessions_folder
+from painmon.session.folder import new_session_path, sessions_folder
 from painmon.session.reader import Session
+from painmon.session.recovery import unrecovered
 from tests.session import make_version_1
 
 
@@ -18,6 +19,14 @@ def test_a_damaged_session_is_offered_for_recovery(flow, user, tmp_path):
     assert "cut-recovered-1.painmon" in user.reads()
     user.touches("Review the case")
     user.sees("REPLAY")
+
+
+def test_the_start_page_offers_a_damaged_case_that_it_cannot_list(flow, user):
+    new_session_path("P1").write_bytes(make_version_1.PATH.read_bytes()[:-4096])
+    flow.start_page()
+    user.touches("Recover it")
+    user.sees("case-P1-1-recovered-1.painmon")
+    assert unrecovered() is None
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows keeps an open file in place")

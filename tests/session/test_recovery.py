@@ -15,6 +15,7 @@ from painmon.session.reader import Session
 from painmon.session.records import Gap, Notice, Setting
 from painmon.session.recovery import recover
 from painmon.session.store import PAGE_BYTES, DamagedError
+from painmon.session.writer import Writer
 from painmon_devices.errors import InputError
 from painmon_devices.files import read_recording
 from tests.session import cases, make_version_1
@@ -129,6 +130,16 @@ def test_a_blinded_case_stays_blinded(path, tmp_path, out, tables):
     session = Session(out)
     assert "blinded" in [setting.name for setting in session.entries(Setting)]
     assert {shown.blinded for shown in session.readings()} == {True}
+
+
+def test_resuming_after_a_lost_tail_stores_no_second_twice(path, info, tmp_path, out):
+    with closing(cases.start(path, info)) as writer:
+        for number in range(5):
+            writer.write(second(number, info))
+    recover(changed(path, tmp_path, "DELETE FROM samples WHERE id > 1"), out)
+    with closing(Writer.resume(out, info)) as writer:
+        writer.write(second(number, info)[1] for number in range(2, 7))
+    assert [shown.reading.time_s for shown in Session(out).readings()] == list(range(1, 8))
 
 
 def test_a_lost_model_is_told_of(eventful, tmp_path, out):

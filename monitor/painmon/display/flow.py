@@ -6,7 +6,6 @@ import logging
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from itertools import count
 from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, TypeVar
@@ -37,6 +36,7 @@ class Flow:
         self.window = Window(WaitScreen("painmon"))
         self.error: Exception | None = None
         self._from_command = from_command
+        self._has_started = False
         self._source: SnapshotSource | None = None
         self._worker: Thread | None = None
 
@@ -45,12 +45,16 @@ class Flow:
     ) -> None:
         """Close whatever is open, and show the start page: empty, or with what was `tried`."""
 
-        def prepare() -> None:
+        def prepare() -> str | DamagedError | None:
+            from painmon.session.recovery import unrecovered
+
             self._release()
             for module in ("painmon.runtime.settings", "painmon_devices.lsl.discovery"):
                 import_module(module)
+            first, self._has_started = not self._has_started, True
+            return problem or (unrecovered() if first else None)
 
-        def show(_: None) -> None:
+        def show(problem: str | DamagedError | None) -> None:
             from painmon.display.screens.start import StartScreen
 
             self._from_command = False
@@ -107,18 +111,14 @@ class Flow:
 
     def recover(self, path: Path) -> None:
         """Copy what is readable of a damaged session to a new name beside it."""
-        names = (path.with_name(f"{path.stem}-recovered-{number}.painmon") for number in count(1))
-        out = next(name for name in names if not name.exists())
+        from painmon.session.recovery import recover, recovered_names
 
-        def work() -> str:
-            from painmon.session.recovery import recover
-
-            return recover(path, out)
+        out = next(name for name in recovered_names(path) if not name.exists())
 
         def show(summary: str) -> None:
             self.window.change_to(RecoveredScreen(out, summary, self.open_replay, self.start_page))
 
-        self._wait("Recovering the session", work, show, self._fail)
+        self._wait("Recovering the session", partial(recover, path, out), show, self._fail)
 
     def close(self) -> None:
         """Finish the step in hand and close the case. Call it once the window has closed."""

@@ -37,7 +37,9 @@ class Batch:
 class Batcher:
     """Makes a session's batches, which must be committed in order."""
 
-    def __init__(self, last_sample_s: float = 0.0) -> None:
+    def __init__(self, last_sample_s: float = 0.0, shown_until_s: float = 0.0) -> None:
+        """Readings up to `shown_until_s` are in the file already, and are left out."""
+        self._shown_until_s = shown_until_s
         self.last_sample_s = last_sample_s
 
     def batch(self, records: Iterable[Record]) -> Batch:
@@ -69,7 +71,8 @@ class Batcher:
             stored = encoding.StoredControl(self.last_sample_s, sample, name, fields)
             yield encoding.encode(stored, stored.time_s)
         elif isinstance(record, Shown):
-            yield encoding.encode(record, record.reading.time_s)
+            if record.reading.time_s > self._shown_until_s:
+                yield encoding.encode(record, record.reading.time_s)
         else:
             yield encoding.encode(record, getattr(record, "time_s", self.last_sample_s))
 

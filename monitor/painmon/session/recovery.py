@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,11 @@ import numpy as np
 from painmon.engine.reading import Reading, Status
 from painmon.session import encoding, store
 from painmon.session.batch import Batch, model_row
+from painmon.session.blinding import BLINDED
 from painmon.session.encoding import StoredControl, Tally, decode, encode
+from painmon.session.folder import SUFFIX, sessions_folder
 from painmon.session.output import check_output
+from painmon.session.reader import Session
 from painmon.session.records import Case, Gap, Notice, Opening, Setting, Shown
 from painmon.session.salvage import Found, intact_rows
 from painmon.session.store import Row
@@ -36,6 +40,23 @@ def recover(path: Path, out: Path) -> str:
     remains = _Remains(found, datetime.fromtimestamp(path.stat().st_mtime).astimezone())
     write_session(out, *remains.rebuilt())
     return remains.summary()
+
+
+def recovered_names(path: Path) -> Iterator[Path]:
+    """Yield the names, in order, that the window gives to recovered copies."""
+    return (path.with_name(f"{path.stem}-recovered-{number}{SUFFIX}") for number in count(1))
+
+
+def unrecovered() -> store.DamagedError | None:
+    """Find a session in the default folder that is too damaged to be offered for resuming."""
+    for path in sessions_folder().glob(f"*{SUFFIX}"):
+        with suppress(InputError):
+            try:
+                Session(path)
+            except store.DamagedError as error:
+                if not next(recovered_names(path)).exists():
+                    return error
+    return None
 
 
 @dataclass
@@ -68,7 +89,7 @@ class _Remains:
         added: list[tuple[object, float]] = [(gap, gap.start_s) for gap in self._gaps]
         added.append((Notice(self._end_s, "recovered", self.summary()), self._end_s))
         if blinded:
-            added.append((Setting(self._end_s, "blinded", True), self._end_s))
+            added.append((Setting(self._end_s, BLINDED, True), self._end_s))
         if 1 not in self.found["log"]:
             began_at = self._tally.saved_at - timedelta(seconds=self._end_s)
             log.insert(1, encode(Opening(0.0, began_at, {}), 0.0))
@@ -89,7 +110,7 @@ class _Remains:
             lost_s = sum(max(gap.stop_s - gap.start_s - self._step_s, 0) for gap in self._gaps)
         text = f"Recovered {kept_s:,.1f} s of signal and {len(self._shown):,} readings."
         losses = [f"{lost_s:,.1f} s of signal, logged as gaps"] * bool(self._gaps)
-        losses += [f"{count:,} of its {name}" for name, count in self._losses.items()]
+        losses += [f"{lost:,} of its {name}" for name, lost in self._losses.items()]
         if not self.found["tally"]:
             losses.append("the tally, so more may be missing from the end")
         return text + (f" Lost: {'; '.join(losses)}." if losses else " Nothing was lost.")
@@ -136,7 +157,7 @@ class _Remains:
 
     def _is_blinded(self, log: list[Row]) -> bool:
         settings = (decode(Setting, row) for row in log if row.kind == "setting")
-        if any(each.name == "blinded" for each in settings):
+        if any(each.name == BLINDED for each in settings):
             return True
         if self._shown:
             return any(each.blinded for each in self._shown)

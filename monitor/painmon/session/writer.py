@@ -35,7 +35,11 @@ class Writer:
         self.session = Session(path)
         """What the file held when it was opened."""
         self._tally = self.session.tally
-        self.batcher = Batcher(self._tally.last_sample_s)
+        # Readings outlast lost samples, and the engine would give those seconds again.
+        later_s = (
+            shown.reading.time_s for shown in self.session.readings(self._tally.last_sample_s)
+        )
+        self.batcher = Batcher(self._tally.last_sample_s, max(later_s, default=0.0))
         self._connection = held.enter_context(closing(store.connect_to_write(path)))
         versions = {name: version(name) for name in ("painmon", "numpy", "numba", "pylsl")}
         versions |= {"python": platform.python_version(), "system": platform.system()}
