@@ -132,8 +132,7 @@ def test_readings_are_published_with_their_provenance(launch, blinded):
 
 
 def test_it_will_not_choose_between_streams_or_guess_at_a_probe(cli, tmp_path):
-    out = tmp_path / "kept.csv"
-    out.write_text("earlier")
+    out = tmp_path / "unmade.csv"
     with (
         Sender(simulate(PATIENT, 10), name="bed-1") as one,
         Sender(simulate(PATIENT, 10, probe=MOTOR), name="bed-2") as two,
@@ -145,7 +144,7 @@ def test_it_will_not_choose_between_streams_or_guess_at_a_probe(cli, tmp_path):
     assert (several.returncode, several.stdout) == (unknown.returncode, unknown.stdout) == (2, "")
     assert all(name in several.stderr for name in ("bed-1", "bed-2", "--stream"))
     assert all(name in unknown.stderr for name in ("bed-2", "S1", "S3", "--channels"))
-    assert (out.read_text(), sessions_folder().exists()) == ("earlier", False)
+    assert (out.exists(), sessions_folder().exists()) == (False, False)
 
 
 def test_it_says_so_if_no_stream_comes_in_time(cli):

@@ -95,6 +95,17 @@ def test_a_gap_and_a_clock_that_steps_back_are_recorded(case):
     np.testing.assert_allclose(session.recording().time_s, light.time_s, atol=0.05)
 
 
+def test_a_stray_stamp_far_ahead_does_not_end_withholding(case):
+    light = simulate(PATIENT, 200)
+    stamp_s = light.time_s + 3000 * (light.time_s == 100)
+    case.mark("dye")
+    with Sender(light, speed=200, stamp_s=stamp_s):
+        until(lambda: (path := case.snapshot().session) and Session(path).tally.samples == 5000)
+    case.close()
+    session = Session(case.snapshot().session)
+    assert session.readings()[-1].reading.status == "withheld"
+
+
 @pytest.mark.parametrize("how", [{"burst_s": 0.5}, {"declared_hz": 20}], ids=["bursty", "rate"])
 def test_an_irregular_sender_keeps_true_time(case, how):
     with Sender(simulate(PATIENT, 150), speed=200, **how):
