@@ -172,7 +172,8 @@ class StrayFilter:
             values = np.concatenate([self._held[0], values])
             stamp_s = np.concatenate([self._held[1], stamp_s])
         stamps = _without_strays(_usable(np.append(self._last_stamp_s, stamp_s)), self._rate_hz)
-        jumps = np.flatnonzero(np.diff(stamps) > _STEADY_S + now_s - self._passed_s)
+        step_s = np.diff(stamps)
+        jumps = np.flatnonzero((step_s > _STEADY_S + now_s - self._passed_s) & ~_is_step(step_s))
         unsettled = jumps[jumps >= len(stamp_s) - math.ceil(_CHECK_S * self._rate_hz)]
         stop = int(unsettled[0]) if len(unsettled) else len(stamp_s)
         self._held = (values[stop:], stamp_s[stop:]) if len(unsettled) else None
