@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from pylsl.util import LostError
 
-from painmon_devices.clock import LONGEST_GAP_S, ClockReport, Finding, SampleClock
+from painmon_devices.clock import LONGEST_GAP_S, ClockReport, Finding, SampleClock, StrayFilter
 from painmon_devices.lsl.choice import difference, listed, resembles
 from painmon_devices.lsl.discovery import SEARCH_S, Finder, Found, is_ready, light_buffer
 from painmon_devices.lsl.items import Connected, Item, Notice, NoticeKind, Samples
@@ -35,6 +35,8 @@ class _Link:
 
     def __init__(self, found: Found) -> None:
         assert found.layout is not None
+        assert found.info is not None
+        self._strays = StrayFilter(found.info.rate_hz)
         self.description, self._columns = found.description, found.layout.columns
         self.inlet = found.inlet(light_buffer(found.description.columns))
         self._began_s = time.monotonic()
@@ -50,7 +52,10 @@ class _Link:
             return None
         most = _PULL_VALUES // self.description.columns
         rows, stamp_s = self.inlet.pull_chunk(_PULL_S, most, min_samples=1, as_numpy=True)
-        return (self._columns.convert(rows), stamp_s.copy()) if len(stamp_s) else None
+        if not len(stamp_s):
+            return None
+        values, stamp_s = self._strays.sift(self._columns.convert(rows), stamp_s, time.monotonic())
+        return (values, stamp_s) if len(stamp_s) else None
 
 
 class Follower:
