@@ -17,6 +17,7 @@ DEATHS = [
     faults.Lifted,
 ]
 NUMBERED = {"ok", "degraded"}
+NAMED = {faults.Saturated: "saturated", faults.Pulseless: "no_pulse"}
 
 
 @pytest.mark.parametrize("death", DEATHS)
@@ -33,7 +34,7 @@ def test_with_the_whole_probe_dead_there_is_no_number_until_it_is_back(death):
     found = readings(light(300, faults=[death(120, 60)]))
     grace_s = 15 if death is faults.Pulseless else 2
     assert not statuses(found, 120 + grace_s, 198) & NUMBERED
-    assert statuses(found, 140, 179) == {"saturated" if death is faults.Saturated else "probe_off"}
+    assert statuses(found, 140, 179) == {NAMED.get(death, "probe_off")}
     assert {reading.pulse_bpm for reading in found[140:179]} == {None}
     assert statuses(found, 240, 300) == {"ok"}
 

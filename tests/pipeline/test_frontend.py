@@ -93,12 +93,16 @@ def test_a_gain_step_leaves_no_step(fault):
     assert np.abs(error[:, :, long]).max() < 1.0  # the step itself is 30 uM or more
 
 
-@pytest.mark.parametrize("bpm", [48, 60, 95, 150])
-def test_the_pulse_rate_is_found(bpm):
-    time_s = np.arange(25 * 40) / 25
+@pytest.mark.parametrize("bpm", [30, 33, 38, 48, 60, 95, 150, 190, 220])
+@pytest.mark.parametrize("sharp", [False, True])
+def test_the_pulse_rate_is_found(bpm, sharp):
+    time_s = np.arange(25 * 60) / 25
+    since = time_s % (60 / bpm) / min(0.15, 12 / bpm)
+    wave = since * np.exp(1 - since) if sharp else np.sin(2 * np.pi * bpm / 60 * time_s)
     noise = np.random.default_rng(0).standard_normal((len(time_s), 3, 2))
-    values = 1 + 0.01 * np.sin(2 * np.pi * bpm / 60 * time_s)[:, None, None] + 0.002 * noise
-    assert np.abs(through(time_s, values).pulse_bpm[15:] - bpm).max() < 2
+    found = through(time_s, 1 - 0.015 * wave[:, None, None] * [0.6, 1] + 0.001 * noise)
+    assert np.abs(found.pulse_bpm[15:] - bpm).max() < 2
+    assert not found.fault[15:].any()
 
 
 @pytest.mark.parametrize(("bpm", "rate_hz"), [(65, 25), (100, 25), (80, 10)])
@@ -110,7 +114,7 @@ def test_an_irregular_pulse_is_a_pulse_but_noise_shared_by_both_wavelengths_is_n
 
     def lost(wave):
         found = through(time_s, 1 - 0.01 * wave[:, None, None] * [0.6, 1] + noise)
-        return np.mean(found.fault[10:] == Fault.NO_PULSE)
+        return np.mean(found.fault[10:] > Fault.MOTION)
 
     assert lost(since * np.exp(1 - since)) < 0.02
     assert lost(rng.standard_normal(len(time_s))) > 0.95

@@ -17,6 +17,10 @@ class Status(StrEnum):
     MOTION = "motion"
     UNSTABLE = "unstable"
     WITHHELD = "withheld"
+    # LSL sends a status as its place in this list, so new ones go last.
+    NO_PULSE = "no_pulse"
+    DARK_WAVELENGTH = "dark_wavelength"
+    LOOPING = "looping"
 
     @property
     def reason(self) -> str:
@@ -35,6 +39,9 @@ _REASONS = {
     Status.MOTION: "Motion",
     Status.UNSTABLE: "Large circulatory change",
     Status.WITHHELD: "Withheld",
+    Status.NO_PULSE: "No pulse",
+    Status.DARK_WAVELENGTH: "Dark wavelength",
+    Status.LOOPING: "Repeating data",
 }
 
 

@@ -18,7 +18,8 @@ def warm_up() -> None:
     montage = own_montage(model)
     pairs = len(montage.used)
     time_s = np.arange(3 * model.recipe.baseline_s + 30) / 3  # too slow to need a pulse
-    light = 1 + np.multiply.outer(np.sin(time_s), np.full((len(montage.probe.pairs), 2), 0.01))
+    swing = np.tile([0.005, 0.01], (len(montage.probe.pairs), 1))  # coloured, unlike a lamp's
+    light = 1 + np.multiply.outer(np.sin(time_s), swing)
     engine = Engine(model, montage)
     engine.step(Chunk(time_s, light))
     engine.view().scalogram(0)

@@ -13,6 +13,9 @@ _STATUS: dict[int, Status] = {
     Condition.UNSTABLE: Status.UNSTABLE,
     Condition.MOTION: Status.MOTION,
     Condition.SATURATED: Status.SATURATED,
+    Condition.NO_PULSE: Status.NO_PULSE,
+    Condition.DARK: Status.DARK_WAVELENGTH,
+    Condition.LOOPING: Status.LOOPING,
     Condition.OFF: Status.PROBE_OFF,
     Condition.NO_DATA: Status.NO_DATA,
 }

@@ -9,10 +9,15 @@ class Fault(IntEnum):
     NONE = 0
     MOTION = 1
     NO_PULSE = 2
-    FLAT = 3
-    SATURATED = 4
-    INVALID = 5
-    NO_DATA = 6
+    DARK = 3
+    """One wavelength is only noise."""
+    OFF_SKIN = 4
+    LOOPING = 5
+    """The sender repeats samples that it has sent already."""
+    FLAT = 6
+    SATURATED = 7
+    INVALID = 8
+    NO_DATA = 9
 
     @property
     def is_dead(self) -> bool:

@@ -14,6 +14,7 @@ from painmon.pipeline.pulse import PulseMeter
 from painmon.pipeline.quality import QualityGate
 from painmon.pipeline.resample import Resampler
 from painmon.pipeline.systemic import SystemicGuard
+from painmon.pipeline.tissue import TissueCheck
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Chunk, Quantity
 
@@ -56,6 +57,7 @@ class FrontEnd:
         self._absorbance = np.linalg.inv(matrices) if quantity is Quantity.HAEMOGLOBIN else None
         self._resampler = Resampler(montage.used, is_intensity)
         self._pulse = PulseMeter(len(pairs), may_be_filtered=not is_intensity)
+        self._tissue = TissueCheck(len(pairs), may_be_filtered=not is_intensity)
         self._motion = MotionCorrector(len(pairs))
         self.haemoglobin = HaemoglobinStage(matrices, low_pass_hz)
         is_long = np.array([not pair.is_short for pair in pairs])
@@ -75,9 +77,19 @@ class FrontEnd:
                 if self._absorbance is not None:
                     um = density.reshape(*density.shape[:2], -1, 2, 1)
                     um[:] = self._absorbance @ um
-                measures, pulse_bpm = self._pulse.step(density, fault, samples)
+                pulse = self._pulse.step(density, fault, samples)
+                self._tissue.step(density, fault, samples, pulse)
                 self._motion.step(density, fault)
                 haemoglobin_um = self.haemoglobin.step(density)
-                _, trusted, condition, _ = judged = self._gate.step(fault, measures)
+                weight, trusted, condition, quality = self._gate.step(fault, pulse.measures)
                 self._guard.step(haemoglobin_um, trusted, condition)
-                yield Seconds(haemoglobin_um, *judged, fault.copy(), measures, pulse_bpm)
+                yield Seconds(
+                    haemoglobin_um,
+                    weight,
+                    trusted,
+                    condition,
+                    quality,
+                    fault.copy(),
+                    pulse.measures,
+                    pulse.rate_bpm,
+                )

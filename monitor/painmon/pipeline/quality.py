@@ -6,16 +6,15 @@ from enum import IntEnum
 import numpy as np
 from numba import njit
 
-from painmon.pipeline.arrays import Codes, Flags, Floats, Integers
+from painmon.pipeline.arrays import Codes, Flags, Floats
 from painmon.pipeline.fault import Fault
+from painmon.pipeline.state import Records, records
 
 WINDOW_S = 20
-_MOST_MOTION_S = 4  # in a window that is still used
+_MOST_MOTION_S = 4  # in a window that is still used: a held level hides a fifth of it at most
 _SMEAR_S = 2  # for which the low-pass carries a fault on
-_LEAST_GRADE = 0.1
-
-# Rows of the state, which has a column per pair. Bit n of _MOVED is motion n seconds ago.
-_SINCE_DEAD_S, _SINCE_FAULT_S, _MOVED = range(3)
+_LEAST_GRADE = 0.1  # so that a living pair always has some weight
+_GOOD_PULSE, _GOOD_COUPLING = 0.6, 0.8  # a well-coupled forehead's share; the QT-NIRS threshold
 
 
 class Condition(IntEnum):
@@ -27,8 +26,11 @@ class Condition(IntEnum):
     UNSTABLE = 3
     MOTION = 4
     SATURATED = 5
-    OFF = 6
-    NO_DATA = 7
+    NO_PULSE = 6
+    DARK = 7
+    OFF = 8
+    LOOPING = 9
+    NO_DATA = 10
 
 
 class QualityGate:
@@ -36,7 +38,8 @@ class QualityGate:
 
     def __init__(self, is_long: Flags) -> None:
         self._is_long = is_long
-        self._state = np.zeros((3, len(is_long)), np.int64)
+        self._state = records(len(is_long), alive_s=0, clean_s=0)
+        self._moved = np.zeros((len(is_long), WINDOW_S), np.bool_)  # the newest second is last
 
     def step(self, fault: Codes, measures: Floats) -> tuple[Floats, Flags, Codes, Floats]:
         """Return, for each second:
@@ -48,7 +51,17 @@ class QualityGate:
         """
         weight, trusted = np.empty(fault.shape), np.empty(fault.shape, np.bool_)
         condition, quality = np.empty(len(fault), np.int8), np.empty(len(fault))
-        _judge(fault, measures, self._is_long, self._state, weight, trusted, condition, quality)
+        _judge(
+            fault,
+            measures,
+            self._is_long,
+            self._state,
+            self._moved,
+            weight,
+            trusted,
+            condition,
+            quality,
+        )
         return weight, trusted, condition, quality
 
 
@@ -59,7 +72,9 @@ def grade(fault: int, pulse: float, coupling: float) -> float:
         return 0.0
     if math.isnan(pulse):
         return 0.5
-    return max(_LEAST_GRADE, (min(pulse / 0.6, 1.0) + min(coupling / 0.8, 1.0)) / 2)
+    return max(
+        _LEAST_GRADE, (min(pulse / _GOOD_PULSE, 1.0) + min(coupling / _GOOD_COUPLING, 1.0)) / 2
+    )
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -67,29 +82,31 @@ def _judge(
     fault: Codes,
     measures: Floats,
     is_long: Flags,
-    state: Integers,
+    state: Records,
+    recent_motion: Flags,
     weight: Floats,
     trusted: Flags,
     condition: Codes,
     quality: Floats,
 ) -> None:
     for second in range(len(fault)):
-        long = alive = filled = usable = moving = saturated = lost = 0
+        long = alive = filled = usable = moving = saturated = pulseless = dark = lost = 0
         total = 0.0
         for pair in range(len(is_long)):
             found = fault[second, pair]
             dead, moved = found > Fault.MOTION.value, found == Fault.MOTION.value
-            state[_SINCE_DEAD_S, pair] = 0 if dead else state[_SINCE_DEAD_S, pair] + 1
-            state[_SINCE_FAULT_S, pair] = 0 if found else state[_SINCE_FAULT_S, pair] + 1
-            state[_MOVED, pair] = (state[_MOVED, pair] << 1 | moved) & (1 << WINDOW_S) - 1
-            moved_s = 0
-            for bit in range(WINDOW_S):
-                moved_s += state[_MOVED, pair] >> bit & 1
-            full = state[_SINCE_DEAD_S, pair] >= WINDOW_S
+            state[pair]["alive_s"] = 0 if dead else state[pair]["alive_s"] + 1
+            state[pair]["clean_s"] = 0 if found else state[pair]["clean_s"] + 1
+            moved_s = int(moved)
+            for slot in range(WINDOW_S - 1):
+                recent_motion[pair, slot] = recent_motion[pair, slot + 1]
+                moved_s += recent_motion[pair, slot]
+            recent_motion[pair, -1] = moved
+            full = state[pair]["alive_s"] >= WINDOW_S
             used = full and moved_s <= _MOST_MOTION_S
             mark = grade(int(found), measures[second, 0, pair], measures[second, 1, pair])
             weight[second, pair] = mark if used else 0.0
-            trusted[second, pair] = state[_SINCE_FAULT_S, pair] > _SMEAR_S
+            trusted[second, pair] = state[pair]["clean_s"] > _SMEAR_S
             lost += not used
             if is_long[pair]:
                 long += 1
@@ -98,16 +115,26 @@ def _judge(
                 usable += used
                 moving += moved
                 saturated += found == Fault.SATURATED.value
+                pulseless += found == Fault.NO_PULSE.value
+                dark += found == Fault.DARK.value
                 total += mark
         quality[second] = total / long
         if fault[second, 0] == Fault.NO_DATA.value:
             verdict = Condition.NO_DATA
-        elif 4 * alive < long:
-            verdict = Condition.SATURATED if 2 * saturated >= long - alive else Condition.OFF
+        elif Fault.LOOPING.value in fault[second]:
+            verdict = Condition.LOOPING
+        elif 4 * alive < long:  # named after the fault of at least half the dead pairs
+            verdict = Condition.OFF
+            if 2 * saturated >= long - alive:
+                verdict = Condition.SATURATED
+            elif 2 * dark >= long - alive:
+                verdict = Condition.DARK
+            elif 2 * pulseless >= long - alive:
+                verdict = Condition.NO_PULSE
         elif 2 * moving > alive:
             verdict = Condition.MOTION
             for pair in range(len(is_long)):  # the whole probe moved, so the window starts again
-                state[_SINCE_DEAD_S, pair] = 0
+                state[pair]["alive_s"] = 0
         elif 4 * usable < long <= 4 * filled:
             verdict = Condition.MOTION
         elif 4 * usable < long:

@@ -79,7 +79,9 @@ class OptodeMap:
 
     def _blame(self, faults: Sequence[Fault]) -> set[str]:
         """The fewest optodes that explain the dead pairs, starting with the worst hit."""
-        if not any(fault.is_dead and fault is not Fault.NO_DATA for fault in faults):
+        if not any(
+            fault.is_dead and fault not in (Fault.NO_DATA, Fault.LOOPING) for fault in faults
+        ):
             return set()
         # The noise under a lifted optode passes for motion in some of its pairs, by turns.
         dead = {index for index, fault in enumerate(faults) if fault is not Fault.NONE}

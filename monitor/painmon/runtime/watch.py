@@ -8,6 +8,15 @@ from painmon.runtime.alerts import AlertBoard, AlertKind
 HOLD_S = 5.0
 """An alert about the light outlasts its cause by this long, so that it does not chatter."""
 
+_WHOLE_PROBE = {
+    Status.LOOPING: (AlertKind.REPEATING_DATA, "Restart the device's software"),
+    Status.PROBE_OFF: (AlertKind.PROBE_OFF, "Reseat the probe"),
+    Status.NO_PULSE: (AlertKind.NO_PULSE, "Check the patient, then the probe"),
+    Status.DARK_WAVELENGTH: (AlertKind.DARK_WAVELENGTH, "Check the light sources and their fibres"),
+    Status.SATURATED: (AlertKind.SATURATION, "Shade the probe or lower the gain"),
+    Status.MOTION: (AlertKind.MOTION, "Keep the head and the cables still"),
+}
+
 
 class ReadingWatch:
     """Sets a board's alerts from each reading in turn."""
@@ -20,13 +29,12 @@ class ReadingWatch:
         """Take the next reading. `advice` names the optodes to reseat, if there are any."""
         status, time_s = reading.status, reading.time_s
         self._board.set(AlertKind.PAIN, reading.alert, time_s)
-        is_whole = status in (Status.NO_DATA, Status.PROBE_OFF, Status.SATURATED, Status.MOTION)
-        conditions = (
-            (AlertKind.PROBE_OFF, status is Status.PROBE_OFF, advice or "Reseat the probe"),
-            (AlertKind.SATURATION, status is Status.SATURATED, "Shade the probe or lower the gain"),
-            (AlertKind.POOR_CONTACT, bool(advice) and not is_whole, advice),
-            (AlertKind.MOTION, status is Status.MOTION, "Keep the head and the cables still"),
-        )
+        is_whole = status is Status.NO_DATA or status in _WHOLE_PROBE
+        conditions = [
+            (kind, status is cause, (cause is Status.PROBE_OFF and advice) or remedy)
+            for cause, (kind, remedy) in _WHOLE_PROBE.items()
+        ]
+        conditions.append((AlertKind.POOR_CONTACT, bool(advice) and not is_whole, advice))
         for kind, holds, detail in conditions:
             if holds:
                 self._held_s[kind] = time_s
