@@ -104,6 +104,7 @@ def test_a_stray_stamp_far_ahead_does_not_end_withholding(case):
     case.close()
     session = Session(case.snapshot().session)
     assert session.readings()[-1].reading.status == "withheld"
+    np.testing.assert_allclose(session.recording().time_s, light.time_s, atol=0.05)
 
 
 @pytest.mark.parametrize("how", [{"burst_s": 0.5}, {"declared_hz": 20}], ids=["bursty", "rate"])
