@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from painmon_models.hblr.prediction import predict
+from painmon_models.hblr.selection import Examples, log_loss, logit
 from painmon_models.model import Classifier
-from painmon_models.prediction import predict
-from painmon_models.selection import Examples, log_loss, logit
 
 Floats = NDArray[np.float64]
 

@@ -9,8 +9,8 @@ from painmon.engine.engine import Engine as Engine
 from painmon.engine.montage import choose_montage as choose_montage
 from painmon.engine.reading import Reading as Reading
 from painmon.engine.reading import Status as Status
-from painmon.offline.opening import open_recording
 from painmon.session.blinding import refuse_blinded
+from painmon.session.recordings import open_recording
 from painmon_devices.errors import InputError as InputError
 from painmon_devices.files import from_mne
 from painmon_devices.profiles import load_profile

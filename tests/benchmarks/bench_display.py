@@ -20,8 +20,8 @@ import tests.conftest  # noqa: F401  (stays on loopback and off screen)
 from painmon.display.flow import Flow
 from painmon.display.kit import theme
 from painmon.display.screens.case import CaseScreen
-from painmon.runtime.live import LiveCase
-from painmon.runtime.settings import CaseSettings
+from painmon.live.runner import LiveCase
+from painmon.live.settings import CaseSettings
 from painmon_devices.recording import Chunk
 from painmon_devices.simulator.protocols import theatre_events
 from tests.display.bedside import Bedside
@@ -31,7 +31,7 @@ WATCH_S = 30
 FIRST_FRAME = """
 import os
 from painmon.cli.main import main
-from painmon.display.header import Header
+from painmon.display.widgets.header import Header
 draw = Header.draw
 Header.draw = lambda *arguments: (draw(*arguments), os._exit(0))
 main([])

@@ -5,7 +5,8 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from painmon_models import hblr, metrics
+from painmon_models.hblr import fitting as hblr
+from painmon_models.metrics import detection as metrics
 from tests.models.plain_hblr import PlainHblr
 from tests.models.planted import planted, rare_events
 

@@ -17,10 +17,10 @@ from PySide6.QtWidgets import QApplication
 import tests.conftest  # noqa: F401  (stays on loopback and off screen)
 from painmon.display.flow import Flow
 from painmon.display.kit import theme
-from painmon.runtime.case import Case
-from painmon.runtime.live import LiveCase
-from painmon.runtime.replay import Replay
-from painmon.runtime.settings import CaseSettings
+from painmon.live.case import Case
+from painmon.live.runner import LiveCase
+from painmon.live.settings import CaseSettings
+from painmon.review.replay import Replay
 from painmon.session.reader import Session
 from painmon.session.records import Gap
 from painmon_devices.simulator import Simulator, make_patient

@@ -7,10 +7,10 @@ from functools import partial
 
 import pytest
 
+from painmon.cli import checks as doctor
+from painmon.cli.checks import Verdict
+from painmon.cli.child import ChildError, in_child
 from painmon.display import doctor as display_doctor
-from painmon.runtime import doctor
-from painmon.runtime.doctor import Verdict
-from painmon.runtime.doctor_child import ChildError, in_child
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Linux's display and folders")
 

@@ -17,7 +17,7 @@ from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.probe import Pair, Probe
 from painmon_devices.simulator import simulate
 from tests.devices.lsl.sender import Sender
-from tests.runtime.bedside import PATIENT, assert_rescores, raised, until
+from tests.live.bedside import PATIENT, assert_rescores, raised, until
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 

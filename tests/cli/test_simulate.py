@@ -3,7 +3,7 @@ import sys
 import numpy as np
 import pytest
 
-from painmon.offline.cohort import open_cohort
+from painmon.cohorts.finding import open_cohort
 from painmon_devices.simulator.cohort import simulate_cohort
 
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from painmon.display.flow import Flow
 from painmon.display.kit import theme
-from painmon.runtime.demo import Demo
+from painmon.live.demo import Demo
 from tests.conftest import TESTS
 
 PICTURE = TESTS.parent / "docs" / "images" / "monitor.png"

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.runtime.bedside import until
+from tests.live.bedside import until
 
 needs_unix = pytest.mark.skipif(sys.platform in ("win32", "darwin"), reason="always has a display")
 

@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from painmon.display.columns import columns, runs
+from painmon.display.widgets.columns import columns, runs
 from painmon.engine.reading import Reading, Status
-from painmon.runtime.trend import TrendBuffer
+from painmon.engine.trend import TrendBuffer
 
 
 @given(

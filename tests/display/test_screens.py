@@ -13,13 +13,13 @@ from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 from painmon.display.kit import theme
 from painmon.display.screens.case import LiveScreen
 from painmon.display.sound import Speaker
+from painmon.engine.marks import NOTE, MarkedEvent
 from painmon.engine.reading import Reading, Status
-from painmon.runtime.alerts import Alert, AlertKind, Priority
-from painmon.runtime.live import LiveCase
-from painmon.runtime.marks import NOTE, MarkedEvent
-from painmon.runtime.readout import Number, number_of
-from painmon.runtime.snapshot import STALE_S, Phase, Snapshot
-from painmon.runtime.trend import TrendBuffer
+from painmon.engine.trend import TrendBuffer
+from painmon.live.runner import LiveCase
+from painmon.snapshot.alerts import Alert, AlertKind, Priority
+from painmon.snapshot.readout import Number, number_of
+from painmon.snapshot.snapshot import STALE_S, Phase, Snapshot
 from painmon_models import model_file
 
 PAGES = ("Probe", "Baseline", "Calibrate", "Signals", "Settings", "Monitor")

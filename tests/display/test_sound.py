@@ -3,9 +3,9 @@ import sys
 import numpy as np
 import pytest
 
-from painmon.display.columns import runs
 from painmon.display.sound import RATE_HZ, Speaker, tone
-from painmon.runtime.alerts import Priority
+from painmon.display.widgets.columns import runs
+from painmon.snapshot.alerts import Priority
 
 
 @pytest.mark.parametrize(("priority", "count"), [(Priority.MEDIUM, 3), (Priority.LOW, 2)])

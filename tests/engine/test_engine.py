@@ -168,7 +168,7 @@ from numba.core.dispatcher import Dispatcher
 from painmon.engine.warm_up import warm_up
 from painmon.engine.engine import Engine
 from painmon.engine.controls import UseModel
-from painmon.offline.calibrate import calibrate
+from painmon.cohorts.calibrate import calibrate
 from tests.engine.test_engine import *
 from tests.patients import as_run
 warm_up()

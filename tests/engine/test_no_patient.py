@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from painmon.engine.reading import Status
-from painmon.runtime.alerts import AlertBoard
-from painmon.runtime.watch import ReadingWatch
+from painmon.snapshot.alerts import AlertBoard
+from painmon.snapshot.reading_alerts import ReadingWatch
 from tests.patients import light, patient, readings, statuses
 
 

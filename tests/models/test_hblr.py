@@ -10,8 +10,8 @@ from scipy.special import expit, logsumexp
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 
-from painmon_models import hblr
 from painmon_models.errors import ModelError
+from painmon_models.hblr import fitting as hblr
 from tests.models.plain_hblr import PlainHblr, equation_8
 from tests.models.planted import planted, rare_events
 
@@ -155,5 +155,5 @@ def test_bad_input_is_refused_with_its_cause(change, cause):
 
 
 def test_importing_does_not_wait_for_scipy():
-    code = "import sys, painmon_models.hblr, painmon_models.metrics; print('scipy' in sys.modules)"
+    code = "import sys, painmon_models.hblr.fitting, painmon_models.metrics.detection; print('scipy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

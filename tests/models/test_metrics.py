@@ -8,7 +8,13 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from painmon_models.errors import ModelError
-from painmon_models.metrics import Trace, alert_threshold, auc, reliability, score_detection
+from painmon_models.metrics.detection import (
+    Trace,
+    alert_threshold,
+    auc,
+    reliability,
+    score_detection,
+)
 
 
 def trace(seconds, readings=(), noxious=(), other=(), start_s=0, rest=0.0):

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from painmon_models.errors import ModelError
+from painmon_models.hblr.prediction import predict
 from painmon_models.model_file import from_bytes, is_model, load, to_bytes
-from painmon_models.prediction import predict
 
 WHOLE = to_bytes(load())
 

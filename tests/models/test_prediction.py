@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
+from painmon_models.hblr.prediction import predict
 from painmon_models.model import Classifier
-from painmon_models.prediction import predict
 from tests.models.plain_hblr import equation_8
 
 

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from painmon.pipeline.butterworth import sections
-from painmon.pipeline.fault import Fault
-from painmon.pipeline.frontend import FrontEnd, Seconds
-from painmon.pipeline.optics import haemoglobin_matrix
+from painmon.pipeline.frontend.butterworth import sections
+from painmon.pipeline.frontend.chain import FrontEnd, Seconds
+from painmon.pipeline.frontend.fault import Fault
+from painmon.pipeline.frontend.optics import haemoglobin_matrix
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.recording import Chunk, Quantity
 from painmon_devices.simulator import faults

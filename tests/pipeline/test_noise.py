@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from painmon.pipeline.layout import neighbourhoods, patterns
-from painmon.pipeline.noise import LAGS, NoiseModel, lagged
+from painmon.pipeline.recipes.bedside.noise import LAGS, NoiseModel, lagged
 from painmon_devices.probe import Montage
 from tests.patients import grid_probe, whole
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from painmon.pipeline.fault import Fault
-from painmon.pipeline.quality import Condition, QualityGate
+from painmon.pipeline.frontend.fault import Fault
+from painmon.pipeline.frontend.quality import Condition, QualityGate
 
 
 @pytest.mark.parametrize(("moved_s", "used"), [(4, True), (5, False)])

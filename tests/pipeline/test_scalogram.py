@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from painmon.pipeline.morlet import FREQUENCIES_HZ, morlet_basis
-from painmon.pipeline.paper import PaperFeatures
+from painmon.pipeline.recipes.paper.stage import PaperFeatures
 from painmon.pipeline.scalogram import paper_features, scalogram
 from painmon_models.model import Recipe
 from tests.patients import light, whole

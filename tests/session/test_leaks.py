@@ -7,7 +7,7 @@ import mne
 import pytest
 
 import painmon
-from painmon.runtime.replay import Replay
+from painmon.review.replay import Replay
 from painmon_devices.recording import Event
 from tests.session import cases
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from painmon.offline.cohort import open_cohort
+from painmon.cohorts.finding import open_cohort
 from painmon.study.gathering import gather
 from painmon.study.maps.contrasts import groups
 from painmon.study.reliability.measures import pain_patterns

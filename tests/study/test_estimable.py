@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from painmon.cohorts.finding import open_cohort
 from painmon.engine.controls import Withhold
-from painmon.offline.cohort import open_cohort
 from painmon.session.records import Mark
 from painmon.study.gathering import gather
 from painmon.study.settings import Settings

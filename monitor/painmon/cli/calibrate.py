@@ -28,9 +28,9 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Personalise a model for one patient, or find that they show no response."""
-    from painmon.offline.calibrate import calibrate
-    from painmon.offline.calibration_files import case_of, open_runs, save_figure
-    from painmon.session.output import check_output, writing_file
+    from painmon.cohorts.calibrate import calibrate
+    from painmon.cohorts.calibration_files import case_of, open_runs, save_figure
+    from painmon.output.gate import check_output, writing_file
     from painmon_models.model_file import load, to_bytes
 
     check_output(out, model, events, *files, makes="a model")

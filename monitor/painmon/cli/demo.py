@@ -7,15 +7,15 @@ from painmon.cli import options
 from painmon.cli.live import monitor
 
 if TYPE_CHECKING:
-    from painmon.runtime.case import Listener
-    from painmon.runtime.live import LiveCase
+    from painmon.live.case import Listener
+    from painmon.live.runner import LiveCase
 
 
 def command(headless: options.Headless = False, duration: options.Duration = None) -> None:
     """Monitor a simulated patient, over real LSL, through a short scripted operation."""
 
     def begin(attended: bool, listen: "Listener") -> "LiveCase":
-        from painmon.runtime.demo import Demo
+        from painmon.live.demo import Demo
 
         return Demo(attended, listen)
 

@@ -5,8 +5,8 @@ from typer import Exit
 
 def command() -> None:
     """Check this computer's LSL, Qt, sound, disk and speed. Exit 1 if it cannot monitor."""
+    from painmon.cli.checks import Verdict, check_disk, check_lsl, check_speed
     from painmon.display.doctor import check_qt, check_sound
-    from painmon.runtime.doctor import Verdict, check_disk, check_lsl, check_speed
 
     checks = {
         "LSL": check_lsl,

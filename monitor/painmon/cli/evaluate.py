@@ -33,13 +33,13 @@ def command(
     unblind: options.Unblind = False,
 ) -> None:
     """Validate a recipe or a model on a cohort, with controls and the paper's tables."""
+    from painmon.cohorts.evaluation import conclusions, report
+    from painmon.cohorts.evaluation.evaluate import evaluate
+    from painmon.cohorts.evaluation.results import Settings
+    from painmon.cohorts.finding import open_cohort
     from painmon.engine.montage import own_montage
-    from painmon.offline.cohort import open_cohort
-    from painmon.offline.evaluation import conclusions, report
-    from painmon.offline.evaluation.results import Settings
-    from painmon.offline.evaluation.running import evaluate
+    from painmon.output.gate import check_output_folder
     from painmon.session.blinding import refuse_blinded
-    from painmon.session.output import check_output_folder
     from painmon_devices.profiles import load_profile
     from painmon_models.model_file import load
 

@@ -28,7 +28,7 @@ def command(
     unblind: Unblind = False,
 ) -> None:
     """Export a case as SNIRF, BIDS or CSV, without identifiers or true dates."""
-    from painmon.session.export import Choices, export
+    from painmon.review.export import Choices, export
     from painmon.session.reader import Session
 
     case = Session(session)

@@ -16,7 +16,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Show what a recording, session or model holds."""
-    from painmon.offline.inspection import describe_file, format_facts
+    from painmon.review.inspection import describe_file, format_facts
     from painmon_devices.profiles import load_profile
 
     facts = describe_file(file, load_profile(device), events)

@@ -10,8 +10,8 @@ from typer import Exit, Option
 from painmon.cli import options
 
 if TYPE_CHECKING:
-    from painmon.runtime.case import Listener
-    from painmon.runtime.live import LiveCase
+    from painmon.live.case import Listener
+    from painmon.live.runner import LiveCase
 
 
 def command(
@@ -48,8 +48,8 @@ def command(
     """Monitor a device, and record the case."""
 
     def begin(attended: bool, listen: "Listener") -> "LiveCase":
-        from painmon.runtime.live import LiveCase
-        from painmon.runtime.settings import CaseSettings
+        from painmon.live.runner import LiveCase
+        from painmon.live.settings import CaseSettings
 
         settings = CaseSettings(
             *(case, stream, peer, model, device, channels, session, out),
@@ -74,6 +74,6 @@ def monitor(
         return
     if not headless:
         logging.getLogger(__name__).info("There is no display, so the readings are printed here.")
-    from painmon.runtime.terminal import run_in_terminal
+    from painmon.cli.terminal import run_in_terminal
 
     raise Exit(run_in_terminal(lambda listen: begin(False, listen), duration_s))

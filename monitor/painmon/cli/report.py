@@ -17,8 +17,8 @@ def command(
     unblind: Unblind = False,
 ) -> None:
     """Write a case's report: one self-contained, printable HTML page."""
+    from painmon.review.report import write_case_report
     from painmon.session.reader import Session
-    from painmon.session.report import write_case_report
 
     write_case_report(Session(session), out, identify, unblind)
     print(out)

@@ -19,9 +19,9 @@ def command(
 ) -> None:
     """Write the readings for a whole recording or session."""
     from painmon.engine import table
-    from painmon.offline.rescoring import score_file
+    from painmon.output.gate import check_output, writing_file
+    from painmon.review.rescoring import score_file
     from painmon.session.blinding import refuse_blinded
-    from painmon.session.output import check_output, writing_file
 
     check_output(out, file, model, events)
     refuse_blinded([] if unblind else [file])

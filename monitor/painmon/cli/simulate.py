@@ -7,7 +7,7 @@ from typer import Option
 
 from painmon.cli import options
 from painmon.cli.progress import show_progress
-from painmon.session.output import writing_folder
+from painmon.output.gate import writing_folder
 from painmon_devices.errors import InputError
 
 

@@ -72,7 +72,7 @@ def _recording(
 ) -> "Player":
     from dataclasses import replace
 
-    from painmon.offline.opening import open_recording
+    from painmon.session.recordings import open_recording
     from painmon_devices.lsl.player import Player
     from painmon_devices.profiles import load_profile
 

@@ -55,10 +55,10 @@ def command(
     unblind: options.Unblind = False,
 ) -> None:
     """Group analyses of a cohort: responses, reliability, pain sensitivity and channel maps."""
+    from painmon.cohorts.finding import open_cohort
     from painmon.engine.montage import own_montage
-    from painmon.offline.cohort import open_cohort
     from painmon.session.blinding import refuse_blinded
-    from painmon.study.running import run_study
+    from painmon.study.analyses import run_study
     from painmon.study.settings import Settings
     from painmon_devices.profiles import load_profile
     from painmon_models.model_file import load

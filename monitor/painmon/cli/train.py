@@ -28,9 +28,9 @@ def command(
 ) -> None:
     """Fit a cohort model."""
     from painmon.cli.progress import show_progress
-    from painmon.offline.loading import load_cohort
-    from painmon.offline.train import Training, train
-    from painmon.session.output import check_output, writing_file
+    from painmon.cohorts.subjects import load_cohort
+    from painmon.cohorts.train import Training, train
+    from painmon.output.gate import check_output, writing_file
     from painmon_models.model_file import to_bytes
 
     check_output(out, makes="a model")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
     from painmon.display.flow import Flow
-    from painmon.runtime.live import LiveCase
+    from painmon.live.runner import LiveCase
 
 _REMEDY = (
     "Run painmon from a desktop, or with no window: 'painmon live --headless' monitors, "

@@ -5,9 +5,9 @@ import os
 import sys
 from pathlib import Path
 
+from painmon.cli.checks import Finding, Verdict
+from painmon.cli.child import ChildError, in_child
 from painmon.display.app import has_screen
-from painmon.runtime.doctor import Finding, Verdict
-from painmon.runtime.doctor_child import ChildError, in_child
 
 _LIBRARIES = Path(__file__).with_name("assets") / "linux-libraries.txt"
 _HEADLESS = "Run painmon from a desktop, or monitor with 'painmon live --headless'."

@@ -19,10 +19,10 @@ from painmon_devices.errors import InputError
 from painmon_models.errors import ModelError
 
 if TYPE_CHECKING:
-    from painmon.runtime.live import LiveCase
-    from painmon.runtime.replay import Replay
-    from painmon.runtime.settings import CaseSettings
-    from painmon.runtime.snapshot import SnapshotSource
+    from painmon.live.runner import LiveCase
+    from painmon.live.settings import CaseSettings
+    from painmon.review.replay import Replay
+    from painmon.snapshot.snapshot import SnapshotSource
 
 T = TypeVar("T")
 S = TypeVar("S", bound="SnapshotSource")
@@ -49,7 +49,7 @@ class Flow:
             from painmon.session.recovery import unrecovered
 
             self._release()
-            for module in ("painmon.runtime.settings", "painmon_devices.lsl.discovery"):
+            for module in ("painmon.live.settings", "painmon_devices.lsl.discovery"):
                 import_module(module)
             first, self._has_started = not self._has_started, True
             return problem or (unrecovered() if first else None)
@@ -98,7 +98,7 @@ class Flow:
         """Replay a session or a recording."""
 
         def load() -> Replay:
-            from painmon.runtime.replay import Replay
+            from painmon.review.replay import Replay
 
             return Replay(path, model, device, channels, events, unblind=unblind)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtCore import QBuffer, QIODevice, QLoggingCategory, QObject
 
-from painmon.runtime.alerts import Priority
+from painmon.snapshot.alerts import Priority
 
 RATE_HZ = 44_100
 _PULSE_S = 0.18

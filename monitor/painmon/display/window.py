@@ -5,10 +5,10 @@ from collections.abc import Callable
 from PySide6.QtGui import QCloseEvent, QResizeEvent
 from PySide6.QtWidgets import QLayout, QStackedLayout, QWidget
 
-from painmon.display.header import Header
 from painmon.display.kit import theme
 from painmon.display.kit.controls import Part, column, shortcut
 from painmon.display.kit.sheet import Stage
+from painmon.display.widgets.header import Header
 
 
 def toggle_full_screen(widget: QWidget) -> None:

@@ -17,14 +17,14 @@ from painmon.engine.reading import Reading, Status
 from painmon.engine.stages import stage_for
 from painmon.engine.view import EngineView
 from painmon.engine.windows import next_window
-from painmon.pipeline.fault import Fault
-from painmon.pipeline.frontend import FrontEnd, Seconds
-from painmon.pipeline.quality import WINDOW_S, grade
+from painmon.pipeline.frontend.chain import FrontEnd, Seconds
+from painmon.pipeline.frontend.fault import Fault
+from painmon.pipeline.frontend.quality import WINDOW_S, grade
 from painmon.pipeline.scalogram import SAMPLES
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Chunk, Quantity
+from painmon_models.hblr.prediction import predict
 from painmon_models.model import Model
-from painmon_models.prediction import predict
 
 CLEARS_AT = 0.75
 """A pain alert's condition ends once the probability falls to this share of the limit."""

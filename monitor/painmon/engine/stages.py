@@ -1,9 +1,9 @@
 """The feature stage for a model, with whatever its calibration learnt."""
 
 from painmon.engine.montage import own_montage
-from painmon.pipeline.bedside import BedsideFeatures
-from painmon.pipeline.features import FeatureStage, feature_stage
 from painmon.pipeline.layout import by_place
+from painmon.pipeline.recipes.bedside.stage import BedsideFeatures
+from painmon.pipeline.recipes.recipe import FeatureStage, feature_stage
 from painmon_devices.probe import Montage
 from painmon_devices.selection import match_probe
 from painmon_models.model import Model

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from painmon.pipeline.arrays import Floats
-from painmon.pipeline.fault import Fault
+from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.morlet import FREQUENCIES_HZ
 from painmon.pipeline.scalogram import scalogram
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from painmon.engine.engine import Engine
 from painmon.engine.montage import own_montage
-from painmon.pipeline.paper import PaperFeatures
+from painmon.pipeline.recipes.paper.stage import PaperFeatures
 from painmon_devices.recording import Chunk
 from painmon_models.model_file import load
 

@@ -2,9 +2,9 @@
 
 from painmon.engine.reading import Status
 from painmon.pipeline.arrays import Floats
-from painmon.pipeline.features import FeatureStage
-from painmon.pipeline.frontend import Seconds
-from painmon.pipeline.quality import Condition
+from painmon.pipeline.frontend.chain import Seconds
+from painmon.pipeline.frontend.quality import Condition
+from painmon.pipeline.recipes.recipe import FeatureStage
 
 _STATUS: dict[int, Status] = {
     Condition.WHOLE: Status.OK,

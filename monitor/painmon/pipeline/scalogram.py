@@ -14,9 +14,9 @@ import numpy as np
 from numba import njit
 
 from painmon.pipeline.arrays import Floats, Singles
-from painmon.pipeline.haemoglobin import RATE_HZ
+from painmon.pipeline.frontend.haemoglobin import RATE_HZ
+from painmon.pipeline.frontend.quality import WINDOW_S
 from painmon.pipeline.morlet import FREQUENCIES_HZ, VLFO, morlet_matrix
-from painmon.pipeline.quality import WINDOW_S
 
 SAMPLES = WINDOW_S * RATE_HZ
 _HALF = SAMPLES // 2

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from painmon.engine.reading import Reading
-from painmon.session.output import is_session
+from painmon.output.gate import is_session
 from painmon.session.reader import Session
 from painmon.session.records import Setting
 from painmon_devices.errors import InputError

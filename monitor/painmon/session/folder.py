@@ -9,7 +9,7 @@ from secrets import token_hex
 
 from platformdirs import user_data_path
 
-from painmon.session.output import make_folder
+from painmon.output.gate import make_folder
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from painmon.engine.reading import Reading, Status
+from painmon.output.gate import check_output
 from painmon.session import encoding, store
 from painmon.session.batch import Batch, model_row
 from painmon.session.blinding import BLINDED
 from painmon.session.encoding import StoredControl, Tally, decode, encode
 from painmon.session.folder import SUFFIX, sessions_folder
-from painmon.session.output import check_output
 from painmon.session.reader import Session
 from painmon.session.records import Case, Gap, Notice, Opening, Setting, Shown
 from painmon.session.salvage import Found, intact_rows

@@ -11,11 +11,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
+from painmon.output.gate import make_folder, writing_file
 from painmon.session import encoding, store
 from painmon.session.batch import Batch, Batcher, model_row, now
 from painmon.session.folder import check_case_code
 from painmon.session.lock import InUseError, locked
-from painmon.session.output import make_folder, writing_file
 from painmon.session.reader import Session
 from painmon.session.records import Case, Opening, Record
 from painmon_devices import limits

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import signal
 
-from painmon.offline.paper_chain import LAGS_S, RATE_HZ, CleanRun, _design, _gaussians
+from painmon.cohorts.paper_chain import LAGS_S, RATE_HZ, CleanRun, _design, _gaussians
 from painmon.pipeline.arrays import Flags, Floats
 from painmon.study.stats.effects import MOST_INFLATION
 from painmon_devices.recording import Event, Times

@@ -11,8 +11,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from painmon.output.page import BLUE, GREEN, GREY, RED, WIDTH_IN
 from painmon.pipeline.arrays import Flags, Floats
-from painmon.session.page import BLUE, GREEN, GREY, RED, WIDTH_IN
 from painmon.study.layout import Layout
 from painmon.study.stats.icc import GRADES
 from painmon.study.stats.missing import mean

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from painmon.offline.progress import Progress, silent
-from painmon.session.page import Page, writing_report
+from painmon.cohorts.progress import Progress, silent
+from painmon.output.page import Page, writing_report
 from painmon.study import figures
 from painmon.study.table import MissingError, Study
 from painmon.study.wording import Row, shown_table

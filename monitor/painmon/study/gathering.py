@@ -7,10 +7,10 @@ from itertools import compress
 
 import numpy as np
 
-from painmon.offline.cohort import Cohort
-from painmon.offline.paper_chain import LAGS_S, MAX_CONDITIONS, RATE_HZ
-from painmon.offline.parallel import in_parallel
-from painmon.offline.progress import Progress, silent
+from painmon.cohorts.finding import Cohort
+from painmon.cohorts.paper_chain import LAGS_S, MAX_CONDITIONS, RATE_HZ
+from painmon.cohorts.parallel import in_parallel
+from painmon.cohorts.progress import Progress, silent
 from painmon.pipeline.arrays import Floats, Integers
 from painmon.study.layout import Layout
 from painmon.study.measuring import Measured, measure_patient

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from painmon.cohorts.finding import Patient, Run
+from painmon.cohorts.paper_chain import CleanRun, clean_run
 from painmon.engine.controls import StampedControl, Withhold
 from painmon.engine.withholding import usual_withhold_s, withholds
-from painmon.offline.cohort import Patient, Run
-from painmon.offline.paper_chain import CleanRun, clean_run
+from painmon.output.gate import is_session
 from painmon.pipeline.arrays import Floats
-from painmon.session.output import is_session
 from painmon.session.reader import Session
 from painmon.study.estimable import without_inestimable
 from painmon.study.layout import Layout

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from painmon.offline.paper_chain import CleanRun
+from painmon.cohorts.paper_chain import CleanRun
 from painmon.pipeline.arrays import Floats
 from painmon.study.stats.effects import is_separable
 from painmon_devices.recording import Event

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from painmon.offline.paper_chain import MAX_CONDITIONS, CleanRun
+from painmon.cohorts.paper_chain import MAX_CONDITIONS, CleanRun
 from painmon.pipeline.arrays import Flags, Floats, Integers
 from painmon.study.layout import Layout
 from painmon.study.settings import Settings, find_columns, is_numeric, number

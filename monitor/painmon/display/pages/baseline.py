@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from painmon.display.dial import Count, Dial
 from painmon.display.kit import theme
 from painmon.display.kit.controls import Button, column, label, panel, row
+from painmon.display.widgets.dial import Count, Dial
 from painmon.engine.reading import Status
-from painmon.runtime.snapshot import Snapshot
+from painmon.snapshot.snapshot import Snapshot
 
 _WHY = (
     "The monitor learns this patient's resting signal. Only clean seconds count. Take the "

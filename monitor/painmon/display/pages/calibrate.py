@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
-from painmon.display.dial import Count, Dial
 from painmon.display.kit import theme
 from painmon.display.kit.controls import Button, column, label, panel, row
 from painmon.display.kit.sheet import ask
-from painmon.display.plots import Responses
-from painmon.runtime.calibration import CalibrationState, Prompt, Stage
-from painmon.runtime.snapshot import Snapshot
+from painmon.display.widgets.dial import Count, Dial
+from painmon.display.widgets.plots import Responses
+from painmon.snapshot.calibration import CalibrationState, Prompt, Stage
+from painmon.snapshot.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from painmon.runtime.live import LiveCase
+    from painmon.live.runner import LiveCase
 
 _WHY = (
     "Calibration tests whether this patient shows a response to noxious stimuli. If so, the pain "

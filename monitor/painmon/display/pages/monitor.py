@@ -6,10 +6,10 @@ from dataclasses import replace
 from PySide6.QtWidgets import QWidget
 
 from painmon.display.kit.controls import Choice, column, row, shortcut, sized
-from painmon.display.tiles import Face, NumberTile, PulseTile, QualityTile, face_of
-from painmon.display.transport import Transport
-from painmon.display.trend_plot import Stretch, TrendPlot
-from painmon.runtime.snapshot import Snapshot
+from painmon.display.widgets.tiles import Face, NumberTile, PulseTile, QualityTile, face_of
+from painmon.display.widgets.transport import Transport
+from painmon.display.widgets.trend_plot import Stretch, TrendPlot
+from painmon.snapshot.snapshot import Snapshot
 
 _SPANS_S = {"5 min": 300, "15 min": 900, "1 h": 3600, "4 h": 14400, "Whole case": math.inf}
 _TILE_WIDTH = 400

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from painmon.display.kit.controls import Button, column, label, panel, row, sized
-from painmon.display.probe_map import Fit, OptodeTable, ProbeMap
-from painmon.runtime.optodes import advice
-from painmon.runtime.snapshot import Snapshot
+from painmon.display.widgets.probe_map import Fit, OptodeTable, ProbeMap
+from painmon.snapshot.optodes import advice
+from painmon.snapshot.snapshot import Snapshot
 
 
 class ProbePage(QWidget):

@@ -13,10 +13,10 @@ from painmon.display.kit.controls import Button, Part, Stepper, column, label, p
 from painmon.display.kit.words import percent, sentence
 from painmon.display.window import toggle_full_screen
 from painmon.engine.withholding import WITHHOLD_S
-from painmon.runtime.snapshot import Snapshot
+from painmon.snapshot.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from painmon.runtime.live import LiveCase
+    from painmon.live.runner import LiveCase
 
 _LIMIT_STEP = 5
 _KEYS = {

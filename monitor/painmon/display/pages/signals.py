@@ -7,9 +7,9 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from painmon.display.kit.controls import Picker, column, label, panel, row, sized
-from painmon.display.plots import Floats, Scalogram, Traces
-from painmon.runtime.signals import Signals
-from painmon.runtime.snapshot import Snapshot
+from painmon.display.widgets.plots import Floats, Scalogram, Traces
+from painmon.snapshot.signals import Signals
+from painmon.snapshot.snapshot import Snapshot
 from painmon_devices.recording import Quantity
 
 _WINDOW_S = 20.0

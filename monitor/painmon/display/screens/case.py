@@ -11,9 +11,6 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QStackedWidget
 
-from painmon.display.alert_bar import AlertBar
-from painmon.display.events import EventBar
-from painmon.display.header import heading_of
 from painmon.display.kit.controls import column, label, row
 from painmon.display.kit.sheet import ask
 from painmon.display.kit.words import DOT
@@ -23,16 +20,19 @@ from painmon.display.pages.monitor import MonitorPage
 from painmon.display.pages.probe import ProbePage
 from painmon.display.pages.settings import SettingsPage
 from painmon.display.pages.signals import SignalsPage
-from painmon.display.rail import RailButton
 from painmon.display.sound import Speaker
-from painmon.display.transport import Transport
+from painmon.display.widgets.alert_bar import AlertBar
+from painmon.display.widgets.events import EventBar
+from painmon.display.widgets.header import heading_of
+from painmon.display.widgets.rail import RailButton
+from painmon.display.widgets.transport import Transport
 from painmon.display.window import Screen
-from painmon.runtime.alerts import Priority
-from painmon.runtime.snapshot import Snapshot, SnapshotSource
+from painmon.snapshot.alerts import Priority
+from painmon.snapshot.snapshot import Snapshot, SnapshotSource
 
 if TYPE_CHECKING:
-    from painmon.runtime.live import LiveCase
-    from painmon.runtime.replay import Replay
+    from painmon.live.runner import LiveCase
+    from painmon.review.replay import Replay
 
 FRAME_MS = 40
 

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 
-from painmon.display.header import heading_of
 from painmon.display.kit.background import in_background
 from painmon.display.kit.controls import Button, column, label, panel, row, sized
 from painmon.display.kit.sheet import tell
 from painmon.display.kit.words import clock
+from painmon.display.widgets.header import heading_of
 from painmon.display.window import Screen
 
 if TYPE_CHECKING:
-    from painmon.runtime.snapshot import Snapshot
+    from painmon.snapshot.snapshot import Snapshot
 
 
 class WaitScreen(Screen):

@@ -16,8 +16,8 @@ from painmon.display.kit.keyboard import text_field, with_keyboard
 from painmon.display.kit.sheet import Sheet, tell
 from painmon.display.kit.words import DOT, sentence
 from painmon.display.window import Screen, toggle_full_screen
-from painmon.runtime.settings import CaseSettings, last_seen
-from painmon.runtime.start import saved_calibrations
+from painmon.live.earlier_cases import saved_calibrations
+from painmon.live.settings import CaseSettings, last_seen
 from painmon.session.blinding import is_blinded
 from painmon.session.folder import (
     check_case_code,
@@ -32,19 +32,19 @@ from painmon_devices.lsl.discovery import Finder, Found
 
 if TYPE_CHECKING:
     from painmon.display.flow import Flow
-    from painmon.runtime.live import LiveCase
+    from painmon.live.runner import LiveCase
 
 _SEARCHING = "Searching for streams.\nCheck that the device is sending over LSL."
 
 
 def _live(settings: CaseSettings) -> LiveCase:
-    from painmon.runtime.live import LiveCase
+    from painmon.live.runner import LiveCase
 
     return LiveCase(settings)
 
 
 def _demo() -> LiveCase:
-    from painmon.runtime.demo import Demo
+    from painmon.live.demo import Demo
 
     return Demo()
 

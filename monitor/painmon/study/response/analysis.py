@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from painmon.offline.paper_chain import LAGS_S
+from painmon.cohorts.paper_chain import LAGS_S
 from painmon.pipeline.arrays import Floats
 from painmon.study import figures
 from painmon.study.findings import Findings

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from painmon.offline.paper_chain import LAGS_S, CleanRun
+from painmon.cohorts.paper_chain import LAGS_S, CleanRun
+from painmon.output.page import GREY
 from painmon.pipeline.arrays import Floats
 from painmon.pipeline.morlet import FREQUENCIES_HZ, VLFO, morlet_matrix
-from painmon.session.page import GREY
 from painmon.study.figures import (
     PALE,
     SPECIES_COLOURS,

@@ -1,0 +1,1 @@
+"""Hierarchical Bayesian logistic regression: fitting, tuning and prediction."""

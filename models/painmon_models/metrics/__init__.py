@@ -1,0 +1,1 @@
+"""How well readings detect noxious events."""

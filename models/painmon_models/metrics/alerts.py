@@ -1,0 +1,57 @@
+"""False alerts and events found as the threshold varies, for any weighting of the patients."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from painmon_models.metrics.trace import Floats, Trace
+
+
+class Alerts:
+    """The runs of a set of patients. Methods take `counts`: how often each patient is drawn.
+
+    Block runs have no quiet time, so they are used only where no other run has noxious events.
+    """
+
+    def __init__(self, patients: Sequence[Sequence[Trace]]) -> None:
+        runs = [(patient, run) for patient, own in enumerate(patients) for run in own]
+        is_block = [run.is_block for _, run in runs if len(run.noxious_s)]
+        self.block_design = bool(is_block) and all(is_block)
+        if not all(is_block):
+            runs = [(patient, run) for patient, run in runs if not run.is_block]
+        owner = np.array([patient for patient, _ in runs])
+        self._quiet_s = np.bincount(owner, [run.negative.sum() for _, run in runs], len(patients))
+
+        levels = [run.alert_levels() for _, run in runs]
+        order = np.argsort(-np.concatenate(levels))
+        self._levels = np.concatenate(levels)[order]
+        self._level_owner = owner.repeat([len(own) for own in levels])[order]
+
+        delay_s, response = zip(*(run.responses() for _, run in runs), strict=True)
+        self._delay_s, self._response = np.concatenate(delay_s), np.concatenate(response)
+        self._event_owner = owner.repeat([len(own) for own in response])
+
+    def quiet_hours(self, counts: Floats) -> float:
+        """The time in which an alert is false."""
+        return float(counts @ self._quiet_s) / 3600
+
+    def thresholds(self, counts: Floats, rates_per_hour: Sequence[float]) -> Floats:
+        """For each rate, the lowest threshold whose false alerts do not exceed it."""
+        # The margin keeps a whole number of alerts from being lost to rounding.
+        allowed = np.multiply(rates_per_hour, self.quiet_hours(counts)) + 1e-9
+        first_too_many = counts[self._level_owner].cumsum().searchsorted(allowed, "right")
+        return np.asarray(np.append(self._levels, 0.0)[first_too_many])
+
+    def outcome(self, counts: Floats, threshold: float) -> tuple[float, float, float]:
+        """False alerts per quiet hour, share of events found, and their median delay; or NaN."""
+        hours = self.quiet_hours(counts)
+        false_alerts = counts[self._level_owner[self._levels > threshold]].sum()
+        above = self._response > threshold
+        draws = counts[self._event_owner].astype(int)
+        found = np.flatnonzero(above.any(1))
+        delay_s = self._delay_s[found, above[found].argmax(1)].repeat(draws[found])
+        return (
+            false_alerts / hours if hours and not self.block_design else np.nan,
+            len(delay_s) / draws.sum() if draws.any() else np.nan,
+            float(np.median(delay_s)) if len(delay_s) else np.nan,
+        )

@@ -1,0 +1,174 @@
+"""Tables I and II and Figure 4 of Lopez-Martinez et al. (2019), on another cohort.
+
+As in the paper, every patient has windows in both training and test. Scaling and each model's
+regularisation are chosen within the training windows of each fold.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from painmon.cohorts.parallel import in_parallel
+from painmon.cohorts.progress import Progress, silent
+from painmon.pipeline.arrays import Flags, Floats, Integers
+from painmon_devices.errors import InputError
+from painmon_models.hblr import fitting as hblr
+from painmon_models.hblr.prediction import predict
+from painmon_models.hblr.selection import Examples
+from painmon_models.model import Classifier
+
+FOLDS = 10
+FIGURE_CLUSTERS = 4
+MOST_RBF_WINDOWS = 2000
+"""The kernel's cost is quadratic, so it is trained on a sample of no more than this."""
+
+_SINGLE_TASK = {
+    "Logistic regression (L1)": (0.58, 0.59, 0.55, 0.55),
+    "Logistic regression (L2)": (0.60, 0.61, 0.57, 0.58),
+    "SVM (linear kernel)": (0.57, 0.58, 0.55, 0.55),
+    "SVM (RBF kernel)": (0.69, 0.72, 0.63, 0.67),
+}
+_HBLR = {
+    2: (0.66, 0.53, 0.53, 0.53),
+    3: (0.73, 0.67, 0.53, 0.59),
+    4: (0.81, 0.75, 0.71, 0.73),
+    5: (0.75, 0.67, 0.59, 0.63),
+}
+_PRIOR_VARIANCES = (0.003, 0.03, 0.3)
+
+
+@dataclass(frozen=True)
+class Scores:
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+
+
+@dataclass(frozen=True)
+class Row:
+    model: str
+    here: Scores
+    published: Scores
+
+
+@dataclass(frozen=True)
+class PaperTables:
+    patients: int
+    windows: int
+    table_1: list[Row]
+    table_2: list[Row]
+    memberships: dict[str, list[float]]
+    """Each patient's share in each cluster, from a fit to every window. Largest cluster first."""
+
+
+def paper_tables(
+    cohort: Mapping[str, Examples], seed: int, progress: Progress = silent
+) -> PaperTables:
+    """`cohort` holds each patient's balanced windows, by code."""
+    cohort = {code: own for code, own in cohort.items() if own.has_both_kinds}
+    fewest = min(
+        sum(int((own.painful == kind).sum()) for own in cohort.values()) for kind in (0, 1)
+    )
+    if len(cohort) < 2 or fewest < FOLDS:
+        raise InputError(f"They need 2 patients and {FOLDS} clean noxious trials between them.")
+    x, y, _ = (np.concatenate(part) for part in zip(*cohort.values(), strict=True))
+    patient = np.arange(len(cohort)).repeat([len(own.painful) for own in cohort.values()])
+    fold = folds_within_patients(y, patient, np.random.default_rng(seed))
+    jobs = [(x, y, patient, fold == each, seed) for each in range(FOLDS)]
+    by_fold = in_parallel(predict_fold, jobs, "The paper's tables", progress, fewest=2)
+    truth = np.concatenate([y[fold == each] for each in range(FOLDS)])
+    published = _SINGLE_TASK | {f"HBLR, K = {k}": scores for k, scores in _HBLR.items()}
+    rows = [
+        Row(name, _scores(truth, said), Scores(*scores))
+        for (name, scores), said in zip(published.items(), np.hstack(by_fold), strict=True)
+    ]
+    phi = _fit_hblr(_standardised(x, x), y, patient, FIGURE_CLUSTERS, seed).phi
+    memberships = dict(zip(cohort, phi[:, np.argsort(-phi.sum(0))].tolist(), strict=True))
+    single = len(_SINGLE_TASK)
+    return PaperTables(len(cohort), len(y), rows[:single], rows[single:], memberships)
+
+
+def folds_within_patients(y: Flags, patient: Integers, rng: np.random.Generator) -> Integers:
+    """Deal a patient's two classes into the same folds.
+
+    Otherwise the class of a held-out window would be the rarer one among that patient's rest.
+    """
+    fold, dealt = np.zeros(len(y), np.int64), 0
+    for own in np.split(np.arange(len(y)), np.flatnonzero(np.diff(patient)) + 1):
+        for rows in (own[y[own]], own[~y[own]]):
+            fold[rows] = (dealt + rng.permutation(len(rows))) % FOLDS
+        dealt += int(y[own].sum())
+    return fold
+
+
+def predict_fold(x: Floats, y: Flags, patient: Integers, held_out: Flags, seed: int) -> Flags:
+    """(model, held-out window): whether each model, in the tables' order, says pain."""
+    seen = ~held_out
+    train, test = _standardised(x[seen], x[seen]), _standardised(x[held_out], x[seen])
+    said = [each.predict(test) for each in _fit_single_task(train, y[seen], seed)]
+    for clusters in _HBLR:
+        posterior = _fit_hblr(train, y[seen], patient[seen], clusters, seed)
+        # A patient whose every window is held out is a new patient.
+        membership = np.tile(posterior.shares, (patient.max() + 1, 1))
+        membership[: len(posterior.phi)] = posterior.phi
+        chance = (_by_cluster(posterior, test) * membership[patient[held_out]]).sum(1)
+        said.append(chance > 0.5)
+    return np.array(said, bool)
+
+
+def _standardised(x: Floats, by: Floats) -> Floats:
+    return np.asarray((x - by.mean(0)) / np.where(by.std(0) > 1e-9, by.std(0), 1))
+
+
+def _fit_single_task(x: Floats, y: Flags, seed: int) -> list[Any]:
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.svm import SVC, LinearSVC
+
+    every, state = slice(None), seed % 2**32
+    sample = np.sort(np.random.default_rng(seed).permutation(len(y))[:MOST_RBF_WINDOWS])
+    models = (
+        (
+            LogisticRegression(l1_ratio=1, solver="liblinear", tol=1e-2, random_state=state),
+            0.3,
+            every,
+        ),
+        (LogisticRegression(solver="newton-cholesky"), 0.1, every),
+        (LinearSVC(dual=False, tol=1e-2), 0.01, every),
+        (SVC(), 1, sample),
+    )
+    return [
+        GridSearchCV(model, {"C": [c / 10, c, c * 10]}, cv=3).fit(x[rows], y[rows])
+        for model, c, rows in models
+    ]
+
+
+def _fit_hblr(x: Floats, y: Flags, patient: Integers, clusters: int, seed: int) -> hblr.Posterior:
+    """The prior variance is the one that gives the highest bound on the evidence."""
+    x = np.column_stack([x, np.ones(len(x))])
+    fits = (
+        hblr.fit(x, y, patient, clusters=clusters, prior_variance=variance, seed=seed)
+        for variance in _PRIOR_VARIANCES
+    )
+    return max(fits, key=lambda fit: fit.bounds[-1])
+
+
+def _by_cluster(posterior: hblr.Posterior, x: Floats) -> Floats:
+    """(window, cluster): the probability of pain under each cluster's weights."""
+    zeros = np.zeros(x.shape[1])
+    clusters = (
+        Classifier(
+            mean=zeros, scale=zeros + 1, theta=theta[None], gamma=gamma[None], membership=np.ones(1)
+        )
+        for theta, gamma in zip(posterior.theta, posterior.gamma, strict=True)
+    )
+    return np.column_stack([predict(each, x)[:, 0] for each in clusters])
+
+
+def _scores(truth: Flags, said: Flags) -> Scores:
+    hits, alarms, pains = (int(each.sum()) for each in (truth & said, said, truth))
+    accuracy = float(np.mean(truth == said))
+    return Scores(accuracy, hits / max(alarms, 1), hits / pains, 2 * hits / (alarms + pains))

@@ -1,0 +1,160 @@
+"""Cohorts on disk: a BIDS folder, a folder per patient, or a file per patient."""
+
+import logging
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from painmon.output.gate import is_session
+from painmon.session.recordings import open_with_montage
+from painmon_devices import limits
+from painmon_devices.errors import InputError
+from painmon_devices.files import is_recording
+from painmon_devices.files.sidecars import entities, read_participants
+from painmon_devices.labels import label_key
+from painmon_devices.probe import Montage
+from painmon_devices.profiles import Profile
+from painmon_devices.recording import Recording
+from painmon_devices.selection import select_montage
+
+log = logging.getLogger(__name__)
+
+_SKIPPED = {"derivatives", "sourcedata", "code", "stimuli", "homeroutput", "__macosx", "meg", "eeg"}
+_DEEPEST_FOLDER = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A recording and its monitored pairs. `task` and `visit` are BIDS labels, or empty."""
+
+    recording: Recording
+    montage: Montage
+    name: str
+    task: str = ""
+    visit: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Patient:
+    """Where one patient's runs are. It is small, so that it can be sent to another process."""
+
+    code: str
+    columns: Mapping[str, str]
+    """Its row of `participants.tsv`, by lower-case column name, without the empty cells."""
+    paths: tuple[Path, ...]
+    profile: Profile | None = None
+    channels: str | None = None
+    known: Montage | None = None
+
+    def runs(self) -> Iterator[Run]:
+        """Read the runs one at a time, in the natural order of their names."""
+        for path in self.paths:
+            yield open_run(path, self.profile, self.channels, self.known)
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """The patients in a folder, in the natural order of their codes."""
+
+    folder: Path
+    patients: tuple[Patient, ...]
+
+
+def open_run(
+    path: Path,
+    profile: Profile | None = None,
+    channels: str | None = None,
+    known: Montage | None = None,
+    events: Path | None = None,
+) -> Run:
+    """Read a recording or session and choose its pairs. `known` is a model's own montage."""
+    recording, monitored = open_with_montage(path, profile, events)
+    with limits.blaming(path):
+        montage = select_montage(recording.info.probe, channels, profile, monitored or known)
+    labels = entities(path.stem)
+    folders = "_".join(part for part in path.parts[-3:-1] if part.startswith("ses-"))
+    visit = labels.get("ses", entities(folders).get("ses", ""))
+    return Run(recording, montage, path.stem.removesuffix("_nirs"), labels.get("task", ""), visit)
+
+
+def open_cohort(
+    folder: Path,
+    profile: Profile | None = None,
+    channels: str | None = None,
+    known: Montage | None = None,
+) -> Cohort:
+    """Find a folder's patients, without reading their signals."""
+    if not folder.is_dir():
+        raise InputError(
+            f"{folder} is not a folder. Give a BIDS folder, a folder per patient, or a folder "
+            "with a file per patient."
+        )
+    paths = _by_patient(folder)
+    if not paths:
+        raise InputError(
+            f"{folder} holds no recordings. Give a BIDS folder (with its .snirf files "
+            "downloaded), a folder per patient, or a folder with a file per patient."
+        )
+    rows = {_code_key(code): row for code, row in read_participants(folder).items()}
+    if rows and (unlisted := [code for code in paths if _code_key(code) not in rows]):
+        log.info("%s: participants.tsv has no row for %s.", folder, ", ".join(unlisted))
+    patients = (
+        Patient(code, rows.get(_code_key(code), {}), tuple(paths[code]), profile, channels, known)
+        for code in sorted(paths, key=_natural)
+    )
+    return Cohort(folder, tuple(patients))
+
+
+def _recordings(folder: Path, depth: int = 0) -> Iterator[Path]:
+    found: dict[str, Path] = {}
+    for path in sorted(folder.iterdir(), key=lambda path: _natural(path.name)):
+        if path.name.startswith(".") or path.name.lower() in _SKIPPED:
+            continue
+        if path.is_dir():
+            if depth < _DEEPEST_FOLDER:
+                yield from _recordings(path, depth + 1)
+        elif is_recording(path) or is_session(path):
+            # Converters leave a run in two formats side by side, and it must count once.
+            stem = path.stem.removesuffix("_nirs")
+            if stem not in found or path.suffix.lower() == ".snirf":
+                found[stem] = path
+    yield from found.values()
+
+
+def _by_patient(folder: Path) -> dict[str, list[Path]]:
+    """Keep one person's runs together, or they would stand on both sides of a validation."""
+    is_bids = (folder / "dataset_description.json").is_file()
+    by_entry: dict[Path, list[Path]] = {}
+    for path in _recordings(folder):
+        by_entry.setdefault(folder / path.relative_to(folder).parts[0], []).append(path)
+    patients: dict[str, list[Path]] = {}
+    for entry, paths in by_entry.items():
+        if is_bids and not entry.name.startswith("sub-"):
+            continue
+        # A folder is a patient, unless the names inside show that it is a group of them.
+        is_patient = (
+            entry.is_dir() and len({entities(p.stem).get("sub") for p in paths} - {None}) < 2
+        )
+        for path in paths:
+            patients.setdefault(entry.name if is_patient else _own_code(path), []).append(path)
+    return patients
+
+
+def _own_code(path: Path) -> str:
+    if subject := entities(path.stem).get("sub"):
+        return f"sub-{subject}"
+    if is_session(path):
+        from painmon.session.reader import Session
+
+        return Session(path).case.code
+    return path.stem
+
+
+def _code_key(code: str) -> str:
+    # Spreadsheets drop leading zeros, and people drop the prefix.
+    return label_key(code).removeprefix("sub-").lstrip("0")
+
+
+def _natural(name: str) -> list[tuple[str, int]]:
+    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", name.lower())]

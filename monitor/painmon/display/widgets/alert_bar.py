@@ -1,0 +1,134 @@
+"""The alert areas, technical on the left and pain on the right, and the buttons that quiet them.
+
+Priority shows three ways, so that none is needed alone: medium is yellow, flashes and has `!!`;
+low is cyan, steady and has `!`. An acknowledged alert is an outline with a tick.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtCore import QRectF
+from PySide6.QtWidgets import QWidget
+
+from painmon.display.kit import theme
+from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter
+from painmon.display.kit.controls import Button, row, sized
+from painmon.display.kit.words import DASHES, DOT, clock, percent
+from painmon.snapshot.alerts import Alert, Priority
+from painmon.snapshot.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from painmon.live.runner import LiveCase
+
+FLASH_HZ = 0.6
+_MOST_IN_TITLE = 2
+
+
+class Notice(NamedTuple):
+    """What an alert area says. With no priority, it is the quiet state."""
+
+    title: str
+    detail: str = ""
+    icon: str = "tick"
+    priority: Priority | None = None
+    lit: bool = False
+    acknowledged: bool = False
+    figure: str = ""
+    """The probability, while the monitoring page is out of sight."""
+
+
+def _alerting(alerts: tuple[Alert, ...], detail: str, now_s: float) -> Notice:
+    priority = max(alert.priority for alert in alerts)
+    acknowledged = all(alert.acknowledged for alert in alerts)
+    dark = priority is Priority.MEDIUM and now_s * FLASH_HZ % 1 > 0.55
+    names = [alert.text for alert in alerts]
+    title = DOT.join(names)
+    if len(names) > _MOST_IN_TITLE:
+        title, detail = names[0], f"Also: {', '.join(names[1:]).lower()}"
+    return Notice(title, detail, "tick", priority, not acknowledged and not dark, acknowledged)
+
+
+def _technical(snapshot: Snapshot, now_s: float) -> Notice:
+    if alerts := snapshot.technical_alerts:
+        return _alerting(alerts, alerts[0].detail, now_s)
+    return Notice("No technical alerts")
+
+
+def _pain(snapshot: Snapshot, now_s: float) -> Notice:
+    if snapshot.blinded:
+        return Notice("Pain alert hidden", "This case is blinded", "blind")
+    if alert := snapshot.pain_alert:
+        ago = f"Now passed. It began {clock(snapshot.time_s - alert.since_s)} ago"
+        return _alerting((alert,), "" if alert.active else ago, now_s)
+    if snapshot.model.armed and snapshot.number.probability is None:
+        return Notice("Pain alert suspended", "There is no number", "bell off")
+    if snapshot.model.armed:
+        return Notice("Pain alert armed", f"Above {percent(snapshot.limit)} %", "bell")
+    return Notice("Pain alert not armed", icon="bell off")
+
+
+class AlertArea(Canvas[Notice]):
+    """One of the two areas."""
+
+    def draw(self, painter: Painter, value: Notice) -> None:
+        area = painter.area
+        ink = theme.MUTED
+        painter.box(area)
+        if value.priority:
+            medium = value.priority is Priority.MEDIUM
+            ink = theme.MEDIUM_PRIORITY if medium else theme.LOW_PRIORITY
+            painter.stroke(ink, 2)
+            painter.drawRoundedRect(area.adjusted(1, 1, -1, -1), 9, 9)
+            if value.lit:
+                painter.box(area, ink)
+                ink = theme.BACKGROUND
+            painter.text(
+                QRectF(8, 0, 44, area.height()), "!" * value.priority, 36, ink, CENTRE, True
+            )
+        if not value.priority or value.acknowledged:
+            x = area.right() - 28 if value.priority else 30
+            painter.icon(x, area.center().y(), 26, value.icon, ink)
+        words = area.adjusted(58, 0, -50 if value.acknowledged else -10, 0)
+        if value.figure and not value.priority:
+            painter.text(area.adjusted(0, 0, -16, 0), value.figure, 30, ink, RIGHT, bold=True)
+        size = 18 if not value.priority else 22 if value.detail or DOT in value.title else 30
+        if value.detail:
+            painter.text(words.adjusted(0, 32, 0, -4), value.detail, 15, ink)
+            words.setHeight(40)
+        painter.text(words, value.title, size, ink, bold=True)
+
+
+class AlertBar(QWidget):
+    """Both areas and, in a live case, Acknowledge and Pause audio."""
+
+    def __init__(self, case: LiveCase | None) -> None:
+        super().__init__()
+        self.technical = AlertArea("Technical alerts")
+        self.pain = AlertArea("Pain alert")
+        self._case = case
+        layout = row((self.technical, 4), (self.pain, 3))
+        if case:
+            self._acknowledge = Button("Acknowledge", case.acknowledge, "primary", "A")
+            self._pause = Button(
+                "",
+                lambda: case.pause_audio() if self._pause.isChecked() else case.resume_audio(),
+                key="P",
+            )
+            self._pause.setCheckable(True)
+            layout.addWidget(sized(self._acknowledge, 148, 60))
+            layout.addWidget(sized(self._pause, 148, 60))
+        sized(self, height=60).setLayout(layout)
+
+    def present(self, snapshot: Snapshot, now_s: float, with_number: bool) -> None:
+        """Show the snapshot's alerts, flashing by `now_s`."""
+        probability = snapshot.number.probability
+        figure = DASHES if probability is None else f"{percent(probability)} %"
+        self.technical.present(_technical(snapshot, now_s))
+        self.pain.present(_pain(snapshot, now_s)._replace(figure=figure * with_number))
+        if self._case:
+            left_s = math.ceil(snapshot.audio_pause_left_s)
+            self._acknowledge.setEnabled(any(not a.acknowledged for a in snapshot.alerts))
+            self._pause.setChecked(left_s > 0)
+            self._pause.setText(f"Audio paused\n{clock(left_s)}" if left_s else "Pause audio")

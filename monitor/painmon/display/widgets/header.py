@@ -1,0 +1,66 @@
+"""The top line of every screen: whose case, what kind of data, and the time."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtCore import QRectF
+
+from painmon.display.kit import theme
+from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter, text_width
+from painmon.display.kit.controls import sized
+from painmon.display.kit.words import DOT, clock
+
+if TYPE_CHECKING:  # The first frame must not wait for this import.
+    from painmon.snapshot.snapshot import Snapshot
+
+_BADGE_COLOURS = {"SIMULATION": theme.VIOLET, "REPLAY": theme.BLUE, "BLINDED": theme.ORANGE}
+
+
+class Heading(NamedTuple):
+    """What the header says. Outside a case, only the product's name."""
+
+    title: str = "painmon"
+    source: str = ""
+    badges: tuple[str, ...] = ()
+    times: str = ""
+
+
+def heading_of(snapshot: Snapshot) -> Heading:
+    """The heading of a case."""
+    applies = (snapshot.simulated, snapshot.replayed, snapshot.blinded)
+    badges = tuple(name for name, on in zip(_BADGE_COLOURS, applies, strict=True) if on)
+    elapsed = clock(snapshot.time_s)
+    if snapshot.playback:
+        times = f"{elapsed} of {clock(snapshot.playback.duration_s)}"
+    else:
+        times = f"Case time {elapsed}{DOT}{time.strftime('%H:%M')}"
+    if not snapshot.case_code:  # a recording that is no session
+        return Heading(snapshot.source, "", badges, times)
+    return Heading(snapshot.case_code, snapshot.source, badges, times)
+
+
+class Header(Canvas[Heading]):
+    """Always says RESEARCH USE ONLY."""
+
+    def __init__(self) -> None:
+        super().__init__("Header")
+        sized(self, height=32)
+        self.present(Heading())
+
+    def draw(self, painter: Painter, value: Heading) -> None:
+        area = painter.area.adjusted(6, 0, -6, 0)
+        painter.text(area, value.times, 17, align=RIGHT)
+        right = area.right() - (250 if value.times else 0)
+        for name in ("RESEARCH USE ONLY", *value.badges):
+            width = text_width(name, 14, bold=True) + 24
+            box = QRectF(right - width, 2, width, area.height() - 4)
+            colour = _BADGE_COLOURS.get(name)
+            painter.box(box, colour or theme.CONTROL, 6)
+            painter.text(box, name, 14, theme.BACKGROUND if colour else theme.TEXT, CENTRE, True)
+            right -= width + theme.GAP
+        area.setRight(right - theme.GAP)
+        painter.text(area, value.title, 20, bold=True)
+        area.setLeft(area.left() + text_width(value.title, 20, bold=True) + 16)
+        painter.text(area, value.source, 15, theme.MUTED)

@@ -1,0 +1,72 @@
+"""The controls of a replay."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QWidget
+
+from painmon.display.kit.controls import Button, Choice, column, row, shortcut, sized
+from painmon.display.kit.theme import scale_of
+from painmon.display.widgets.trend_plot import Stretch, TrendPlot
+from painmon.snapshot.snapshot import Playback
+
+if TYPE_CHECKING:
+    from painmon.review.replay import Replay
+
+SPEEDS = (1, 2, 5, 10, 30, 100)
+_STEP_S = 10
+
+
+class Timeline(TrendPlot):
+    """The whole case, to click and drag."""
+
+    margins = (24, 12, -24, -24)
+    labelled = False
+
+    def __init__(self, seek: Callable[[float], None]) -> None:
+        super().__init__("Timeline")
+        self._seek = seek
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self.shown:
+            margin = self.margins[0] * scale_of(self)
+            share = (event.position().x() - margin) / (self.width() - 2 * margin)
+            self._seek(min(max(share, 0), 1) * self.shown.end_s)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+
+class Transport(QWidget):
+    """Timeline, play and pause, jumps and speed."""
+
+    def __init__(self, replay: Replay) -> None:
+        super().__init__()
+
+        def playing() -> bool:
+            playback = replay.snapshot().playback
+            return playback is not None and playback.playing
+
+        self.timeline = Timeline(replay.seek)
+        self._play = Button(
+            "Play", lambda: replay.pause() if playing() else replay.play(), "primary", "Space"
+        )
+        speeds = {f"{speed}\N{MULTIPLICATION SIGN}": speed for speed in SPEEDS}
+        buttons = row(
+            (Button("Previous event or alert", replay.previous_event, key="PgUp"), 3),
+            (self._play, 2),
+            (Button("Next event or alert", replay.next_event, key="PgDown"), 3),
+            (Choice(speeds, 1, replay.set_speed), 6),
+        )
+        self.setLayout(column(sized(self.timeline, height=72), buttons))
+        shortcut(self, "Left", lambda: replay.seek(replay.snapshot().time_s - _STEP_S))
+        shortcut(self, "Right", lambda: replay.seek(replay.snapshot().time_s + _STEP_S))
+        shortcut(self, "Home", lambda: replay.seek(0))
+
+    def present(self, playback: Playback, whole_case: Stretch) -> None:
+        """Show where the replay is."""
+        self._play.setText("Pause" if playback.playing else "Play")
+        self.timeline.present(whole_case)

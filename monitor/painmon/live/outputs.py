@@ -1,0 +1,79 @@
+"""Where shown readings go, besides the screen: a CSV file and an LSL stream."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from painmon.engine import table
+from painmon.engine.reading import Reading
+from painmon.engine.trend import STATUSES
+from painmon.output.gate import check_output, growing_file
+from painmon.session.reader import Session
+from painmon.session.records import Case
+from painmon_devices.errors import InputError
+from painmon_devices.lsl.outlets import NumberOutlet
+
+_MOST_UNSAVED_ROWS = 10
+"""A crash can leave the CSV ahead of its session, which is saved about once a second."""
+
+
+def check_csv(path: Path, resumed: Session | None) -> None:
+    """Refuse a CSV that holds anything but the readings of the case being resumed."""
+    check_output(path)
+    if not path.is_file():
+        return
+    header, *rows = path.read_text("ascii", "replace").splitlines() or [table.HEADER]
+    own = [table.row(shown.reading) for shown in resumed.readings()] if resumed else []
+    if not (
+        _fingerprint(header) == _fingerprint(table.HEADER)
+        and len(rows) <= len(own) + (_MOST_UNSAVED_ROWS if resumed else 0)
+        # A crash may have cut the last row short.
+        and all(_fingerprint(a) == _fingerprint(b) for a, b in zip(rows[:-1], own, strict=False))
+    ):
+        raise InputError(
+            f"{path} exists and is not this case's CSV, so it would be lost. Choose another name."
+        )
+
+
+def _fingerprint(row: str) -> list[str]:
+    """The cells that tell one case from another, even if it is blinded."""
+    cells = zip(table.COLUMNS, row.split(","), strict=False)
+    return [cell for name, cell in cells if name in ("time_s", "status", "quality", "pulse_bpm")]
+
+
+class CsvFile:
+    """The readings CSV, which can be followed as it grows. Rows wait out a full disk."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = growing_file(path)
+        self._waiting = bytearray(f"{table.HEADER}\n".encode())
+        self.problem = ""
+        """Why rows are waiting, if they are."""
+
+    def write(self, readings: Iterable[Reading]) -> None:
+        self._waiting += "".join(f"{table.row(reading)}\n" for reading in readings).encode()
+        try:
+            while self._waiting:
+                del self._waiting[: self._file.write(self._waiting)]
+            self.problem = ""
+        except OSError as error:
+            self.problem = f"The readings CSV cannot be written: {error.strerror}"
+
+    def close(self) -> None:
+        with self._file:
+            self.write([])
+
+
+class Publisher:
+    """The CSV's columns as an LSL stream, with the status as its index in `STATUSES`."""
+
+    def __init__(self, case: Case) -> None:
+        self._outlet = NumberOutlet(
+            *("painmon-readings", "PainProbability", table.COLUMNS, 1.0, f"painmon-{case.uid}"),
+            simulated=case.info.simulated,
+            replayed=case.info.replayed,
+        )
+
+    def write(self, readings: Sequence[Reading]) -> None:
+        for r in readings:
+            result = [r.time_s, r.probability, STATUSES.index(r.status), r.low, r.high]
+            self._outlet.push([*result, r.quality, r.pulse_bpm, r.alert, r.limit, r.armed])

@@ -1,0 +1,53 @@
+"""Starting or resuming a case, once its stream has been found."""
+
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+from painmon.engine.montage import choose_montage
+from painmon.live.case import Case, Listener
+from painmon.live.outputs import CsvFile
+from painmon.live.settings import Plan, check_channels
+from painmon.session import records
+from painmon.session.folder import new_session_path
+from painmon.session.recorder import Recorder
+from painmon.session.writer import Writer
+from painmon_devices import limits
+from painmon_devices.lsl.items import Connected, Identity, Notice, NoticeKind, Resume
+from painmon_devices.recording import GAP_S
+
+
+def resumption(plan: Plan) -> Resume | None:
+    """What the stream of a resumed case must be, and where its samples belong."""
+    if plan.stored is None:
+        return None
+    stored, sender = plan.stored, plan.stored.case.stream
+    idle_s = (datetime.now(UTC) - stored.tally.saved_at).total_seconds()
+    time_s = stored.duration_s + max(idle_s, 2 * GAP_S) if stored.tally.samples else 0.0
+    # Naming the stream is how a user says that another sender is on the same patient.
+    known = sender and not plan.settings.stream
+    identity = Identity(*(sender.get(key, "") for key in ("name", "source_id", "host")))
+    return Resume(stored.case.info, time_s, identity if known else None)
+
+
+def join(plan: Plan, stream: Connected, listen: Listener, now_s: float) -> Case:
+    """Open the session and the outputs. Until now, nothing has been written."""
+    settings = plan.settings
+    if plan.stored:
+        writer = Writer.resume(plan.stored.path, stream.info, plan.case_code)
+    else:
+        with limits.blaming(f"Stream {stream.identity.name!r}"):
+            montage = choose_montage(stream.info.probe, plan.model, settings.channels, plan.profile)
+            check_channels(plan.model, montage)
+        case = records.Case(plan.case_code, stream.info, montage, asdict(stream.identity))
+        writer = Writer.create(settings.session or new_session_path(case.code), case, plan.model)
+    with ExitStack() as undo:
+        recorder = Recorder(writer)
+        undo.callback(recorder.close, ended=False)
+        csv = undo.enter_context(closing(CsvFile(settings.out))) if settings.out else None
+        joined = Case(plan, writer.session, recorder, csv, listen, now_s)
+        undo.pop_all()
+    if writer.session.case.stream != (sender := asdict(stream.identity)):
+        text = "Resumed, as asked, from another sender: {name!r}, {source_id!r}, on {host!r}."
+        joined.receive(Notice(NoticeKind.RECONNECTED, joined.time_s, text.format(**sender)), now_s)
+    return joined

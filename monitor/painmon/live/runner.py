@@ -1,0 +1,215 @@
+"""A live case as the window and the terminal see it: snapshots out, commands in."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from painmon.engine.marks import MarkedEvent
+from painmon.engine.trend import TrendBuffer
+from painmon.engine.warm_up import warm_up
+from painmon.live.case import Case, Listener
+from painmon.live.resume import join, resumption
+from painmon.live.settings import CaseSettings, make_plan
+from painmon.session.reader import Session
+from painmon.snapshot.readout import Number
+from painmon.snapshot.snapshot import Phase, Snapshot
+from painmon_devices.errors import InputError
+from painmon_devices.lsl.acquisition import Acquisition
+from painmon_devices.lsl.items import Connected, Failed
+
+_IDLE_S = 0.05
+_BUSY_S = 0.25
+"""A snapshot is made after this long without samples, or this long of working off a backlog."""
+
+
+class LiveCase:
+    """Runs a `Case` on a thread of its own. Any thread may give commands, and none of them waits.
+
+    `listen` is called on that thread with each reading as shown, alert change and notice.
+    """
+
+    def __init__(self, settings: CaseSettings, listen: Listener = lambda _: None) -> None:
+        self._plan = plan = make_plan(settings)
+        self._listen = listen
+        self._commands: queue.SimpleQueue[Callable[[Case], None]] = queue.SimpleQueue()
+        self._case: Case | None = None
+        self._closed = False
+        self._closing = threading.Event()
+        self._close_lock = threading.Lock()
+        self.error: Exception | None = None
+        """Why the case could not start, such as an unknown probe or several streams."""
+        self._snapshot = Snapshot(
+            made_at_s=time.monotonic(),
+            phase=Phase.WAITING,
+            case_code=plan.case_code,
+            source=settings.stream or "",
+            model=plan.model,
+            limit=plan.model.threshold,
+            number=Number("Waiting for the stream"),
+            trend=TrendBuffer().trend(),
+            blinded=plan.blinded,
+        )
+        stream = settings.stream
+        self._acquisition = Acquisition(stream, plan.profile, settings.peer, resumption(plan))
+        with ExitStack() as undo:
+            undo.callback(self._acquisition.stop)
+            warm_up()  # while the search for streams is under way
+            undo.pop_all()
+        self._thread = threading.Thread(target=self._run, name="processing", daemon=True)
+        self._thread.start()
+
+    @property
+    def fault(self) -> str | None:
+        """Why processing has stopped, if a fault in painmon has stopped it."""
+        return self._case.fault if self._case else None
+
+    @property
+    def moved(self) -> str:
+        """Why the case had to be saved in another file, and where, if it had to."""
+        return self._case.recorder.moved if self._case else ""
+
+    @property
+    def alive(self) -> bool:
+        """Whether samples can still reach the session file."""
+        return self._thread.is_alive() and self._acquisition.alive
+
+    def snapshot(self) -> Snapshot:
+        """The present moment, in dashes if the processing thread has died or hung."""
+        return self._snapshot.as_of(time.monotonic())
+
+    def new_baseline(self) -> None:
+        """Learn the patient's noise afresh."""
+        self._commands.put(Case.new_baseline)
+
+    def set_limit(self, limit: float) -> None:
+        """Alert above this probability."""
+        self._commands.put(lambda case: case.set_limit(limit))
+
+    def change_withholding(self, kind: str, by_s: float) -> None:
+        """Change how long later marks and markers of this kind withhold the number."""
+        self._commands.put(lambda case: case.change_withholding(kind, by_s))
+
+    def acknowledge(self) -> None:
+        """Silence the alerts that are showing."""
+        self._commands.put(Case.acknowledge)
+
+    def pause_audio(self) -> None:
+        """Silence all alerts for two minutes."""
+        self._commands.put(lambda case: case.pause_audio(True))
+
+    def resume_audio(self) -> None:
+        """End an audio pause early."""
+        self._commands.put(lambda case: case.pause_audio(False))
+
+    def set_sound_device(self, present: bool) -> None:
+        """Say whether alerts can be heard."""
+        self._commands.put(lambda case: case.set_sound_device(present))
+
+    def mark(
+        self, label: str, note: str = "", ago_s: float = 0.0, withhold_s: float | None = None
+    ) -> None:
+        """Mark an event. By default it withholds the number for this case's time for it."""
+        self._commands.put(lambda case: case.mark(label, note, ago_s, withhold_s))
+
+    def correct(self, event: MarkedEvent) -> None:
+        """Replace the marked event that has the same key."""
+        self._commands.put(lambda case: case.correct(event))
+
+    def remove(self, key: int) -> None:
+        """Take back a marked event. The session keeps its history."""
+        self._commands.put(lambda case: case.remove(key))
+
+    def start_calibration(self, prompts: bool = True) -> None:
+        """Calibrate on prompted stimuli or, without `prompts`, on LSL markers."""
+        self._commands.put(lambda case: case.start_calibration(prompts))
+
+    def finish_calibration(self) -> None:
+        """Fit the stimuli given so far, and apply the result."""
+        self._commands.put(Case.finish_calibration)
+
+    def cancel_calibration(self) -> None:
+        """Keep the model as it is."""
+        self._commands.put(Case.cancel_calibration)
+
+    def close(self) -> None:
+        """End the case once all that was received is processed and stored."""
+        with self._close_lock:
+            if self._closed:
+                return
+            self._closed = True
+            self._acquisition.stop()
+            self._closing.set()
+            self._thread.join()
+            saved = self._case.close() if self._case else True
+            self._end()
+        if not saved:
+            raise OSError(
+                f"The end of the case could not be written to {self._snapshot.session} or its CSV. "
+                "What was written before is whole. Check that the disk has room."
+            )
+
+    def write_report(self) -> Path:
+        """Write the case's report beside its session."""
+        from painmon.review.report import write_case_report
+
+        if self._snapshot.session is None:
+            raise InputError("There is nothing to report: the case ended before any stream came.")
+        out = self._snapshot.session.with_name(f"{self._snapshot.session.stem}-report.html")
+        write_case_report(Session(self._snapshot.session), out)
+        return out
+
+    def _run(self) -> None:
+        try:
+            if case := self._wait_for_stream():
+                self._case = case
+                self._serve(case)
+        except Exception as error:
+            if self._case:  # No more snapshots come, so the last one goes stale.
+                self._case.halt(error)
+            else:
+                self.error = error
+                self._end()
+
+    def _wait_for_stream(self) -> Case | None:
+        while True:
+            closing = self._closing.is_set()
+            match self._acquisition.get(_IDLE_S):
+                case Connected() as stream:
+                    return join(self._plan, stream, self._listen, time.monotonic())
+                case Failed(error):
+                    raise error
+                case None if closing:
+                    return None
+
+    def _serve(self, case: Case) -> None:
+        while True:
+            closing = self._closing.is_set()
+            item = self._acquisition.get(_IDLE_S)
+            until_s = time.monotonic() + _BUSY_S
+            while item:
+                case.receive(item, now_s := time.monotonic())
+                if now_s > until_s:
+                    break
+                item = self._acquisition.get(0)
+            while not self._commands.empty():
+                self._commands.get()(case)
+            case.tick(now_s := time.monotonic(), item is not None)
+            if self._snapshot.as_of(now_s) is not self._snapshot:
+                case.note_stall(now_s - self._snapshot.made_at_s)
+            self._snapshot = self._present(case)
+            if closing and not item:
+                return
+
+    def _present(self, case: Case) -> Snapshot:
+        return case.snapshot()
+
+    def _end(self) -> None:
+        if self._case:
+            self._snapshot = replace(self._snapshot, session=self._case.recorder.path)
+        self._snapshot = replace(
+            self._snapshot, phase=Phase.ENDED, number=Number("Case ended"), alerts=(), signals=None
+        )

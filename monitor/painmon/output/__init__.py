@@ -1,0 +1,1 @@
+"""Writing any file safely, and the page that every report is built on."""

@@ -1,0 +1,1 @@
+"""The stages that every recipe shares: light in, graded haemoglobin out."""

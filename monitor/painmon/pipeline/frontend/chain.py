@@ -1,0 +1,95 @@
+"""The stages that every recipe shares: light in, graded haemoglobin out, a second at a time."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from painmon.pipeline.arrays import Codes, Flags, Floats
+from painmon.pipeline.compiling import announce_compiling
+from painmon.pipeline.frontend.haemoglobin import HaemoglobinStage
+from painmon.pipeline.frontend.motion import MotionCorrector
+from painmon.pipeline.frontend.optics import haemoglobin_matrix
+from painmon.pipeline.frontend.pulse import PulseMeter
+from painmon.pipeline.frontend.quality import QualityGate
+from painmon.pipeline.frontend.resample import Resampler
+from painmon.pipeline.frontend.systemic import SystemicGuard
+from painmon.pipeline.frontend.tissue import TissueCheck
+from painmon_devices.probe import Montage
+from painmon_devices.recording import Chunk, Quantity
+
+_PIECE = 8192  # samples converted to doubles at a time
+
+
+class Seconds(NamedTuple):
+    """Consecutive whole seconds. The first axis of each array is the second."""
+
+    haemoglobin_um: Floats
+    """(second, half, pair, HbO or HbR)"""
+    weight: Floats
+    trusted: Flags
+    condition: Codes
+    quality: Floats
+    """These four are described at `QualityGate.step`."""
+    fault: Codes
+    measures: Floats
+    """(second, pulse or coupling, pair)"""
+    pulse_bpm: Floats
+
+    def of_pairs(self, pairs: Sequence[int]) -> "Seconds":
+        """Only those pairs, in that order. What is said of the whole probe stays."""
+        return self._replace(
+            haemoglobin_um=self.haemoglobin_um.take(pairs, 2),
+            weight=self.weight.take(pairs, 1),
+            trusted=self.trusted.take(pairs, 1),
+            fault=self.fault.take(pairs, 1),
+            measures=self.measures.take(pairs, 2),
+        )
+
+
+class FrontEnd:
+    def __init__(self, montage: Montage, quantity: Quantity, low_pass_hz: float) -> None:
+        announce_compiling()
+        pairs, wavelengths_nm = montage.pairs, montage.probe.wavelengths_nm
+        is_intensity = quantity is Quantity.INTENSITY
+        matrices = np.array([haemoglobin_matrix(wavelengths_nm, p.distance_mm) for p in pairs])
+        # Haemoglobin is judged as the density that it stands for, and comes back out unchanged.
+        self._absorbance = np.linalg.inv(matrices) if quantity is Quantity.HAEMOGLOBIN else None
+        self._resampler = Resampler(montage.used, is_intensity)
+        self._pulse = PulseMeter(len(pairs), may_be_filtered=not is_intensity)
+        self._tissue = TissueCheck(len(pairs), may_be_filtered=not is_intensity)
+        self._motion = MotionCorrector(len(pairs))
+        self.haemoglobin = HaemoglobinStage(matrices, low_pass_hz)
+        is_long = np.array([not pair.is_short for pair in pairs])
+        self._gate, self._guard = QualityGate(is_long), SystemicGuard(is_long)
+
+    def step(self, chunk: Chunk) -> Iterator[Seconds]:
+        """Yield the seconds that this chunk completes."""
+        for first in range(0, len(chunk.time_s), _PIECE):
+            # Fresh doubles, so that no kind of array makes numba compile in the middle of a case.
+            time_s = np.array(chunk.time_s[first : first + _PIECE], np.float64)
+            values = np.array(chunk.values[first : first + _PIECE], np.float64, order="C")
+            taken = 0
+            while taken < len(time_s):
+                taken, density, fault, samples = self._resampler.step(time_s, values, taken)
+                if not len(fault):
+                    continue
+                if self._absorbance is not None:
+                    um = density.reshape(*density.shape[:2], -1, 2, 1)
+                    um[:] = self._absorbance @ um
+                pulse = self._pulse.step(density, fault, samples)
+                self._tissue.step(density, fault, samples, pulse)
+                self._motion.step(density, fault)
+                haemoglobin_um = self.haemoglobin.step(density)
+                weight, trusted, condition, quality = self._gate.step(fault, pulse.measures)
+                self._guard.step(haemoglobin_um, trusted, condition)
+                yield Seconds(
+                    haemoglobin_um,
+                    weight,
+                    trusted,
+                    condition,
+                    quality,
+                    fault.copy(),
+                    pulse.measures,
+                    pulse.rate_bpm,
+                )

@@ -1,0 +1,1 @@
+"""A stored case or recording: rescoring, replay, report and export."""

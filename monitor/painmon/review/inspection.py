@@ -1,0 +1,150 @@
+"""The facts about a recording, session or model, for scripts and for people."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from painmon.output.gate import is_session
+from painmon.session.recordings import open_with_montage
+from painmon_devices.errors import InputError
+from painmon_devices.labels import label_key
+from painmon_devices.probe import Montage
+from painmon_devices.profiles import Profile
+from painmon_devices.recording import GAP_S, Event, SignalInfo, Times
+from painmon_devices.selection import select_montage
+from painmon_models import model_file
+
+Facts = dict[str, Any]
+
+_MOST_SHOWN = 6
+
+
+def describe_file(path: Path, profile: Profile | None, events: Path | None) -> Facts:
+    """Return what a file holds, in types that JSON can hold. Its probe need not be a known one."""
+    if model_file.is_model(path):
+        return {"kind": "model", **model_file.load(path).describe()}
+    if is_session(path):
+        return _describe_session(path, events)
+    recording, monitored = open_with_montage(path, profile, events)
+    try:
+        monitored = select_montage(recording.info.probe, None, profile, monitored)
+    except InputError:
+        monitored = None
+    signal = _describe_signal(recording.info, recording.time_s, recording.events, monitored)
+    return {"kind": "recording", **signal, "notes": list(recording.notes)}
+
+
+def format_facts(facts: Facts) -> str:
+    """Lay facts out as aligned lines. A recording's notes are logged as it is read."""
+    rows = list(_plain_rows(facts) if facts["kind"] == "model" else _signal_rows(facts))
+    width = max(len(name) for name, _ in rows)
+    # Labels come from files, and must not steer the terminal.
+    lines = (f"{name:<{width}}  {value}" for name, value in rows)
+    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+
+
+def _describe_session(path: Path, table: Path | None) -> Facts:
+    from painmon.session.reader import Session
+
+    session = Session(path)
+    events = open_with_montage(path, None, table)[0].events if table else session.events()
+    time_s = np.concatenate([[], *(chunk.time_s for chunk in session.chunks())])
+    state = "recording" if session.in_use else "ended" if session.tally.ended else "interrupted"
+    return {
+        "kind": "session",
+        **_describe_signal(session.info, time_s, events, session.case.montage),
+        "session": {
+            "case": session.case.code,
+            "started": session.started_at.isoformat(timespec="seconds"),
+            "state": state,
+            "readings": session.tally.rows["readings"],
+            "recipe": session.models[-1].recipe.name,
+            "arming": session.models[-1].arming_reason,
+        },
+    }
+
+
+def _describe_signal(
+    info: SignalInfo, time_s: Times, events: Sequence[Event], monitored: Montage | None
+) -> Facts:
+    pairs = info.probe.pairs
+    before_gaps = np.flatnonzero(np.diff(time_s) > GAP_S)
+    spellings: dict[str, str] = {}
+    onsets_s: dict[str, list[float]] = {}
+    for event in events:
+        label = spellings.setdefault(label_key(event.label), event.label)
+        onsets_s.setdefault(label, []).append(round(event.onset_s, 6))
+    return {
+        "sfreq": info.rate_hz,
+        "n_samples": len(time_s),
+        "duration_s": round(float(time_s[-1]) + 1 / info.rate_hz, 6) if len(time_s) else 0.0,
+        "gaps_s": [time_s[at : at + 2].round(6).tolist() for at in before_gaps],
+        "quantity": info.quantity.value,
+        "wavelengths_nm": list(info.probe.wavelengths_nm),
+        "n_long": sum(not pair.is_short for pair in pairs),
+        "n_short": sum(pair.is_short for pair in pairs),
+        "pairs": [pair.name for pair in pairs],
+        "distances_mm": [round(pair.distance_mm, 3) for pair in pairs],
+        "monitored": [pair.name for pair in monitored.pairs] if monitored else None,
+        "events": dict(sorted(onsets_s.items())),
+        "simulated": info.simulated,
+        "replayed": info.replayed,
+    }
+
+
+def _signal_rows(facts: Facts) -> Iterator[tuple[str, str]]:
+    origins = [origin for origin in ("simulated", "replayed") if facts[origin]]
+    yield "Kind", ", ".join([facts["kind"], *origins])
+    yield from _plain_rows(facts.get("session", {}))
+    yield "Samples", "{n_samples:,} at {sfreq:.4g} Hz, {duration_s:,.1f} s".format(**facts)
+    if facts["gaps_s"]:
+        yield "Gaps", _few("{:.1f} to {:.1f} s".format(*gap) for gap in facts["gaps_s"])
+    wavelengths = "{:g} and {:g} nm".format(*facts["wavelengths_nm"])
+    yield "Signal", f"{facts['quantity'].replace('_', ' ')}, {wavelengths}"
+    distances = sorted(facts["distances_mm"])
+    yield "Long pairs", _spread(distances[facts["n_short"] :])
+    yield "Short pairs", _spread(distances[: facts["n_short"]])
+    yield "Sources", " ".join(dict.fromkeys(pair.split("_")[0] for pair in facts["pairs"]))
+    unknown = "not known for this probe: name the forehead with --channels"
+    yield "Monitored", " ".join(facts["monitored"] or [unknown])
+    if not facts["events"]:
+        yield "Events", "none"
+    for number, (label, onsets_s) in enumerate(facts["events"].items()):
+        times = _few(f"{onset_s:.1f}" for onset_s in onsets_s)
+        yield "" if number else "Events", f"'{label}' x {len(onsets_s)}, at {times} s"
+
+
+def _plain_rows(facts: Facts, indent: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in facts.items():
+        name = indent + key.replace("_", " ").capitalize().replace("auc", "AUC")
+        if isinstance(value, dict):
+            yield name, ""
+            yield from _plain_rows(value, indent + "  ")
+        else:
+            yield name, _text(value)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return "none" if value is None else str(value)
+
+
+def _spread(distances_mm: Sequence[float]) -> str:
+    if not distances_mm:
+        return "none"
+    ends = dict.fromkeys(f"{distances_mm[at]:.1f}" for at in (0, -1))
+    return f"{len(distances_mm)}, at {' to '.join(ends)} mm"
+
+
+def _few(items: Iterable[str]) -> str:
+    listed = list(items)
+    if len(listed) > _MOST_SHOWN:
+        listed[_MOST_SHOWN - 2 : -1] = ["..."]
+    return ", ".join(listed)

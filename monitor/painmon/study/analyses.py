@@ -1,0 +1,68 @@
+"""One analysis, from cohorts on disk to its folder of results."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from painmon.cohorts.finding import Cohort
+from painmon.cohorts.progress import Progress, silent
+from painmon.output.gate import check_output_folder
+from painmon.study.findings import Findings
+from painmon.study.gathering import gather
+from painmon.study.settings import Settings, check_columns
+from painmon_devices import limits
+from painmon_devices.errors import InputError
+from painmon_devices.labels import pain_labels
+from painmon_models.model import Model
+
+_NEED_PAIN = ("reliability", "sensitivity")
+
+
+def run_study(
+    analysis: str,
+    cohorts: Sequence[Cohort],
+    model: Model,
+    settings: Settings,
+    out: Path,
+    progress: Progress = silent,
+) -> Findings:
+    """Run the `analysis` on the first cohort, with any second as its check."""
+    first, *others = cohorts
+    check_output_folder(out)
+    if others and (analysis == "response" or others[0].folder.samefile(first.folder)):
+        raise InputError(
+            f"{others[0].folder}: --second takes another cohort than the first, and only for "
+            "reliability, sensitivity and maps. Leave it out."
+        )
+    with limits.blaming(first.folder):
+        asked = {"group": [settings.group], "drug": [settings.drug]}
+        asked |= {"covariate": [*settings.covariates], "questionnaire": [*settings.questionnaires]}
+        check_columns(
+            asked, {n for each in first.patients for n in each.columns}, "participants.tsv"
+        )
+    study = gather(first, settings, model if analysis == "reliability" else None, None, progress)
+    with limits.blaming(first.folder):
+        asked = {"rating": [settings.rating], "level": [settings.level]}
+        check_columns(asked, study.event_columns, "events.tsv")
+        try:
+            pain_labels(settings.pain, study.trials.condition.tolist())
+        except InputError as error:
+            if settings.pain or analysis in _NEED_PAIN:
+                raise
+            study = replace(study, notes=[*study.notes, str(error)])
+    if analysis == "reliability" and model.card.trained_on == study.name:
+        note = f"The model was trained on a folder called {study.name}. If that was this cohort, "
+        note += "the index looks better here than it will in new patients."
+        study = replace(study, notes=[*study.notes, note])
+    if others:
+        study = replace(study, second=gather(others[0], settings, None, study.layout, progress))
+    module = import_module(f"painmon.study.{analysis}.analysis")
+    findings = Findings(analysis, module.TITLE, study, progress)
+    # The matrices are small, so threads would only wait for one another.
+    with threadpool_limits(1):
+        module.analyse(study, findings)
+    findings.write(out)
+    return findings

@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import numpy as np
+
+from painmon.cohorts.evaluation.controls import pulse_table, short_only, shuffled
+from painmon.cohorts.evaluation.design import split_cohort
+from painmon.cohorts.evaluation.folds import by_pulse
+from painmon.cohorts.evaluation.scores import detection
+from painmon.cohorts.train import Training
+from tests.cohorts.evaluation.cohorts import subject
+
+
+def with_pulse(run, pulse_bpm):
+    return replace(run, seconds=run.seconds._replace(pulse_bpm=pulse_bpm))
+
+
+def test_shuffling_moves_events_and_keeps_them_all_scorable():
+    original = subject(0).runs[1]
+    moved = [each.runs[1] for each in shuffled([subject(0)] * 200, 0)]
+    assert {len(run.trace(start_s=45).reading_of(run.noxious_s)) for run in moved} == {6}
+    onsets_s = np.concatenate([run.noxious_s for run in moved])
+    near = np.abs(onsets_s[:, None] - original.noxious_s).min(1) < 5
+    assert 0.15 < near.mean() < 0.27  # 6 stretches of 10 s in 284 s
+
+
+def test_short_only_holds_the_short_pairs_signal_and_no_other():
+    original, (scalp,) = subject(0).runs[1], short_only([subject(0)])
+    short = [pair.is_short for pair in original.montage.pairs]
+    kept = original.seconds.haemoglobin_um[:, :, short]
+    assert np.array_equal(scalp.runs[1].seconds.haemoglobin_um, kept)
+    assert [pair.is_short for pair in scalp.runs[1].montage.pairs] == [False] * 3
+
+
+def test_pulse_features_are_changes_from_just_before_the_window():
+    run = subject(0).runs[0]
+    table = pulse_table(with_pulse(run, 60 + 0.5 * np.arange(len(run.seconds.quality))))
+    assert np.isnan(table[:23]).all()
+    assert np.allclose(table[23:], [2, 4, 6, 8, 10])
+
+
+def test_the_heart_rate_control_finds_a_planted_rise():
+    rng = np.random.default_rng(0)
+
+    def racing(run):
+        since_s = np.arange(1, len(run.seconds.quality) + 1)[:, None] - run.noxious_s
+        rise = ((since_s > 2) & (since_s < 12)).any(1)
+        return with_pulse(run, rng.normal(70, 2, len(rise)) + 6 * rise)
+
+    cohort = [subject(n)._replace(runs=[*map(racing, subject(n).runs)]) for n in range(3)]
+    *seen, unseen = split_cohort(cohort)
+    (outcome,) = by_pulse(Training("test"), [split.training for split in seen], [unseen])
+    assert detection([outcome.uncalibrated], 2, 0).auc.value > 0.95

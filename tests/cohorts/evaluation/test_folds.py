@@ -1,0 +1,52 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+from painmon.cohorts.calibrate import calibrate
+from painmon.cohorts.evaluation import folds
+from painmon.cohorts.evaluation.design import split_cohort
+from painmon.cohorts.evaluation.folds import Arm, by_model, by_recipe, hold_out
+from painmon.cohorts.train import Training, train
+from tests import patients
+from tests.cohorts.evaluation.cohorts import chances, recording, subject
+
+
+def test_readings_are_those_that_score_gives_before_and_after_calibrating():
+    model = patients.pretrained()
+    (outcome,) = by_model(model, True, 0, (), split_cohort([subject(0)]))
+    runs = [patients.as_run(recording(0, task), task) for task in ("rest", "electrical")]
+    own = calibrate(model, runs, (), None).model
+    for readings, used in ((outcome.uncalibrated, model), (outcome.calibrated, own)):
+        scored = patients.chances(patients.readings(recording(0, "theatre"), used))
+        np.testing.assert_allclose(chances(readings), scored, atol=1e-12)
+        assert readings.limit == used.threshold
+    assert outcome.verdict == own.calibration.verdict != "no_response"
+
+
+@pytest.mark.parametrize("recipe", ["bedside", "paper"])
+def test_nothing_that_a_fold_is_tested_on_can_change_its_model(recipe, monkeypatch):
+    def models(cohort):
+        trained = []
+        monkeypatch.setattr(folds, "train", lambda *a: trained.append(train(*a)) or trained[-1])
+        method = partial(by_recipe, Training("test", recipe), False)
+        hold_out({"arm": Arm(method, split_cohort(cohort))}, [0, 1, 2])
+        return trained
+
+    cohort = [subject(number) for number in range(3)]
+    opposite = [subject(number, response_um=-0.8) for number in range(3)]
+    original = models(cohort)
+    changed = models([opposite[0], *cohort[1:]])
+    assert [a == b for a, b in zip(original, changed, strict=True)] == [True, False, False]
+    other_theatre = [
+        own._replace(runs=[*own.runs[:2], other.runs[2]])
+        for own, other in zip(cohort, opposite, strict=True)
+    ]
+    assert models(other_theatre) == original
+
+
+def test_a_refused_calibration_is_scored_with_the_cohort_model():
+    splits = split_cohort([subject(0, ("brief", "theatre"))])
+    (outcome,) = by_model(patients.pretrained(), True, 0, (), splits)
+    assert outcome.verdict == "refused"
+    assert outcome.calibrated is outcome.uncalibrated

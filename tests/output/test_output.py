@@ -1,0 +1,99 @@
+import os
+import shutil
+import sys
+from contextlib import closing
+
+import pytest
+
+from painmon.engine import table
+from painmon.live.outputs import CsvFile, check_csv
+from painmon.output.gate import writing_file, writing_folder
+from painmon.session.blinding import blind
+from painmon.session.reader import Session
+from painmon_devices.errors import InputError
+from painmon_models import model_file
+from tests.session import cases
+
+PRECIOUS = {
+    "run.snirf": b"light",
+    "hitachi.csv": b"Header\nFile Version,1.08\n",
+    "model.html": model_file.to_bytes(model_file.load(None)),
+    "damaged.painmon": b"\0" * 99,
+    "case.painmon-wal": b"log",
+    "run_events.tsv": b"onset\ttrial_type\n",
+    "device.toml": b"name = 'x'",
+}
+
+
+@pytest.mark.parametrize("name", PRECIOUS)
+@pytest.mark.parametrize("command", ["report", "score", "export", "live"])
+def test_no_command_overwrites_what_painmon_reads(cli, eventful, tmp_path, command, name):
+    out = tmp_path / "out" / name
+    out.parent.mkdir()
+    out.write_bytes(PRECIOUS[name])
+    first = ["--headless", "--duration", 0] if command == "live" else [eventful.path]
+    result = cli(command, *first, "--out", out)
+    assert (result.returncode, str(out) in result.stderr) == (2, True)
+    assert [path.read_bytes() for path in out.parent.iterdir()] == [PRECIOUS[name]]
+
+
+@pytest.mark.parametrize("name", ["case.snirf", "case.csv", "bids"])
+def test_a_command_can_be_run_again(cli, eventful, tmp_path, name):
+    codes = [cli("export", eventful.path, "--out", tmp_path / name).returncode for _ in range(2)]
+    assert codes == [0, 0]
+
+
+def test_a_model_is_replaced_only_by_itself(tmp_path):
+    def write(data):
+        with writing_file(tmp_path / "model") as scratch:
+            scratch.write_bytes(data)
+
+    write(PRECIOUS["model.html"])
+    write(PRECIOUS["model.html"])
+    with pytest.raises(InputError, match="is a model"):
+        write(model_file.to_bytes(cases.with_card(model_file.load(None), threshold=0.25)))
+
+
+def test_a_folder_is_written_whole_or_not_at_all(tmp_path):
+    (tmp_path / "z.snirf").write_text("light")
+    with pytest.raises(InputError), writing_folder(tmp_path) as scratch:  # noqa: PT012
+        (scratch / "a.csv").write_text("result")
+        (scratch / "z.snirf").write_text("result")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["light"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no modes")
+def test_all_that_is_written_is_private(cli, eventful, tmp_path):
+    out, before = tmp_path / "new", os.umask(0)
+    try:
+        for name in ("a/case.csv", "case.snirf", "bids"):
+            cli("export", eventful.path, "--out", out / name)
+        CsvFile(out / "b" / "live.csv").close()
+    finally:
+        os.umask(before)
+    modes = {(path.is_dir(), path.stat().st_mode & 0o777) for path in (out, *out.rglob("*"))}
+    assert modes == {(True, 0o700), (False, 0o600)}
+
+
+@pytest.mark.parametrize("shown", [blind, lambda reading: reading], ids=["blinded", "open"])
+def test_only_a_resumed_case_rewrites_a_csv_and_only_its_own(eventful, tmp_path, shown):
+    session, out = Session(eventful.path), tmp_path / "case.csv"
+    with closing(CsvFile(out)) as file:
+        file.write(shown(each.reading) for each in session.readings())
+    with out.open("a") as file:
+        file.write("241,0.1")  # as a crash leaves it
+    check_csv(out, session)
+    cases.record(tmp_path / "next", cases.simulated(240, number=2))
+    for other in (None, Session(tmp_path / "next")):
+        with pytest.raises(InputError, match="not this case's CSV"):
+            check_csv(out, other)
+    out.write_text(f"{table.HEADER}\n")
+    check_csv(out, None)
+
+
+def test_a_new_case_leaves_the_last_patients_csv(cli, eventful, tmp_path):
+    cli("export", eventful.path, "--out", tmp_path / "case.csv")
+    kept = shutil.copy(tmp_path / "case.csv", tmp_path / "kept")
+    result = cli("live", "--headless", "--duration", 0, "--out", tmp_path / "case.csv")
+    assert (result.returncode, "not this case's CSV" in result.stderr) == (2, True)
+    assert (tmp_path / "case.csv").read_bytes() == kept.read_bytes()

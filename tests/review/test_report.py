@@ -1,0 +1,131 @@
+import re
+from contextlib import closing
+from html import unescape
+
+import pytest
+
+from painmon.engine.controls import UseModel
+from painmon.engine.reading import Reading, Status
+from painmon.review.summary import CALIBRATING, Trend, alert_periods, clock, episodes
+from painmon.session.reader import Session
+from painmon.session.records import Action, AlertChange, Notice, Setting, Shown
+from painmon_devices.recording import Event
+from painmon_models import model_file
+from tests.session import cases
+
+
+@pytest.fixture
+def report(cli, tmp_path):
+    def make(path, *options):
+        result = cli("report", path, "--out", tmp_path / "report.html", *options)
+        assert result.returncode == 0, result.stderr
+        return (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    return make
+
+
+def words(html):
+    return " ".join(unescape(re.sub("<[^>]*>", " ", html)).split())
+
+
+def test_the_report_tells_the_case(report, eventful):
+    html, session = report(eventful.path), Session(eventful.path)
+    readings = [shown.reading for shown in session.readings()]
+    valid = sum(reading.probability is not None for reading in readings) / len(readings)
+    for expected in (
+        "RESEARCH USE ONLY SIMULATED Case ZQ-4711",
+        f"Duration 0:04:00 Valid time {valid:.1%}",
+        f"0:01:35 note {cases.NOTE}",
+        "0:00:55 incision",
+        "0:01:42 No data 0:00:01 0:00:03 Check the device",
+        "0:01:40 Gap of 5.1 s",
+        "Limit set to 0.40",
+        "Calibration verdict Not calibrated",
+    ):
+        assert expected in words(html)
+    assert "<b>" not in html
+    assert re.findall(r'(?:src|href)="(\w+):', html) == ["data", "data"]
+
+
+def test_the_date_and_the_sender_appear_only_when_asked_for(report, eventful):
+    secrets = [f"{Session(eventful.path).started_at:%Y-%m-%d}", *cases.STREAM.values()]
+    plain, asked = report(eventful.path), report(eventful.path, "--identify")
+    assert [(secret in plain, secret in asked) for secret in secrets] == [(False, True)] * 4
+
+
+def test_the_log_names_senders_only_when_asked_to(report, path, info):
+    names = ["Ann", "O'Neill", "'ward' \"pc\""]
+    text = "Not joining {!r} (source id {!r}, on {!r}): it ran beside this case's.".format(*names)
+    with closing(cases.start(path, info)) as writer:
+        writer.write([Notice(1, "different_device", text)])
+    plain = "Not joining [name] (source id [name], on [name]): it ran beside this case's."
+    assert plain in words(report(path))
+    assert text in words(report(path, "--identify"))
+
+
+def test_a_web_page_is_not_saved_as_a_pdf(cli, eventful, tmp_path):
+    result = cli("report", eventful.path, "--out", tmp_path / "report.pdf")
+    assert (result.returncode, ".html" in result.stderr) == (2, True)
+
+
+def test_a_calibration_made_on_a_session_is_reported(report, cli, path, tmp_path):
+    trials = [Event(onset_s, "noxious", 5) for onset_s in range(200, 600, 50)]
+    cases.record(path, cases.simulated(620, trials))
+    assert cli("calibrate", path, "--out", tmp_path / "own.painmodel").returncode == 0
+    model = model_file.load(tmp_path / "own.painmodel")
+    cases.record(tmp_path / "later", cases.simulated(30), [(5, UseModel(model))])
+    calibration = model.calibration
+    assert calibration.case_code == cases.CODE
+    assert f"{calibration.verdict}. {calibration.summary}" in words(report(tmp_path / "later"))
+
+
+def test_a_blinded_case_stays_blinded(report, path):
+    cases.record_eventful(path, blinded=True)
+    blinded, unblinded = report(path), report(path, "--unblind")
+    assert ("Episodes" in blinded, "Episodes" in unblinded) == (False, True)
+    assert "UNBLINDED" in unblinded
+
+
+def test_a_case_that_never_got_going_has_a_report(report, path, info, tmp_path):
+    cases.start(path, info).close()
+    cases.record(tmp_path / "short", cases.simulated(3))
+    assert "was interrupted" in report(path)
+    assert "No probability was given" in report(tmp_path / "short")
+
+
+def test_a_long_case_is_also_drawn_in_detail(report, path, info):
+    with closing(cases.start(path, info)) as writer:
+        writer.write(Shown(Reading(t, 0.1, Status.OK), 0.5, True) for t in range(1, 7300))
+    assert report(path).count("<figure>") == 2
+
+
+def test_episodes_join_across_short_breaks_and_follow_the_limit():
+    peaks = {5: 0.6, 6: 0.9, 9: None, 16: 0.7, 27: 0.8, 45: 0.8}
+    shown = [
+        Shown(
+            Reading(t, peaks.get(t, 0.1), Status.OK, alert=t == 27), 0.5 if t < 40 else 0.85, True
+        )
+        for t in range(1, 60)
+    ]
+    assert episodes(Trend.of(shown)) == [(5, 12, 0.9, False), (27, 1, 0.8, True)]
+
+
+def test_episodes_leave_out_unarmed_time_and_calibrations():
+    shown = [
+        Shown(Reading(t, 0.9 if t % 20 == 0 else 0.1, Status.OK), 0.5, armed=t > 30)
+        for t in range(1, 90)
+    ]
+    calibration = [Setting(50, CALIBRATING, True), Setting(70, CALIBRATING, False)]
+    assert [episode.start_s for episode in episodes(Trend.of(shown), calibration)] == [40, 80]
+
+
+def test_an_alert_may_be_acknowledged_after_it_clears():
+    steps = [Action.RAISED, Action.CLEARED, Action.ACKNOWLEDGED, Action.RAISED]
+    changes = [AlertChange(time_s, "pain", action) for time_s, action in enumerate(steps)]
+    assert alert_periods(changes) == [("pain", "", 0, 2, 1), ("pain", "", 3, None, None)]
+
+
+def test_clock():
+    assert [clock(s) for s in (-61, -0.2, 59.6, 90000)] == [
+        *("-0:01:01", "0:00:00", "0:01:00", "25:00:00")
+    ]
