@@ -1,16 +1,20 @@
 """Every test stays on loopback, off screen, and out of the user's data folder."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import threading
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
 TESTS = Path(__file__).parent
+_POOL = re.compile("ExecutorManager|QueueFeeder|pytest_timeout|Dummy|tqdm_monitor")
 
 # A session id of its own hides this process's streams from parallel test runs, and theirs from it.
 _scratch = tempfile.TemporaryDirectory(prefix="painmon-tests-")
@@ -41,10 +45,22 @@ def data_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def public_data():
     """Public recordings, which are not part of the project."""
-    folder = Path(os.environ.get("PAINMON_TEST_DATA", TESTS.parents[1] / "shared" / "data"))
-    if not folder.is_dir():
-        pytest.skip("no public recordings: set PAINMON_TEST_DATA")
-    return folder
+    if not (folder := os.environ.get("PAINMON_TEST_DATA")) or not Path(folder).is_dir():
+        pytest.skip(
+            "no public recordings in PAINMON_TEST_DATA; CONTRIBUTING.md says how to get them"
+        )
+    return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def no_thread_is_left_running():
+    before = set(threading.enumerate())
+    yield
+    # joblib keeps its workers, and the threads that feed them, for the next job.
+    new = [t for t in set(threading.enumerate()) - before if not _POOL.search(t.name)]
+    for thread in new:
+        thread.join(10)
+    assert not [thread.name for thread in new if thread.is_alive()]
 
 
 @pytest.fixture
@@ -76,3 +92,24 @@ def launch():
     for process in processes:
         with process:
             process.kill()
+
+
+@pytest.fixture(scope="session")
+def eventful(tmp_path_factory):
+    """A finished session, which no test may alter, with what was put into it."""
+    from tests.session import cases
+
+    path = tmp_path_factory.mktemp("eventful") / f"{cases.CODE}.painmon"
+    recording, records = cases.record_eventful(path)
+    return SimpleNamespace(path=path, recording=recording, records=records)
+
+
+@pytest.fixture
+def info(eventful):
+    return eventful.recording.info
+
+
+@pytest.fixture
+def path(tmp_path):
+    """A free name, with characters that mean something in a URI."""
+    return tmp_path / "theatre #2 é" / "case 100%.painmon"

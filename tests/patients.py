@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from painmon.cohorts.finding import Run
-from painmon.engine.scoring import score
+from painmon.engine.engine import score
 from painmon_devices.probe import Montage, Pair, Probe
 from painmon_devices.recording import Event
 from painmon_devices.simulator import make_patient, simulate

@@ -1,12 +1,10 @@
 """From a device's columns, in any order and with any extras, to (sample, pair, colour)."""
 
-from __future__ import annotations
-
 import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,20 +13,9 @@ from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.optodes import Optodes, place_pairs
 from painmon_devices.probe import Probe
+from painmon_devices.profile import Column, Profile, Scale
 from painmon_devices.recording import Quantity, Values
 
-if TYPE_CHECKING:
-    from painmon_devices.profiles import Profile
-
-Colour = float | Literal["hbo", "hbr"]
-Scale = Literal[
-    "intensity",
-    "optical_density_ln",
-    "optical_density_log10",
-    "haemoglobin_um",
-    "haemoglobin_mm",
-    "haemoglobin_molar",
-]
 SCALES: dict[Scale, tuple[Quantity, float]] = {
     "intensity": (Quantity.INTENSITY, 1.0),
     "optical_density_ln": (Quantity.OPTICAL_DENSITY, 1.0),
@@ -44,15 +31,6 @@ SAME_WAVELENGTH_NM = 15.0
 _NOMINAL_WAVELENGTHS_NM = (690.0, 830.0)
 
 _ByPair = dict[tuple[int, int], dict[Any, int]]
-
-
-@dataclass(frozen=True)
-class Column:
-    """What one column measures: its colour is a wavelength in nm, or a chromophore."""
-
-    source: int
-    detector: int
-    colour: Colour
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +114,14 @@ def map_columns(
         factor,
         (*notes, *unit_notes),
     )
+
+
+def probe_of(profile: Profile) -> Probe:
+    """Return the probe that a profile describes. It must have one."""
+    columns = profile.column_list()
+    light = any(column and not isinstance(column.colour, str) for column in columns)
+    scale: Scale = "intensity" if light else "haemoglobin_um"
+    return map_columns(len(columns), columns, None, scale, profile).probe
 
 
 def _columns_from(profile: Profile | None, width: int) -> Sequence[Column | None]:

@@ -1,42 +1,61 @@
 """How much light haemoglobin absorbs: the modified Beer-Lambert law, forwards."""
 
 import math
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from painmon_devices.errors import InputError
-from painmon_devices.limits import MIN_WAVELENGTH_NM
 
 PATHLENGTH_FACTOR = 6.0
 SHORTEST_MM = 5.0
 """The least distance to use: some files put a short detector on top of its source."""
 
 
-@cache
-def _table() -> NDArray[np.float64]:
-    """Wavelength in nm, then HbO's and HbR's extinction in 1/(cm M): Prahl's table, from MNE."""
-    from scipy.io import loadmat
-
-    mne = find_spec("mne")  # which finds it without the wait of importing it
-    assert mne
-    assert mne.origin
-    table = loadmat(Path(mne.origin).with_name("data") / "extinction_coef.mat")["extinct_coef"]
-    return np.array(table[table[:, 0] >= MIN_WAVELENGTH_NM].T, np.float64)
+# Molar extinction in 1/(cm M) every 2 nm from 600 to 1000 nm, as compiled by S. Prahl (1998).
+_HBO = """
+3200 2664 2128 1789.2 1647.6 1506 1364.4 1222.8 1110 1026 942 858 774 707.6 658.8 610 561.2 512.4
+478.8 460.4 442 423.6 405.2 390.4 379.2 368 356.8 345.6 335.2 325.6 319.6 314 308.4 302.8 298 294
+290 285.6 282 279.2 277.6 276 274.4 272.8 274.4 276 277.6 279.2 282 286 290 294 298 302.8 308.4 314
+319.6 325.2 332 340 348 356 364 372.4 381.2 390 398.8 407.6 418.8 432.4 446 459.6 473.2 487.6 502.8
+518 533.2 548.4 562 574 586 598 610 622.8 636.4 650 663.6 677.2 689.2 699.6 710 720.4 730.8 740 748
+756 764 772 786.4 807.2 816 828 836 844 856 864 872 880 887.2 901.6 916 930.4 944.8 956.4 965.2 974
+982.8 991.6 1001.2 1011.6 1022 1032.4 1042.8 1050 1054 1058 1062 1066 1072.8 1082.4 1092 1101.6
+1111.2 1118.4 1123.2 1128 1132.8 1137.6 1142.8 1148.4 1154 1159.6 1165.2 1170 1174 1178 1182 1186
+1190 1194 1198 1202 1206 1209.2 1211.6 1214 1216.4 1218.8 1220.8 1222.4 1224 1225.6 1227.2 1226.8
+1224.4 1222 1219.6 1217.2 1215.6 1214.8 1214 1213.2 1212.4 1210.4 1207.2 1204 1200.8 1197.6 1194
+1190 1186 1182 1178 1173.2 1167.6 1162 1156.4 1150.8 1144 1136 1128 1120 1112 1102.4 1091.2 1080
+1068.8 1057.6 1046.4 1035.2 1024
+"""
+_HBR = """
+14677.2 13622.4 12567.6 11513.2 10477.6 9443.6 8591.2 7762 7344.8 6927.2 6509.6 6193.2 5906.8 5620
+5366.8 5148.8 4930.8 4730.8 4602.4 4473.6 4345.2 4216.8 4088.4 3965.08 3857.6 3750.12 3642.64
+3535.16 3427.68 3320.2 3226.56 3140.28 3053.96 2967.68 2881.4 2795.12 2708.84 2627.64 2554.4 2481.16
+2407.92 2334.68 2261.48 2188.24 2115 2051.96 2000.48 1949.04 1897.56 1846.08 1794.28 1741 1687.76
+1634.48 1583.52 1540.48 1497.4 1454.36 1411.32 1368.28 1325.88 1285.16 1244.44 1203.68 1152.8 1102.2
+1102.2 1102.2 1101.76 1100.48 1115.88 1161.64 1207.4 1266.04 1333.24 1405.24 1515.32 1541.76 1560.48
+1560.48 1548.52 1508.44 1459.56 1410.52 1361.32 1311.88 1262.44 1213 1163.56 1114.8 1075.44 1036.08
+996.72 957.36 921.8 890.8 859.8 828.8 802.96 782.36 761.72 743.84 737.08 730.28 723.52 717.08 711.84
+706.6 701.32 696.08 693.76 693.6 693.48 693.32 693.2 693.04 692.92 692.76 692.64 692.48 692.36 692.2
+691.96 691.76 691.52 691.32 691.08 690.88 690.64 692.44 694.32 696.2 698.04 699.92 701.8 705.84
+709.96 714.08 718.2 722.32 726.44 729.84 733.2 736.6 739.96 743.6 747.24 750.88 754.52 758.16 761.84
+765.04 767.44 769.8 772.16 774.56 776.92 778.4 778.04 777.72 777.36 777.04 776.64 772.36 768.08
+763.84 752.28 737.56 722.88 708.16 693.44 678.72 660.52 641.08 621.64 602.24 583.4 568.92 554.48
+540.04 525.56 511.12 495.36 473.32 451.32 429.32 415.28 402.28 389.288 374.944 359.656 344.372
+329.084 313.796 298.508 283.22 267.932 252.648 237.36 222.072 206.784
+"""
+_KNOWN_NM = np.arange(600.0, 1001, 2)
+_EXTINCTION = np.array([_HBO.split(), _HBR.split()], float)
 
 
 def absorbance_matrix(
     wavelengths_nm: tuple[float, float], distance_mm: float
 ) -> NDArray[np.float64]:
     """Natural-log optical density per uM, as (wavelength, HbO then HbR)."""
-    known_nm, *chromophores = _table()
-    if not all(known_nm[0] <= wavelength <= known_nm[-1] for wavelength in wavelengths_nm):
+    if not all(_KNOWN_NM[0] <= wavelength <= _KNOWN_NM[-1] for wavelength in wavelengths_nm):
         raise InputError(
             f"Light at {wavelengths_nm[0]:g} and {wavelengths_nm[1]:g} nm is outside "
-            f"{known_nm[0]:g}-{known_nm[-1]:g} nm. Check the probe's wavelengths."
+            f"{_KNOWN_NM[0]:g}-{_KNOWN_NM[-1]:g} nm. Check the probe's wavelengths."
         )
-    per_cm_molar = np.column_stack([np.interp(wavelengths_nm, known_nm, c) for c in chromophores])
+    per_cm_molar = np.column_stack([np.interp(wavelengths_nm, _KNOWN_NM, c) for c in _EXTINCTION])
     return np.asarray(per_cm_molar * math.log(10) * 1e-6 * (distance_mm / 10) * PATHLENGTH_FACTOR)

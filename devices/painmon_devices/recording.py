@@ -5,12 +5,13 @@ seconds since the first sample, strictly increasing, evenly spaced except across
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
+from painmon_devices.labels import printable
 from painmon_devices.probe import Probe
 
 Times = NDArray[np.float64]
@@ -51,6 +52,10 @@ class Chunk:
     stamp_s: Times | None = None
     """The sender's own timestamps, where the samples came over LSL."""
 
+    def __getitem__(self, part: slice) -> "Chunk":
+        stamp_s = None if self.stamp_s is None else self.stamp_s[part]
+        return Chunk(self.time_s[part], self.values[part], stamp_s)
+
 
 @dataclass(frozen=True)
 class Event:
@@ -84,3 +89,9 @@ class Recording:
         for first in range(start, stop, samples):
             part = slice(first, min(first + samples, stop))
             yield Chunk(self.time_s[part], self.values[part])
+
+
+def printable_event(event: Event) -> Event:
+    """Return an event with no control codes in its text."""
+    columns = {printable(name): printable(text) for name, text in event.columns.items()}
+    return replace(event, label=printable(event.label), columns=columns)

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from painmon_devices import limits
+from painmon_devices.columns import probe_of
 from painmon_devices.errors import InputError
 from painmon_devices.probe import Montage, Pair, Probe
-from painmon_devices.profiles import Profile, built_in_profiles
-from painmon_devices.profiles.profile import PAIR_NAME
+from painmon_devices.profile import PAIR_NAME, Profile
+from painmon_devices.profiles import built_in_profiles
 
 _SAME_PLACE_MM = 2.0
 _BESIDE_MM = 30.0
@@ -76,7 +77,7 @@ def _recognise(probe: Probe, profile: Profile | None, known: Montage | None) -> 
 def _candidates(probe: Probe, profile: Profile | None, known: Montage | None) -> Iterator[Montage]:
     def forehead_of(each: Profile | None) -> Iterator[Montage]:
         if each and each.forehead:
-            own = each.probe() if each.has_probe else probe
+            own = probe_of(each) if each.has_probe else probe
             with limits.blaming(f"forehead in profile {each.name}"):
                 used = _named(own, each.forehead)
             yield Montage(own, used, each.left_is_negative_x)

@@ -1,16 +1,20 @@
 """A model: its recipe, its weights, what it was trained on, and any patient's calibration."""
 
 from enum import StrEnum
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    SerializeAsAny,
+    model_validator,
+)
 
-RESPONSE_SHAPE = (20, 2, 4)
-"""A response's axes: seconds since onset, HbO or HbR, and spatial pattern. Its unit is uM."""
-PAPER_FEATURES = 80
-LOW_PASS_HZ = 0.5
 ARMING_AUC = 0.75
 _LARGEST = 1e30
 
@@ -36,10 +40,11 @@ Array = Annotated[
     PlainSerializer(np.ndarray.tolist, when_used="json"),
 ]
 Share = Annotated[float, Field(ge=0, le=1)]
-RecipeName = Literal["bedside", "paper"]
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
+    """A part of a model, which is checked when it is made and never changes."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     # Pydantic compares field by field, which arrays cannot do.
@@ -52,32 +57,20 @@ class _Part(BaseModel):
         return hash(self.model_dump_json())
 
 
-class Recipe(_Part):
-    """How light becomes features."""
+class RecipeSettings(Part):
+    """How light becomes features: what every recipe sets, and whatever else this one does."""
 
-    name: RecipeName
-    low_pass_hz: float = Field(default=LOW_PASS_HZ, ge=0.1, le=1)
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+    window_s: int = Field(default=20, ge=5, le=600)
+    """The signal that one reading is about."""
+    low_pass_hz: float = Field(default=0.5, ge=0.1, le=1)
     baseline_s: int = Field(default=45, ge=30, le=600)
     """Clean signal needed before the first reading."""
-    memory_s: float = Field(default=1500, ge=60)
-    """The time constant with which the patient's noise is forgotten."""
-    components: Array | None = None
-    """`bedside` only, (component, *RESPONSE_SHAPE): the cohort's mean response, then the ways in
-    which patients depart from it, each one standard deviation long."""
-
-    @property
-    def features(self) -> int:
-        return PAPER_FEATURES if self.components is None else len(self.components) + 2
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        shape = () if self.components is None else self.components.shape
-        if shape[1:] != (RESPONSE_SHAPE if self.name == "bedside" else ()) or 0 in shape:
-            raise ValueError("its response components do not fit its recipe")
-        return self
 
 
-class Classifier(_Part):
+class Classifier(Part):
     """HBLR's posterior. A window's features are standardised and followed by a 1."""
 
     mean: Array
@@ -103,7 +96,7 @@ class Classifier(_Part):
         return self
 
 
-class Card(_Part):
+class Card(Part):
     """What the model was trained on, and how far it can be trusted."""
 
     trained_on: str
@@ -119,8 +112,6 @@ class Card(_Part):
     threshold: Share
     false_alerts_per_hour: float | None
     """At `threshold`, in held-out patients. None if the cohort had too little quiet time."""
-    matched_threshold: float | None
-    """`bedside` only: the matched filter's output that gives the same rate of false alerts."""
     prior_variance: float
     montage: dict[str, Any]
     """The probe and the pairs it was trained on."""
@@ -133,22 +124,7 @@ class Verdict(StrEnum):
     NO_RESPONSE = "no_response"
 
 
-class Noise(_Part):
-    """A patient's noise, as the `bedside` recipe learnt it."""
-
-    covariance: Array
-    seconds: Array
-    """How much signal each input's rows of `covariance` rest on."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        rounding = 1e-9 * np.abs(self.covariance).max()
-        if (self.seconds < 0).any() or np.linalg.eigvalsh(self.covariance).min() < -rounding:
-            raise ValueError("holds a negative variance")
-        return self
-
-
-class Calibration(_Part):
+class Calibration(Part):
     """What calibrating on one patient found."""
 
     case_code: str | None
@@ -162,29 +138,20 @@ class Calibration(_Part):
     montage: dict[str, Any]
     cohort_membership: Array
     """The cohort's shares, from which any later calibration starts."""
-    response: Array | None = None
-    """(component,): the patient's own response, if the last cluster is theirs alone."""
-    noise: Noise | None = None
+    learnt: dict[str, Any] = {}
+    """Whatever else the recipe keeps of this patient."""
 
 
-class Model(_Part):
-    recipe: Recipe
+class Model(Part):
+    recipe: SerializeAsAny[RecipeSettings]
     classifier: Classifier
     card: Card
     calibration: Calibration | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.classifier.mean.size != self.recipe.features:
-            raise ValueError("its weights do not fit its recipe")
-        if self.calibration is None:
-            return self
-        own, shares = self.calibration.response, self.calibration.cohort_membership
-        if self.recipe.components is None or (
-            own is not None and own.shape != (len(self.recipe.components),)
-        ):
-            raise ValueError("its calibration does not fit its recipe")
-        if shares.shape != (len(self.membership) - (own is not None),) or not _are_shares(shares):
+        shares = self.calibration.cohort_membership if self.calibration else np.ones(1)
+        if shares.size > len(self.membership) or not _are_shares(shares):
             raise ValueError("its calibration does not fit its weights")
         return self
 
@@ -222,11 +189,11 @@ class Model(_Part):
 
     def describe(self) -> dict[str, Any]:
         """The facts a user wants, as JSON can hold them."""
-        arrays = {"montage", "cohort_membership", "response", "noise"}
+        arrays = {"montage", "cohort_membership", "learnt"}
         calibration = self.calibration and self.calibration.model_dump(mode="json", exclude=arrays)
         return {
             "recipe": self.recipe.name,
-            **self.card.model_dump(mode="json", exclude={"montage", "matched_threshold"}),
+            **self.card.model_dump(mode="json", exclude={"montage"}),
             "threshold": self.threshold,
             "membership": [round(share, 3) for share in self.membership],
             "calibration": calibration,

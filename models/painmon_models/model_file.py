@@ -10,16 +10,24 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from painmon_models.errors import ModelError
+from painmon_models.migrations import STEPS, VERSION
 from painmon_models.model import Model
 
-VERSION = 1
 SUFFIX = ".painmodel"
 MAX_BYTES = 32_000_000
 _MEMBER = "painmon-model.json"
 _HEAD = b"PK\x03\x04"
 _DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-    *(LookupError, ValueError, TypeError, OverflowError),
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    LookupError,
+    ValueError,
+    TypeError,
+    OverflowError,
+    AttributeError,
 )
 
 
@@ -34,15 +42,16 @@ def to_bytes(model: Model) -> bytes:
 
 def from_bytes(data: bytes, name: str) -> Model:
     """Read a model. `name` is what messages call it."""
-    remedy = "Restore it from a copy, or make it again with `painmon train` or `painmon calibrate`."
     if not _begins_model(data):
         raise ModelError(f"{name} is not a painmon model. Give a file that painmon wrote.")
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive, archive.open(_MEMBER) as member:
             stored = json.loads(member.read(MAX_BYTES))
         version, fields = int(stored["version"]), stored["model"]
+        for upgrade in STEPS[version - 1 :]:
+            upgrade(fields)
     except _DAMAGE as error:
-        raise ModelError(f"{name} is a damaged model ({error}). {remedy}") from error
+        raise damaged(name, error) from error
     if version > VERSION:
         raise ModelError(
             f"{name} is a version {version} model, from a newer painmon; this one reads version"
@@ -51,9 +60,19 @@ def from_bytes(data: bytes, name: str) -> Model:
     try:
         return Model.model_validate(fields)
     except ValidationError as error:
+        raise damaged(name, error) from error
+
+
+def damaged(name: str, error: Exception) -> ModelError:
+    """The refusal of a model that makes no sense."""
+    cause = str(error)
+    if isinstance(error, ValidationError):
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        raise ModelError(f"{name} is a damaged model ({cause}). {remedy}") from error
+    return ModelError(
+        f"{name} is a damaged model ({cause}). Restore it from a copy, or make it again with"
+        " `painmon train` or `painmon calibrate`."
+    )
 
 
 def load(path: Path | None = None) -> Model:

@@ -14,13 +14,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from painmon_models.arrays import Floats
 from painmon_models.hblr.prediction import predict
 from painmon_models.hblr.selection import Examples, log_loss, logit
 from painmon_models.model import Classifier
-
-Floats = NDArray[np.float64]
 
 OWN = -2
 """The feature that is the matched filter for the patient's own response."""

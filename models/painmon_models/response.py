@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from painmon_models.model import RESPONSE_SHAPE
+from painmon_models.arrays import Floats
 
-Floats = NDArray[np.float64]
-
+RESPONSE_SHAPE = (20, 2, 4)
+"""A response's axes: seconds since onset, HbO or HbR, and spatial pattern. Its unit is uM."""
 _PATTERNS = RESPONSE_SHAPE[-1]
 _COURSE_SD_UM, _PATTERN_SD = 2.0, 0.3
 # How far patients are taken to depart from the mean response, until the cohort shows otherwise:

@@ -20,6 +20,7 @@ import tests.conftest  # noqa: F401  (stays on loopback and off screen)
 from painmon.display.flow import Flow
 from painmon.display.kit import theme
 from painmon.display.screens.case import CaseScreen
+from painmon.engine.marks import Mark
 from painmon.live.runner import LiveCase
 from painmon.live.settings import CaseSettings
 from painmon_devices.recording import Chunk
@@ -80,7 +81,7 @@ def record(flow, bedside, session, hours):
     for _ in range(6 * hours):
         bedside.send(600)
         until(lambda: case.snapshot().time_s > bedside.patient.time_s - 1)
-        case.mark("opioid")
+        case.send(Mark(case.snapshot().time_s, "opioid"))
 
 
 def watch(name, window, bedside):

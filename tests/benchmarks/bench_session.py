@@ -30,7 +30,7 @@ def record(path):
     for minute in range(HOURS * 60):
         chunk = simulator.read(round(60 * simulator.info.rate_hz))
         chunk = Chunk(chunk.time_s, chunk.values.astype(np.float32), chunk.time_s)
-        shown = [Shown(each, engine.limit, engine.model.armed) for each in engine.step(chunk)]
+        shown = [Shown(each) for each in engine.step(chunk)]
         view, faults = engine.view(), ("",) * len(engine.montage.used)
         states = [
             ChannelQuality(s.reading.time_s, view.grade, view.coupling, faults) for s in shown

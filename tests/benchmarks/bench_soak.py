@@ -21,6 +21,7 @@ from painmon.live.case import Case
 from painmon.live.runner import LiveCase
 from painmon.live.settings import CaseSettings
 from painmon.review.replay import Replay
+from painmon.review.rescoring import Request
 from painmon.session.reader import Session
 from painmon.session.records import Gap
 from painmon_devices.simulator import Simulator, make_patient
@@ -67,7 +68,7 @@ def count_wrong(session):
 
 
 def seek_times_s(path):
-    replay, times_s = Replay(path), []
+    replay, times_s = Replay(Request(path)), []
     for share in np.random.default_rng(0).random(200):
         began_s = time.perf_counter()
         replay.seek(share * replay.snapshot().playback.duration_s)

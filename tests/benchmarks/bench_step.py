@@ -14,12 +14,13 @@ from mne.preprocessing.nirs import temporal_derivative_distribution_repair as re
 from painmon.engine.engine import Engine
 from painmon.engine.montage import own_montage
 from painmon.pipeline.morlet import FREQUENCIES_HZ, VLFO, morlet_matrix
-from painmon.pipeline.scalogram import SAMPLES, paper_features
+from painmon.pipeline.recipes.paper.features import paper_features
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.simulator import make_patient, simulate
 from painmon_models.model_file import load
 from tests.benchmarks.timing import compare, side_by_side
 
+SAMPLES = 40
 WAVELET = f"cmor2.0-{6 / (2 * np.pi)}"
 SCALES = 6 / (2 * np.pi * FREQUENCIES_HZ) * 2
 TIME_S = np.arange(SAMPLES) / 2

@@ -3,7 +3,8 @@
 import numpy as np
 
 from painmon.cohorts.finding import Run
-from painmon.cohorts.paper_chain import RATE_HZ, clean_run
+from painmon.cohorts.glm import RATE_HZ
+from painmon.cohorts.paper_chain import clean_run
 from painmon.study.layout import Layout
 from painmon.study.stats.reproducibility import family_wise_error
 from painmon.study.stats.resting import MEASURES, resting_maps

@@ -8,9 +8,8 @@ from functools import partial
 import pytest
 
 from painmon.cli import checks as doctor
-from painmon.cli.checks import Verdict
-from painmon.cli.child import ChildError, in_child
 from painmon.display import doctor as display_doctor
+from painmon.live.check import ChildError, Grade, in_child
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Linux's display and folders")
 
@@ -49,7 +48,7 @@ def test_every_failure_is_named_with_its_remedy(launch, monkeypatch, data_folder
 
 def test_qt_starts_where_there_is_a_screen():
     finding = display_doctor.check_qt()
-    assert finding.verdict is not Verdict.FAILED
+    assert finding.verdict is not Grade.FAILED
     assert "offscreen" in finding.text
 
 
@@ -65,12 +64,12 @@ def test_only_missing_libraries_are_asked_for(tmp_path, monkeypatch):
 def test_missing_lsl_settings_are_noticed_and_not_used(monkeypatch, tmp_path):
     monkeypatch.setenv("LSLAPICFG", str(tmp_path / "gone.cfg"))
     finding = doctor.check_lsl()
-    assert finding.verdict is Verdict.WARNING
+    assert finding.verdict is Grade.WARNING
     assert "gone.cfg" in finding.text
 
 
 @pytest.mark.parametrize(
-    ("free_bytes", "verdict"), [(1e10, Verdict.OK), (1e8, Verdict.WARNING), (1e6, Verdict.FAILED)]
+    ("free_bytes", "verdict"), [(1e10, Grade.OK), (1e8, Grade.WARNING), (1e6, Grade.FAILED)]
 )
 def test_free_space_is_graded(monkeypatch, tmp_path, free_bytes, verdict):
     usage = shutil.disk_usage(tmp_path)._replace(free=free_bytes)
@@ -78,7 +77,7 @@ def test_free_space_is_graded(monkeypatch, tmp_path, free_bytes, verdict):
     assert doctor.check_disk().verdict is verdict
 
 
-@pytest.mark.parametrize(("step_s", "verdict"), [(0.2, Verdict.WARNING), (0.9, Verdict.FAILED)])
+@pytest.mark.parametrize(("step_s", "verdict"), [(0.2, Grade.WARNING), (0.9, Grade.FAILED)])
 def test_a_slow_computer_is_graded(monkeypatch, step_s, verdict):
     monkeypatch.setattr(doctor, "_step_s", lambda: step_s)
     assert doctor.check_speed().verdict is verdict

@@ -9,7 +9,7 @@ import psutil
 import pylsl
 import pytest
 
-from painmon.engine.table import HEADER
+from painmon.engine.reading import column_names
 from painmon.session.folder import sessions_folder
 from painmon.session.reader import Session
 from painmon.session.records import Gap
@@ -159,7 +159,7 @@ def test_with_no_display_the_demo_prints_readings_and_leaves_no_case(
     for name in ("QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
     demo = launch("demo")
-    assert read_to(demo.stdout, has_number)[0] == f"{HEADER}\n"
+    assert read_to(demo.stdout, has_number)[0] == f"{','.join(column_names())}\n"
     assert "SIMULATION" in read_to(demo.stderr, lambda line: "RESEARCH USE ONLY" in line)[-1]
     stop(demo)
     assert not data_folder.exists()

@@ -4,9 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from painmon.engine.controls import Withhold
-from painmon.engine.withholding import usual_withhold_s
-from painmon.session.records import Mark
+from painmon.engine.marks import Mark, Marks
 from painmon_devices.files import read_recording
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.recording import Event
@@ -54,7 +52,9 @@ def test_a_model_whose_probe_is_damaged_is_refused(cli, tmp_path, recording):
     ],
 )
 def test_a_drug_is_known_in_the_words_that_people_use(withhold_s, labels):
-    assert [usual_withhold_s(label) for label in labels] == [withhold_s] * len(labels)
+    assert [Marks().complete(Event(0, label)).withhold_s for label in labels] == [withhold_s] * len(
+        labels
+    )
 
 
 def withheld_s(cli, file, *options):
@@ -78,13 +78,12 @@ def test_a_table_of_stimuli_keeps_the_recordings_own_drug(cli, tmp_path):
 def test_edited_withholding_survives_a_table_and_an_export(cli, tmp_path):
     file, events = tmp_path / "case.painmon", tmp_path / "events.csv"
     script = [
-        (50, Mark(50, 1, Event(50, "table tilt"), withhold_s=8)),
-        (50, Withhold(1, "table tilt", 58)),
+        (50, Mark(50, "table tilt", key=1, withhold_s=8)),
     ]
     cases.record(file, cases.simulated(130), script)
     own = withheld_s(cli, file)
     events.write_text("onset,label,withhold_s\n10,noxious,\n52,suction,1\n120.5,dye,\n")
-    assert withheld_s(cli, file, "--events", events) == [*own, *range(121, 130)]
+    assert withheld_s(cli, file, "--events", events) == [50, *own, *range(121, 130)]  # as corrected
     for name in ("case.snirf", "bids"):
         exported = Path(cli("export", file, "--out", tmp_path / name).stdout.strip())
         assert withheld_s(cli, exported)[-1] == own[-1] < 100

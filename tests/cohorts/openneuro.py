@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from painmon_devices.columns import probe_of
 from painmon_devices.files.events import read_events
 from painmon_devices.labels import label_key
 from painmon_devices.probe import Probe
@@ -52,7 +53,7 @@ def _write_signal(name, sidecar, patient, run, rate_hz):
         replace(event, label="noxious" if label_key(event.label).endswith("7") else "innocuous")
         for event in read_events(sidecar.with_name(f"{stem}_events.tsv"))
     ]
-    probe = load_profile(name).probe()
+    probe = probe_of(load_profile(name))
     forehead = select_montage(probe, None, None, None).pairs
     duration_s = max(event.onset_s for event in events) + 40
     light = simulate(

@@ -51,7 +51,7 @@ def test_a_response_of_either_sign_is_learnt_and_detected_in_a_new_run(response_
 
 
 def test_the_mean_response_has_the_size_that_was_simulated():
-    response = calibrated(0.8).response
+    response = calibrated(0.8)
     peak = response.mean_um[:, 0].argmin()
     assert 6 <= response.time_s[peak] <= 13
     assert -1.1 < response.mean_um[peak, 0] < -0.4

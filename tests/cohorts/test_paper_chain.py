@@ -5,15 +5,17 @@ import pytest
 from scipy import stats
 
 from painmon.cohorts.finding import Run, open_run
-from painmon.cohorts.paper_chain import LAGS_S, clean_run, correct_motion
+from painmon.cohorts.glm import LAGS_S
+from painmon.cohorts.paper_chain import clean_run, correct_motion
 from painmon.study.single_trial import canonical, single_trials
+from painmon_devices.columns import probe_of
 from painmon_devices.extinction import absorbance_matrix
 from painmon_devices.probe import Montage
 from painmon_devices.profiles import load_profile
 from painmon_devices.recording import Event, Quantity, Recording, SignalInfo
 from painmon_devices.simulator.faults import Dead, Flat, Gap, Invalid, Saturated, with_faults
 
-PROBE = load_profile("cw7-forehead").probe()
+PROBE = probe_of(load_profile("cw7-forehead"))
 LONG = np.array([not pair.is_short for pair in PROBE.pairs])
 HBO_HBR_UM = np.array([-0.6, 0.2])
 EVENTS = tuple(Event(onset_s, "Pain", 5.0) for onset_s in 30.3 + 31.7 * np.arange(11))

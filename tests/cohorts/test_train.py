@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 from painmon.cohorts.finding import open_run
-from painmon.cohorts.runs import prepare
-from painmon.cohorts.subjects import Subject
-from painmon.cohorts.train import Training, train
+from painmon.cohorts.runs import graded
+from painmon.cohorts.train import Subject, Training, train
+from painmon.pipeline.recipes import new_recipe
 from painmon_devices.errors import InputError
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_models.metrics.detection import auc
 from painmon_models.model_file import load
 from tests.cohorts.openneuro import build_openneuro
 from tests.cohorts.tapping import left_out_auc
-from tests.patients import as_run, chances, light, patient, readings
+from tests.patients import as_run, chances, light, patient, pretrained, readings
 
 ONSETS_S = np.arange(70, 700, 75)
 
@@ -22,12 +22,15 @@ ONSETS_S = np.arange(70, 700, 75)
 def cohort(response_um, patients=8):
     """No resting run, as the public pain cohorts have none."""
     lights = [light(720, ONSETS_S, who=patient(response_um, n + 1)) for n in range(patients)]
-    return [Subject(str(n), prepare([as_run(each)], (), 0.5)) for n, each in enumerate(lights)]
+    return [
+        Subject(str(n), graded([as_run(each)], (), pretrained().recipe))
+        for n, each in enumerate(lights)
+    ]
 
 
 @pytest.mark.parametrize("response_um", [0.6, -0.6])
 def test_the_response_is_learnt_from_data_whichever_way_it_goes(response_um):
-    model = train(cohort(response_um), Training("test"))
+    model = train(cohort(response_um), Training("test", new_recipe("bedside")))
     course = model.recipe.components[0, :, 0, 0]
     assert course[np.abs(course).argmax()] == pytest.approx(-response_um, rel=0.45)
     assert model.card.held_out_auc > 0.9
@@ -39,24 +42,29 @@ def test_the_response_is_learnt_from_data_whichever_way_it_goes(response_um):
 
 
 def test_a_cohort_without_responses_gets_no_credit():
-    assert train(cohort(0.0), Training("test")).card.held_out_auc < 0.62
+    assert train(cohort(0.0), Training("test", new_recipe("bedside"))).card.held_out_auc < 0.62
 
 
 def test_opposite_responses_get_no_credit():
-    assert train([cohort(0.6)[0], cohort(-0.6)[1]], Training("test")).card.held_out_auc < 0.5
+    assert (
+        train(
+            [cohort(0.6)[0], cohort(-0.6)[1]], Training("test", new_recipe("bedside"))
+        ).card.held_out_auc
+        < 0.5
+    )
 
 
 def test_training_is_repeatable_and_the_paper_recipe_learns_a_large_response():
-    first, second = (train(cohort(2.0), Training("test", "paper")) for _ in range(2))
+    first, second = (train(cohort(2.0), Training("test", new_recipe("paper"))) for _ in range(2))
     assert first == second
     assert (first.classifier.mean.size, first.card.held_out_auc > 0.8) == (80, True)
 
 
 def test_simulation_cannot_be_declared_real_pain_and_one_patient_is_too_few():
     with pytest.raises(InputError, match="not real pain"):
-        train(cohort(0.6), Training("test", real_pain=True))
+        train(cohort(0.6), Training("test", new_recipe("bedside"), real_pain=True))
     with pytest.raises(InputError, match="at least 2"):
-        train(cohort(0.6)[:1], Training("test"))
+        train(cohort(0.6)[:1], Training("test", new_recipe("bedside")))
 
 
 def test_bedside_beats_paper_on_real_tapping_responses(public_data):

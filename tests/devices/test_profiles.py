@@ -5,9 +5,10 @@ import csv
 import numpy as np
 import pytest
 
-from painmon_devices.columns import Column, map_columns
+from painmon_devices.columns import map_columns, probe_of
 from painmon_devices.errors import InputError
 from painmon_devices.optodes import Optodes
+from painmon_devices.profile import Column
 from painmon_devices.profiles import built_in_profiles, load_profile
 from tests.devices.files import builders
 
@@ -22,7 +23,7 @@ def profile_of(tmp_path, text):
 
 def test_built_in_profiles_load_by_name_in_any_case():
     assert all(load_profile(each.name.upper()) == each for each in built_in_profiles())
-    pairs = load_profile("cw7-forehead").probe().pairs
+    pairs = probe_of(load_profile("cw7-forehead")).pairs
     assert sorted(round(pair.distance_mm) for pair in pairs) == [8] * 3 + [30] * 8
     with pytest.raises(InputError, match=r"no device profile 'cw8'.*cw7-forehead"):
         load_profile("cw8")

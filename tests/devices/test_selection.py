@@ -7,13 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from painmon_devices.columns import probe_of
 from painmon_devices.errors import InputError
 from painmon_devices.labels import pain_labels, same_label
 from painmon_devices.probe import Montage, Pair, Probe
-from painmon_devices.profiles import Profile, load_profile
+from painmon_devices.profile import Profile
+from painmon_devices.profiles import load_profile
 from painmon_devices.selection import select_montage
 
-TAPPING, THREE_BLOCKS = (load_profile(name).probe() for name in ("ds005776", "ds005777"))
+TAPPING, THREE_BLOCKS = (probe_of(load_profile(name)) for name in ("ds005776", "ds005777"))
 MOTOR_BLOCK = replace(THREE_BLOCKS, pairs=THREE_BLOCKS.pairs[22:])
 
 
@@ -50,7 +52,7 @@ def test_known_probe_is_matched_however_it_is_numbered(sources, detectors):
         for pair in THREE_BLOCKS.pairs
     )
     montage = select_montage(Probe(tuple(sorted(pairs)), (760, 850)), None, None, None)
-    assert places(montage.pairs) == places(load_profile("cw7-forehead").probe().pairs)
+    assert places(montage.pairs) == places(probe_of(load_profile("cw7-forehead")).pairs)
 
 
 @pytest.mark.parametrize("profile", [None, load_profile("cw7-forehead")])

@@ -18,7 +18,11 @@ PICTURE = TESTS.parent / "docs" / "images" / "monitor.png"
 def is_worth_taking(screen, snapshot):
     """The incision's response is at its height, and its alert is lit."""
     incised = any(event.label == "incision" for event in snapshot.events)
-    return incised and screen.alerts.pain.shown.lit and snapshot.number.peak_age_s in (1, 2, 3)
+    return (
+        incised
+        and screen.alerts.pain.shown.lit
+        and snapshot.trend.peak(snapshot.time_s)[1] in (1, 2, 3)
+    )
 
 
 if __name__ == "__main__":

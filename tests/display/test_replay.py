@@ -42,7 +42,7 @@ def test_play_pause_jump_and_drag(flow, user, session):
 def test_another_model_stands_beside_what_was_shown(flow, user, session, tmp_path):
     other = tmp_path / "other.painmodel"
     other.write_bytes(model_file.to_bytes(cases.with_card(model_file.load(None), threshold=0.11)))
-    flow.open_replay(session[0], other)
+    flow.open_replay(session[0], model=other)
     user.sees("OTHER MODEL")
     user.presses(*["Right"] * 8)
     user.sees("1:20 of")

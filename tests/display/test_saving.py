@@ -7,12 +7,12 @@ from painmon.live.settings import CaseSettings
 from painmon.session.folder import new_session_path, sessions_folder
 from painmon.session.reader import Session
 from painmon.session.recovery import unrecovered
-from tests.session import make_version_1
+from tests.session import cases
 
 
 def test_a_damaged_session_is_offered_for_recovery(flow, user, tmp_path):
     path = tmp_path / "cut.painmon"
-    path.write_bytes(make_version_1.PATH.read_bytes()[:-4096])
+    path.write_bytes(cases.VERSION_1.read_bytes()[:-4096])
     flow.open_replay(path)
     user.touches("Recover it")
     user.sees("Lost: ")
@@ -22,7 +22,7 @@ def test_a_damaged_session_is_offered_for_recovery(flow, user, tmp_path):
 
 
 def test_the_start_page_offers_a_damaged_case_that_it_cannot_list(flow, user):
-    new_session_path("P1").write_bytes(make_version_1.PATH.read_bytes()[:-4096])
+    new_session_path("P1").write_bytes(cases.VERSION_1.read_bytes()[:-4096])
     flow.start_page()
     user.touches("Recover it")
     user.sees("case-P1-1-recovered-1.painmon")

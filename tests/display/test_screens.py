@@ -13,12 +13,13 @@ from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 from painmon.display.kit import theme
 from painmon.display.screens.case import LiveScreen
 from painmon.display.sound import Speaker
-from painmon.engine.marks import NOTE, MarkedEvent
+from painmon.engine.controls import NewBaseline, SetLimit
+from painmon.engine.marks import NOTE, Mark
 from painmon.engine.reading import Reading, Status
-from painmon.engine.trend import TrendBuffer
+from painmon.engine.trend import Trend
+from painmon.live.commands import ChangeWithholding, SoundDevice, Touch
 from painmon.live.runner import LiveCase
 from painmon.snapshot.alerts import Alert, AlertKind, Priority
-from painmon.snapshot.readout import Number, number_of
 from painmon.snapshot.snapshot import STALE_S, Phase, Snapshot
 from painmon_models import model_file
 
@@ -29,14 +30,15 @@ MARKUP = "<b>x</b>"
 @pytest.fixture
 def case(flow, user):
     """A stand-in that records commands. `case.becomes(...)` changes its snapshot."""
-    buffer, model = TrendBuffer(), model_file.load(None)
+    model = model_file.load(None)
     readings = [Reading(s, 0.63, Status.OK, 0.52, 0.74, 0.9, 71) for s in range(1, 201)]
-    buffer.extend(readings)
     card = model.card.model_copy(
         update={"simulated": False, "real_pain": True, "held_out_auc": 0.9}
     )
-    armed, number = model.model_copy(update={"card": card}), number_of(readings[-1], buffer.trend())
-    first = Snapshot(np.inf, Phase.RUNNING, "P1", "CW7", armed, 0.72, number, buffer.trend(), 200)
+    armed = model.model_copy(update={"card": card})
+    first = Snapshot(
+        np.inf, Phase.RUNNING, "P1", "CW7", armed, 0.72, Trend(readings), readings[-1], time_s=200
+    )
     case = create_autospec(LiveCase, instance=True)
     case.error, case.snapshot.return_value = None, first
 
@@ -47,6 +49,11 @@ def case(flow, user):
     case.becomes = becomes
     flow.window.change_to(LiveScreen(case, lambda: None, fitting=False))
     return case
+
+
+def sent(case):
+    commands = (call.args[0] for call in case.send.call_args_list)
+    return [command for command in commands if not isinstance(command, SoundDevice)]
 
 
 def has_colour(widget, colour):
@@ -67,18 +74,18 @@ def test_the_number_is_green_when_armed_and_grey_with_its_reason_when_not(flow, 
 
 def test_the_alert_is_not_called_armed_while_there_is_no_number(user, case):
     assert "Pain alert armed" in user.reads()
-    case.becomes(number=Number("Probe off"))
+    case.becomes(reading=Reading(200, status=Status.PROBE_OFF))
     assert "Pain alert suspended" in user.reads()
     assert "Pain alert armed" not in user.reads()
 
 
 @pytest.mark.parametrize("last_s", [300, 6000], ids=["curve", "bars"])
 def test_the_trend_keeps_the_limit_and_arming_of_each_second(flow, user, case, last_s):
-    buffer = TrendBuffer()
+    readings = []
     for second in range(1, last_s + 1):
         armed = second > last_s / 2
-        buffer.extend([Reading(second, 0.2, Status.OK, limit=0.72 if armed else 0.5, armed=armed)])
-    case.becomes(trend=buffer.trend(), time_s=last_s)
+        readings += [Reading(second, 0.2, Status.OK, limit=0.72 if armed else 0.5, armed=armed)]
+    case.becomes(trend=Trend(readings), time_s=last_s)
     user.touches("Whole case")
     plot = flow.window.current.pages["Monitor"].trend
     user.sees("Limit 50 %")
@@ -93,7 +100,7 @@ def test_the_settings_page_shows_and_changes_the_cases_withholding_times(user, c
     case.becomes(withhold_s={"vasopressor": 420, "dye": 1800, "table tilt": 180})
     user.touches("Settings", "Vasopressor: less")
     assert "7 min" in user.reads()
-    case.change_withholding.assert_called_once_with("vasopressor", -60)
+    assert sent(case) == [ChangeWithholding("vasopressor", -60)]
 
 
 def test_the_number_goes_when_snapshots_stop_coming(user, case):
@@ -134,55 +141,52 @@ def test_an_alert_sounds_unless_audio_is_paused(case, monkeypatch):
     assert played == []
     case.becomes(alerts=alerts)
     assert played == [Priority.MEDIUM]
-    case.set_sound_device.assert_called_once()
+    assert [type(call.args[0]) for call in case.send.call_args_list] == [SoundDevice]
 
 
 def test_an_alert_can_be_acknowledged_while_a_note_is_being_typed(user, case):
     user.presses("N")
     user.types("a p1")
     case.becomes(alerts=(Alert(AlertKind.PAIN, 190),), time_s=207)
-    case.acknowledge.assert_not_called()
+    assert sent(case) == []
     user.touches("Acknowledge", "Done")
-    case.acknowledge.assert_called_once()
-    case.mark.assert_called_once_with(NOTE, "a p1", ago_s=7)
+    assert sent(case) == [Touch.ACKNOWLEDGE, Mark(200, NOTE, note="a p1")]
 
 
 def test_keys_do_what_buttons_do(user, case):
-    case.becomes(alerts=(Alert(AlertKind.PAIN, 190),), events=(MarkedEvent(1, 100, "dye"),))
+    case.becomes(alerts=(Alert(AlertKind.PAIN, 190),), events=(Mark(100, "dye", key=1),))
     user.presses("A", "P", "4", "E", "Tab", "Tab", "Tab", "Return")
-    case.acknowledge.assert_called_once()
-    case.pause_audio.assert_called_once()
-    case.mark.assert_called_once_with("vasopressor")
+    assert sent(case) == [Touch.ACKNOWLEDGE, Touch.PAUSE_AUDIO, Mark(200, "vasopressor")]
     assert "At 0:40" in user.reads()
     user.presses("Esc", "F6")
     assert "Alert above" in user.reads()
     user.presses("4")
-    case.mark.assert_called_once()
+    assert len(sent(case)) == 3
 
 
 def test_an_event_can_change_its_kind_and_time_but_not_leave_the_case(user, case):
-    case.becomes(events=(MarkedEvent(1, 100, "opioid"),))
+    case.becomes(events=(Mark(100, "opioid", key=1),))
     user.touches("Edit events", "\N{MINUS SIGN}5 min", "+10 s", "Kind: more")
     user.touches("Number withheld for: less", "Save")
-    case.correct.assert_called_once_with(MarkedEvent(1, 10, "vasopressor", withhold_s=540))
+    assert sent(case) == [Mark(10, "vasopressor", key=1, withhold_s=540)]
 
 
 def test_the_limit_moves_to_round_figures(user, case):
     user.touches("Settings", "Alert above: more", "Alert above: less")
-    assert [call.args for call in case.set_limit.call_args_list] == [(0.75,), (0.7,)]
+    assert sent(case) == [SetLimit(0.75), SetLimit(0.7)]
 
 
 def test_a_new_baseline_in_mid_case_is_confirmed_first(user, case):
     user.touches("Probe", "Take the baseline", "Cancel")
-    case.new_baseline.assert_not_called()
+    assert sent(case) == []
     user.touches("Take the baseline", "Take a new baseline")
-    case.new_baseline.assert_called_once()
+    assert sent(case) == [NewBaseline()]
 
 
 def test_markup_stays_text_and_every_page_says_what_the_data_are(user, case):
     model = case.snapshot().model
     model = model.model_copy(update={"card": model.card.model_copy(update={"trained_on": MARKUP})})
-    events = (MarkedEvent(1, 100, NOTE, MARKUP),)
+    events = (Mark(100, NOTE, key=1, note=MARKUP),)
     case.becomes(source=MARKUP, events=events, model=model, simulated=True, replayed=True)
     counts = []
     for page in (*PAGES, "Edit events"):
@@ -198,7 +202,7 @@ def test_markup_stays_text_and_every_page_says_what_the_data_are(user, case):
 
 @pytest.mark.parametrize("size", [(1280, 720), (1280, 1024), (3840, 2160)])
 def test_every_button_is_whole_and_glove_sized(user, case, size):
-    case.becomes(caption="A caption takes room too", events=(MarkedEvent(1, 100, "dye"),))
+    case.becomes(caption="A caption takes room too", events=(Mark(100, "dye", key=1),))
     window, scale = user.window, size[0] / 1280
     window.resize(*size)
     for step in (*PAGES, "Edit events", "Keyboard"):

@@ -10,10 +10,9 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLineEdit
 
 from painmon.engine.montage import choose_montage
-from painmon.session.blinding import BLINDED, is_blinded
 from painmon.session.folder import new_session_path, sessions_folder, sessions_of
 from painmon.session.reader import Session
-from painmon.session.records import Case, Setting
+from painmon.session.records import BLINDED, CaseFacts, Setting
 from painmon.session.writer import Writer
 from painmon_devices.simulator.faults import Lifted
 from painmon_models import model_file
@@ -118,7 +117,7 @@ def test_from_the_start_page_to_the_report(flow, user, bedside, passes, monkeypa
     assert "P17" in Path(opened[0].toLocalFile()).read_text("utf-8")
     session = only_session()
     assert session.tally.ended
-    assert [mark.event.label for mark in session.marks()][12:] == ["incision", "note"]
+    assert [mark.label for mark in session.marks() if mark.editable][12:] == ["incision", "note"]
 
     user.touches("Review the case")
     user.sees("REPLAY")
@@ -164,7 +163,7 @@ def test_no_page_of_a_blinded_case_gives_the_probability_away(flow, user, bedsid
     user.touches("End case", "End the case")
     user.sees("has ended")
     assert not re.search("Open the report|Review the case", user.reads())
-    assert only_session().readings()[-1].reading.probability is not None
+    assert only_session().readings()[-1].probability is not None
 
 
 @pytest.mark.parametrize(
@@ -172,7 +171,7 @@ def test_no_page_of_a_blinded_case_gives_the_probability_away(flow, user, bedsid
 )
 def test_a_used_code_is_offered_for_resuming_and_stays_blinded(flow, user, bedside, choice, files):
     info, model = bedside.patient.info, model_file.load()
-    case = Case("P17", info, choose_montage(info.probe, model))
+    case = CaseFacts("P17", info, choose_montage(info.probe, model))
     with closing(Writer.create(new_session_path("P17"), case, model)) as crashed:
         crashed.write([Setting(0, BLINDED, True)])
     flow.start_page()
@@ -187,7 +186,7 @@ def test_a_used_code_is_offered_for_resuming_and_stays_blinded(flow, user, bedsi
         user.sees("Resuming case P17")
     user.touches("End case", "End the case")
     user.sees("has ended")
-    assert [is_blinded(session) for session in sessions_of("P17")] == [True] * files
+    assert [session.blinded for session in sessions_of("P17")] == [True] * files
 
 
 def test_closing_the_window_in_mid_case_asks_first(flow, user, bedside, passes):

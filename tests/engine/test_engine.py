@@ -8,15 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from painmon.engine import table
-from painmon.engine.controls import NewBaseline, SetLimit, StampedControl, UseModel, Withhold
-from painmon.engine.engine import CLEARS_AT, Engine
+from painmon.engine.controls import NewBaseline, SetLimit, StampedControl, UseModel
+from painmon.engine.engine import CLEARS_AT, Engine, score
+from painmon.engine.marks import Mark
 from painmon.engine.montage import choose_montage
-from painmon.engine.scoring import score
+from painmon.engine.reading import column_names
+from painmon.pipeline.morlet import FREQUENCIES_HZ
+from painmon.pipeline.recipes import new_recipe
 from painmon_devices.files import read_recording
 from painmon_devices.recording import Chunk, Event
 from painmon_devices.simulator import faults
-from painmon_models.model import Classifier, Model, Recipe
+from painmon_models.model import Classifier, Model
 from tests.patients import (
     chances,
     grid_probe,
@@ -41,7 +43,7 @@ def paper_model():
     classifier = Classifier(
         mean=np.zeros(80), scale=np.ones(80), theta=theta, gamma=[np.eye(81) / 100], membership=[1]
     )
-    return Model(recipe=Recipe(name="paper"), classifier=classifier, card=pretrained().card)
+    return Model(recipe=new_recipe("paper"), classifier=classifier, card=pretrained().card)
 
 
 def armed():
@@ -83,10 +85,10 @@ def test_there_is_a_row_every_second_and_a_number_only_with_a_good_status():
     found = readings(eventful())
     assert [reading.time_s for reading in found] == list(range(1, 200))
     for reading in found:
-        _, probability, status, *_ = table.row(reading).split(",")
+        _, probability, status, *_ = reading.cells()
         assert bool(probability) == (status in ("ok", "degraded"))
         assert not probability or 0 <= reading.low <= reading.probability <= reading.high <= 1
-    assert table.HEADER.startswith("time_s,pain_probability,status")
+    assert ",".join(column_names()).startswith("time_s,pain_probability,status")
 
 
 @pytest.mark.parametrize(("long", "short"), [(2, 0), (2, 2), (3, 1), (13, 0), (20, 8), (64, 16)])
@@ -114,8 +116,8 @@ def test_real_foreheads_give_low_readings_nearly_all_the_time(subject, public_da
 
 def test_controls_take_effect_at_their_sample():
     controls = [
-        StampedControl(1000, Withhold(1, "dye", 500.0)),
-        StampedControl(1200, Withhold(1, "dye", 130.0)),
+        StampedControl(1000, Mark(0.0, "dye", key=1, withhold_s=500.0)),
+        StampedControl(1200, Mark(0.0, "dye", key=1, withhold_s=130.0)),
         StampedControl(1500, NewBaseline()),
         StampedControl(2200, UseModel(paper_model())),
     ]
@@ -129,7 +131,9 @@ def test_controls_take_effect_at_their_sample():
 def test_a_recordings_own_drug_events_withhold_the_number():
     found = readings(replace(light(300), events=(Event(60.5, "Table Tilt"), Event(70, "opioid"))))
     assert [statuses(found, *span) for span in ((50, 60), (61, 240), (241, 300))] == [
-        *({"ok"}, {"withheld"}, {"ok"})
+        {"ok"},
+        {"withheld"},
+        {"ok"},
     ]
 
 
@@ -157,7 +161,7 @@ def test_the_view_shows_each_pair():
     view = engine.view()
     assert view.fault[0].is_dead
     assert view.grade[0] == 0 < min(view.grade[1:])
-    assert view.scalogram(1).shape == (len(view.frequencies_hz), len(view.haemoglobin_um))
+    assert view.scalogram(1).shape == (len(FREQUENCIES_HZ), len(view.haemoglobin_um))
 
 
 def test_nothing_compiles_after_the_warm_up():

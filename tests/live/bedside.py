@@ -4,10 +4,11 @@ import time
 from dataclasses import replace
 from functools import cache
 
+from painmon.engine.marks import Mark
 from painmon.live import demo_script
 from painmon.live.resume import join
 from painmon.live.settings import CaseSettings, make_plan
-from painmon.review.rescoring import score_file
+from painmon.review.rescoring import Request
 from painmon.session.reader import Session
 from painmon.session.records import Action, AlertChange
 from painmon_devices.lsl.items import Connected, Identity, Samples
@@ -46,9 +47,9 @@ def raised(path):
 
 def assert_rescores(path):
     """The stored samples, model and controls give exactly the stored readings."""
-    stored = [shown.reading for shown in Session(path).readings()]
+    stored = Session(path).readings()
     assert any(reading.probability is not None for reading in stored)
-    assert score_file(path, None, None, None)[0] == stored
+    assert Request(path).score().readings == stored
 
 
 class Bedside:
@@ -83,6 +84,9 @@ class Bedside:
         self.now_s += seconds
         self.case.tick(self.now_s)
         return self.case.snapshot()
+
+    def mark(self, label, note="", ago_s=0.0, withhold_s=None):
+        self.case.obey(Mark(self.case.time_s - ago_s, label, note=note, withhold_s=withhold_s))
 
     def stimulate(self, label="noxious"):
         event = Event(self.patient.time_s, label, 5.0)

@@ -3,23 +3,24 @@ from dataclasses import replace
 import numpy as np
 
 from painmon.live.calibrator import schedule
+from painmon.live.commands import Touch
 from painmon.live.earlier_cases import saved_calibrations
 from painmon.session.reader import Session
 from painmon.session.records import Setting
-from painmon.snapshot.calibration import Stage
+from painmon.snapshot.calibration import CalibrationStep
 from painmon_models import model_file
 from tests.live.bedside import PATIENT, Bedside, assert_rescores, until
 
 
 def verdict(bed):
-    while bed.run(1).calibration.stage is Stage.COLLECTING:
+    while bed.run(1).calibration.stage is CalibrationStep.COLLECTING:
         pass
-    until(lambda: bed.wait(0).calibration.stage is not Stage.FITTING)
+    until(lambda: bed.wait(0).calibration.stage is not CalibrationStep.FITTING)
     return bed.run(30)
 
 
 def obey_prompts(bed):
-    bed.case.start_calibration(prompts=True)
+    bed.case.obey(Touch.CALIBRATE_ON_PROMPTS)
     given = 0
     while given < 12:
         state = bed.run(1).calibration
@@ -43,10 +44,10 @@ def test_prompts_arm_the_alert_and_leave_a_model_for_this_case_only(tmp_path):
     with Bedside(tmp_path, session=None, case_code="P1") as bed:
         assert not bed.run(50).model.armed
         snapshot = obey_prompts(bed)
-    assert (snapshot.calibration.stage, snapshot.model.armed) == (Stage.DONE, True)
-    assert not snapshot.trend.armed[: int(snapshot.events[-1].time_s)].any()
+    assert (snapshot.calibration.stage, snapshot.model.armed) == (CalibrationStep.DONE, True)
+    assert not snapshot.trend.armed[: int(snapshot.events[-1].onset_s)].any()
     assert [each.value for each in Session(snapshot.session).entries(Setting)] == [True, False]
-    assert snapshot.calibration.result.response.mean_um[:, 0].min() < -0.2
+    assert snapshot.calibration.result.mean_um[:, 0].min() < -0.2
     (path,) = saved_calibrations("p1")
     assert model_file.load(path) == snapshot.model
     assert saved_calibrations("P") == saved_calibrations("P1-1") == []
@@ -55,11 +56,11 @@ def test_prompts_arm_the_alert_and_leave_a_model_for_this_case_only(tmp_path):
 
 def give_markers(bed, labels):
     bed.run(150)
-    bed.case.start_calibration(prompts=False)
+    bed.case.obey(Touch.CALIBRATE_ON_MARKERS)
     for label, marker in labels:
         bed.run(35)
         bed.case.receive(replace(bed.stimulate(label), label=marker), bed.now_s)
-    bed.case.finish_calibration()
+    bed.case.obey(Touch.FINISH_CALIBRATION)
     return verdict(bed)
 
 
@@ -74,11 +75,14 @@ def test_a_patient_with_no_response_stays_unarmed(tmp_path):
     with Bedside(tmp_path, patient=numb) as bed:
         snapshot = give_markers(bed, [("noxious", "noxious")] * 6)
     assert (snapshot.model.calibration.verdict, snapshot.model.armed) == ("no_response", False)
-    assert snapshot.number.probability is not None
+    assert snapshot.reading.probability is not None
 
 
 def test_too_few_stimuli_fail_in_words_and_change_nothing(tmp_path):
     with Bedside(tmp_path) as bed:
         snapshot = give_markers(bed, [("noxious", "noxious")])
-    assert (snapshot.calibration.stage, snapshot.model.calibration) == (Stage.FAILED, None)
+    assert (snapshot.calibration.stage, snapshot.model.calibration) == (
+        CalibrationStep.FAILED,
+        None,
+    )
     assert "noxious trial" in snapshot.calibration.message

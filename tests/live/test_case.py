@@ -4,11 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from painmon.engine.controls import NewBaseline, SetLimit
 from painmon.engine.engine import Engine
 from painmon.engine.reading import Reading
+from painmon.live.commands import SoundDevice, Touch
 from painmon.live.settings import CaseSettings, make_plan
 from painmon.session.reader import Session
-from painmon.session.records import Gap, Mark, Notice
+from painmon.session.records import Gap, Notice
 from painmon.snapshot.alerts import Priority
 from painmon_devices.errors import InputError
 from painmon_devices.recording import Event
@@ -21,14 +23,16 @@ def test_a_response_raises_an_alert_that_sounds_until_it_is_acknowledged(tmp_pat
         assert bed.run(70).alerts == ()
         bed.stimulate()
         snapshot = bed.run(50)
-        assert snapshot.number.probability < snapshot.limit < snapshot.number.peak
+        assert (
+            snapshot.reading.probability < snapshot.limit < snapshot.trend.peak(snapshot.time_s)[0]
+        )
         assert not snapshot.pain_alert.active
         assert snapshot.sound is Priority.MEDIUM
-        bed.case.pause_audio(True)
+        bed.case.obey(Touch.PAUSE_AUDIO)
         paused = bed.run(119)
         assert (paused.sound, paused.audio_pause_left_s) == (None, 1)
         assert bed.run(1).sound is Priority.MEDIUM
-        bed.case.acknowledge()
+        bed.case.obey(Touch.ACKNOWLEDGE)
         assert bed.run(1).alerts == ()
     assert set(raised(bed.path)) == {"pain"}
 
@@ -36,18 +40,18 @@ def test_a_response_raises_an_alert_that_sounds_until_it_is_acknowledged(tmp_pat
 def test_an_uncalibrated_case_gives_numbers_but_no_pain_alert(tmp_path):
     with Bedside(tmp_path) as bed:
         bed.run(120)
-        bed.case.set_limit(0.01)
+        bed.case.obey(SetLimit(0.01))
         bed.stimulate()
-        assert bed.run(30).number.peak > 0.01
+        assert bed.run(30).trend.peak(150)[0] > 0.01
     assert raised(bed.path) == []
 
 
 def test_silence_gives_dashes_within_three_seconds(tmp_path):
     with Bedside(tmp_path, armed=True) as bed:
         bed.run(30)
-        assert bed.wait(2).number.probability is not None
+        assert bed.wait(2).reading.probability is not None
         silent = bed.wait(0.6)
-        assert (silent.number.probability, silent.number.reason) == (None, "No data")
+        assert (silent.reading.probability, silent.reason) == (None, "No data")
         assert (kinds(silent), silent.signals) == (["no_data"], None)
         assert bed.run(1).alerts == ()
 
@@ -57,7 +61,7 @@ def test_a_backlog_gives_dashes_but_is_not_blamed_on_the_device(tmp_path):
         bed.run(30)
         bed.case.tick(bed.now_s + 5, is_behind=True)
         behind = bed.case.snapshot()
-    assert (behind.number.probability, behind.number.reason) == (None, "Catching up")
+    assert (behind.reading.probability, behind.reason) == (None, "Catching up")
     assert raised(bed.path) == []
 
 
@@ -82,7 +86,7 @@ def test_a_snapshot_goes_stale_by_itself(tmp_path):
         snapshot = bed.run(30)
     assert snapshot.as_of(bed.now_s + 1) is snapshot
     stale = snapshot.as_of(bed.now_s + 2.6)
-    assert (stale.number.probability, kinds(stale)) == (None, ["processing_stopped"])
+    assert (stale.reading.probability, kinds(stale)) == (None, ["processing_stopped"])
 
 
 @pytest.mark.parametrize(
@@ -99,7 +103,7 @@ def test_a_fault_in_the_light_is_named_recorded_and_cleared(tmp_path, fault, kin
     with Bedside(tmp_path, faults=[fault]) as bed:
         assert [(alert.kind, alert.detail) for alert in bed.run(79).alerts] == [(kind, words)]
         recovered = bed.run(60)
-        assert (recovered.alerts, recovered.number.status) == ((), "ok")
+        assert (recovered.alerts, recovered.reading.status) == ((), "ok")
     assert kind in raised(bed.path)
     assert any(any(quality.fault) for quality in Session(bed.path).quality(60, 80))
 
@@ -112,31 +116,31 @@ def test_motion_is_shown_without_a_tone(tmp_path):
 
 def test_a_missing_sound_device_is_an_alert(tmp_path):
     with Bedside(tmp_path) as bed:
-        bed.case.set_sound_device(False)
+        bed.case.obey(SoundDevice(False))
         assert kinds(bed.run(1)) == ["no_sound_device"]
 
 
 def test_corrections_move_the_withheld_interval(tmp_path):
     with Bedside(tmp_path, armed=True) as bed:
         bed.run(100)
-        bed.case.mark("vasopressor", ago_s=10)
+        bed.mark("vasopressor", ago_s=10)
         snapshot = bed.run(1)
-        assert snapshot.number.reason == "Withheld: vasopressor"
+        assert snapshot.reason == "Withheld: vasopressor"
         (event,) = snapshot.events
-        assert (round(event.time_s), event.withhold_s) == (90, 600)
-        bed.case.correct(replace(event, time_s=60, withhold_s=50))
-        assert bed.run(9).number.status == "withheld"
-        assert bed.run(2).number.status != "withheld"
-        bed.case.mark("dye")
-        assert bed.run(1).number.reason == "Withheld: dye"
-        bed.case.remove(2)
-        assert bed.run(1).number.status != "withheld"
-        bed.case.mark("table tilt")
-        bed.case.correct(replace(bed.run(1).events[-1], label="opioid", withhold_s=0))
-        assert bed.run(30).number.probability is not None
+        assert (round(event.onset_s), event.withhold_s) == (90, 600)
+        bed.case.obey(replace(event, onset_s=60, withhold_s=50))
+        assert bed.run(9).reading.status == "withheld"
+        assert bed.run(2).reading.status != "withheld"
+        bed.mark("dye")
+        assert bed.run(1).reason == "Withheld: dye"
+        bed.case.obey(replace(bed.case.snapshot().events[-1], removed=True))
+        assert bed.run(1).reading.status != "withheld"
+        bed.mark("table tilt")
+        bed.case.obey(replace(bed.run(1).events[-1], label="opioid", withhold_s=0))
+        assert bed.run(30).reading.probability is not None
     session = Session(bed.path)
-    assert [mark.event.label for mark in session.marks()] == ["vasopressor", "opioid"]
-    assert len(session.entries(Mark)) == 6
+    assert [mark.label for mark in session.marks() if mark.editable] == ["vasopressor", "opioid"]
+    assert len(session.mark_history()) == 6
     assert_rescores(bed.path)
 
 
@@ -144,8 +148,8 @@ def test_a_marker_withholds_as_a_mark_does(tmp_path):
     with Bedside(tmp_path, armed=True) as bed:
         bed.run(30)
         bed.case.receive(Event(29.5, "Table_Tilt"), bed.now_s)
-        assert bed.run(179).number.status == "withheld"
-        assert bed.run(30).number.probability is not None
+        assert bed.run(179).reading.status == "withheld"
+        assert bed.run(30).reading.probability is not None
     assert_rescores(bed.path)
 
 
@@ -159,14 +163,14 @@ def test_a_blinded_case_records_what_it_never_shows_even_when_resumed(tmp_path):
             bed.stimulate()
             snapshots = [bed.run(1) for _ in range(30)]
         for snapshot in snapshots:
-            number, trend = snapshot.number, snapshot.trend
+            number, trend = snapshot.reading, snapshot.trend
             assert (snapshot.blinded, snapshot.alerts, number.quality > 0) == (True, (), True)
-            assert {number.probability, number.low, number.high, number.peak} == {None}
+            assert {number.probability, number.low, number.high, number.limit} == {None}
             assert np.isnan([trend.probability, trend.low, trend.high]).all()
             assert not trend.alert.any()
         assert {each.probability for each in bed.heard if isinstance(each, Reading)} == {None}
         assert {row.split(",")[1] for row in out.read_text().splitlines()[1:]} == {""}
-    assert any(shown.reading.alert for shown in Session(bed.path).readings())
+    assert any(shown.alert for shown in Session(bed.path).readings())
 
 
 @pytest.mark.parametrize(("gap_s", "status"), [(10, "ok"), (7200, "baseline")])
@@ -174,16 +178,16 @@ def test_a_resumed_case_carries_on_and_rescores_exactly(tmp_path, gap_s, status)
     out = tmp_path / "readings.csv"
     with Bedside(tmp_path) as bed:
         bed.run(20)
-        bed.case.new_baseline()
-        bed.case.mark("incision")
+        bed.case.obey(NewBaseline())
+        bed.mark("incision")
         bed.run(70)
-        bed.case.set_limit(0.3)
+        bed.case.obey(SetLimit(0.3))
     patient = bed.patient
     with Bedside(tmp_path, out=out) as bed:
         bed.patient, bed.offset_s = patient, gap_s
         snapshot = bed.run(35)
-        assert (snapshot.limit, snapshot.number.status) == (0.3, status)
-        bed.case.mark("opioid")
+        assert (snapshot.limit, snapshot.reading.status) == (0.3, status)
+        bed.mark("opioid")
         assert [event.key for event in bed.run(40).events] == [1, 2]
     (gap,) = Session(bed.path).entries(Gap)
     assert math.isclose(gap.stop_s - gap.start_s, gap_s, abs_tol=0.1)
@@ -197,7 +201,7 @@ def test_samples_are_still_recorded_after_the_engine_fails(tmp_path, monkeypatch
         bed.run(30)
         monkeypatch.setattr(Engine, "step", lambda *_: 1 / 0)
         snapshot = bed.run(10)
-    assert (snapshot.number.probability, kinds(snapshot)) == (None, ["processing_stopped"])
+    assert (snapshot.reading.probability, kinds(snapshot)) == (None, ["processing_stopped"])
     tally = Session(bed.path).tally
     assert (tally.samples, tally.ended) == (40 * 25, False)
 

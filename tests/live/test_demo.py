@@ -11,11 +11,11 @@ def test_the_monitor_does_what_the_captions_say(tmp_path):
         shown = []
         for scene, following in pairwise(scenes):
             if scene.event:
-                bed.case.mark(scene.event, withhold_s=scene.withhold_s)
+                bed.mark(scene.event, withhold_s=scene.withhold_s)
             shown.append([bed.run(1) for _ in range(round(following.time_s - scene.time_s))])
-    assert shown[0][round(demo_script.BASELINE_S) - 1].number.probability is not None
+    assert shown[0][round(demo_script.BASELINE_S) - 1].reading.probability is not None
     for scene, snapshots in zip(scenes, shown, strict=False):
         alerts = {kind for snapshot in snapshots[5:] for kind in kinds(snapshot)}
         assert ("pain" in alerts) == (scene.stimulus == "noxious"), scene
         assert ("poor_contact" in alerts) or "lifts" not in scene.caption
-        assert not scene.withhold_s or snapshots[-1].number.status == "withheld"
+        assert not scene.withhold_s or snapshots[-1].reading.status == "withheld"

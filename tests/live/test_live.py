@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from painmon.cli.terminal import run_in_terminal
+from painmon.engine.marks import Mark
 from painmon.live import runner as live
 from painmon.live.case import Case
 from painmon.live.runner import LiveCase
@@ -38,7 +39,7 @@ def number_after(case, time_s=0):
 
     def shown():
         snapshot = case.snapshot()
-        has_number = snapshot.number.probability is not None and not snapshot.alerts
+        has_number = snapshot.reading.probability is not None and not snapshot.alerts
         return has_number and snapshot.trend.last_s > time_s and snapshot
 
     return until(shown)
@@ -46,7 +47,7 @@ def number_after(case, time_s=0):
 
 def dashes(case, kind):
     snapshot = until(lambda: kind in kinds(now := case.snapshot()) and now)
-    assert snapshot.number.probability is None
+    assert snapshot.reading.probability is None
     return snapshot
 
 
@@ -91,19 +92,19 @@ def test_a_gap_and_a_clock_that_steps_back_are_recorded(case):
         until(lambda: case.snapshot().time_s > light.time_s[-1] - 0.01)
         session, notices = stored(case)
     assert ("clock_step" in notices, len(session.entries(Gap))) == (True, 1)
-    assert {shown.reading.status for shown in session.readings(62, 70)} == {"no_data"}
+    assert {shown.reading.status for shown in session.shown(62, 70)} == {"no_data"}
     np.testing.assert_allclose(session.recording().time_s, light.time_s, atol=0.05)
 
 
 def test_a_stray_stamp_far_ahead_does_not_end_withholding(case):
     light = simulate(PATIENT, 200)
     stamp_s = light.time_s + 3000 * (light.time_s == 100)
-    case.mark("dye")
+    case.send(Mark(case.snapshot().time_s, "dye"))
     with Sender(light, speed=200, stamp_s=stamp_s):
         until(lambda: (path := case.snapshot().session) and Session(path).tally.samples == 5000)
     case.close()
     session = Session(case.snapshot().session)
-    assert session.readings()[-1].reading.status == "withheld"
+    assert session.readings()[-1].status == "withheld"
     np.testing.assert_allclose(session.recording().time_s, light.time_s, atol=0.05)
 
 
@@ -112,7 +113,7 @@ def test_an_irregular_sender_keeps_true_time(case, how):
     with Sender(simulate(PATIENT, 150), speed=200, **how):
         snapshot = number_after(case, 145)
         session, notices = stored(case)
-    assert snapshot.number.status == "ok"
+    assert snapshot.reading.status == "ok"
     assert session.entries(Gap) == []
     assert session.info.rate_hz == 25
     assert ("rate" in notices) == ("declared_hz" in how)

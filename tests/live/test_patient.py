@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from painmon.engine.scoring import score
+from painmon.engine.engine import score
 from painmon.live.resume import join
 from painmon.live.settings import CaseSettings, make_plan
 from painmon.session.reader import Session

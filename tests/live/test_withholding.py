@@ -2,12 +2,14 @@
 
 import pytest
 
+from painmon.live.commands import ChangeWithholding
 from painmon.review.replay import Replay
+from painmon.review.rescoring import Request
 from painmon_devices.recording import Event
 from tests.live.bedside import Bedside, assert_rescores
 
 GIVE = {
-    "mark": lambda bed: bed.case.mark("table tilt"),
+    "mark": lambda bed: bed.mark("table tilt"),
     "marker": lambda bed: bed.case.receive(Event(bed.case.time_s, "Table_Tilt"), bed.now_s),
 }
 
@@ -20,23 +22,23 @@ def resumed(folder, bed, gap_s, stamped_gap_s):
 
 
 def withheld_s(bed, seconds):
-    return sum(bed.run(1).number.status == "withheld" for _ in range(seconds))
+    return sum(bed.run(1).reading.status == "withheld" for _ in range(seconds))
 
 
 @pytest.mark.parametrize("give", GIVE.values(), ids=GIVE)
 def test_edited_times_hold_for_marks_and_markers_and_outlast_resuming(tmp_path, give):
     with Bedside(tmp_path, armed=True) as bed:
         bed.run(30)
-        bed.case.change_withholding("table tilt", -150)
+        bed.case.obey(ChangeWithholding("table tilt", -150))
         give(bed)
         assert withheld_s(bed, 40) == pytest.approx(30, abs=1)
     with resumed(tmp_path, bed, 2, 2) as bed:
         assert bed.run(30).withhold_s["table tilt"] == 30
         give(bed)
         assert withheld_s(bed, 40) == pytest.approx(30, abs=1)
-    assert [event.withhold_s for event in Replay(bed.path).snapshot().events] == pytest.approx(
-        [30] * 2
-    )
+    assert [
+        event.withhold_s for event in Replay(Request(bed.path)).snapshot().events
+    ] == pytest.approx([30] * 2)
     assert_rescores(bed.path)
 
 
@@ -58,8 +60,8 @@ def test_the_wall_clock_alone_cannot_end_it_across_a_crash(tmp_path, give, stamp
 def test_the_senders_clock_alone_cannot_end_it(tmp_path, waited_s, left_s):
     with Bedside(tmp_path, armed=True) as bed:
         bed.run(30)
-        bed.case.mark("dye", withhold_s=5)
-        bed.case.mark("table tilt")
+        bed.mark("dye", withhold_s=5)
+        bed.mark("table tilt")
         bed.run(30)
         bed.wait(waited_s)
         bed.offset_s = 3000

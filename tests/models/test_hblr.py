@@ -155,5 +155,6 @@ def test_bad_input_is_refused_with_its_cause(change, cause):
 
 
 def test_importing_does_not_wait_for_scipy():
-    code = "import sys, painmon_models.hblr.fitting, painmon_models.metrics.detection; print('scipy' in sys.modules)"
+    code = "import sys, painmon_models.hblr.fitting, painmon_models.metrics.detection\n"
+    code += "print('scipy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -48,7 +48,10 @@ class BruteForce:
             self.quiet.append(
                 [(t, p) for t, p in seconds if not any(0 <= t - s <= 45 for s in run.noxious_s)]
             )
-            for onsets, readings in ((run.noxious_s, self.noxious), (run.other_s, self.other)):
+            for onsets, readings in (
+                (run.noxious_s, self.noxious),
+                (run.other_s, self.other),
+            ):
                 for s in onsets[(onsets >= run.start_s) & (onsets <= 580.5)]:
                     readings.append(min(seconds, key=lambda pair: abs(pair[0] - s - 20))[1])
                     if readings is self.noxious:

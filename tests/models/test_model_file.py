@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from painmon.pipeline.recipes import recipe_of
 from painmon_models.errors import ModelError
 from painmon_models.hblr.prediction import predict
 from painmon_models.model_file import from_bytes, is_model, load, to_bytes
@@ -35,7 +36,7 @@ def test_a_model_comes_back_exactly():
 def test_a_version_1_file_opens_whole():
     model = load(Path(__file__).with_name("version_1.painmodel"))
     assert (model.calibration.case_code, model.calibration.verdict) == ("FIXTURE", "personalised")
-    assert model.calibration.noise.covariance.shape == (42, 42)
+    assert np.shape(model.calibration.learnt["noise"]["covariance"]) == (42, 42)
     assert predict(model.classifier, np.ones((1, 8)))[0, 0] == pytest.approx(0.013353, abs=1e-6)
 
 
@@ -69,17 +70,18 @@ def test_damage_gives_the_right_model_or_a_refusal(at, flip, truncate):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda s: s.update(version=2), "newer painmon"),
+        (lambda s: s.update(version=3), "newer painmon"),
         (lambda s: s["model"]["classifier"]["mean"].pop(), "differ in shape"),
         (lambda s: s["model"]["classifier"].update(scale=[None] * 8), "not finite"),
         (lambda s: s["model"]["classifier"].update(scale={"a": 1}), "damaged"),
-        (lambda s: s["model"]["recipe"].update(name="paper"), "do not fit"),
+        (lambda s: s["model"].update(recipe={"name": "paper"}), "do not fit"),
+        (lambda s: s["model"]["recipe"].update(name="os"), "no recipe called"),
         (lambda s: s["model"]["card"].update(threshold=3), "threshold"),
     ],
 )
 def test_a_model_that_makes_no_sense_is_refused(change, words):
     with pytest.raises(ModelError, match=words):
-        from_bytes(edited(change), "m")
+        recipe_of(from_bytes(edited(change), "m"))
 
 
 @pytest.mark.parametrize(
@@ -94,7 +96,7 @@ def test_a_model_that_makes_no_sense_is_refused(change, words):
 def test_a_calibration_that_makes_no_sense_is_refused(change, words):
     whole = Path(__file__).with_name("version_1.painmodel").read_bytes()
     with pytest.raises(ModelError, match=words):
-        from_bytes(edited(lambda stored: change(stored["model"]["calibration"]), whole), "m")
+        recipe_of(from_bytes(edited(lambda s: change(s["model"]["calibration"]), whole), "m"))
 
 
 def test_a_model_is_known_under_any_name_and_other_files_are_not(tmp_path):

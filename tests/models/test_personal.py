@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from painmon.cohorts.extraction import waveforms
+from painmon.pipeline.recipes.bedside.stage import waveforms
 from painmon_models.personal import ResponsePrior, p_value
 from painmon_models.response import Evidence, fit_components, time_course, wide_basis
 

@@ -5,10 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from painmon.engine import table
+from painmon.engine.reading import Reading, csv_text
 from painmon.live.outputs import CsvFile, check_csv
 from painmon.output.gate import writing_file, writing_folder
-from painmon.session.blinding import blind
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 from painmon_models import model_file
@@ -75,11 +74,13 @@ def test_all_that_is_written_is_private(cli, eventful, tmp_path):
     assert modes == {(True, 0o700), (False, 0o600)}
 
 
-@pytest.mark.parametrize("shown", [blind, lambda reading: reading], ids=["blinded", "open"])
+@pytest.mark.parametrize(
+    "shown", [Reading.blinded, lambda reading: reading], ids=["blinded", "open"]
+)
 def test_only_a_resumed_case_rewrites_a_csv_and_only_its_own(eventful, tmp_path, shown):
     session, out = Session(eventful.path), tmp_path / "case.csv"
     with closing(CsvFile(out)) as file:
-        file.write(shown(each.reading) for each in session.readings())
+        file.write(shown(each) for each in session.readings())
     with out.open("a") as file:
         file.write("241,0.1")  # as a crash leaves it
     check_csv(out, session)
@@ -87,7 +88,7 @@ def test_only_a_resumed_case_rewrites_a_csv_and_only_its_own(eventful, tmp_path,
     for other in (None, Session(tmp_path / "next")):
         with pytest.raises(InputError, match="not this case's CSV"):
             check_csv(out, other)
-    out.write_text(f"{table.HEADER}\n")
+    out.write_text(csv_text([], header=True))
     check_csv(out, None)
 
 

@@ -7,6 +7,7 @@ from painmon.pipeline.frontend.butterworth import sections
 from painmon.pipeline.frontend.chain import FrontEnd, Seconds
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.optics import haemoglobin_matrix
+from painmon.pipeline.recipes import new_recipe
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.recording import Chunk, Quantity
 from painmon_devices.simulator import faults
@@ -16,7 +17,7 @@ PROBE = grid_probe(2, 1)
 
 
 def through(time_s, values, probe=PROBE, quantity=Quantity.INTENSITY):
-    blocks = FrontEnd(whole(probe), quantity, 0.5).step(Chunk(time_s, values))
+    blocks = FrontEnd(whole(probe), quantity, new_recipe("paper")).step(Chunk(time_s, values))
     return Seconds(*map(np.concatenate, zip(*blocks, strict=True)))
 
 

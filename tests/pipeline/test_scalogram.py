@@ -4,10 +4,9 @@ import pywt
 from hypothesis import given
 from hypothesis import strategies as st
 
-from painmon.pipeline.morlet import FREQUENCIES_HZ, morlet_basis
-from painmon.pipeline.recipes.paper.stage import PaperFeatures
-from painmon.pipeline.scalogram import paper_features, scalogram
-from painmon_models.model import Recipe
+from painmon.pipeline.morlet import FREQUENCIES_HZ, morlet_basis, transform
+from painmon.pipeline.recipes import new_recipe
+from painmon.pipeline.recipes.paper.features import paper_features
 from tests.patients import light, whole
 
 TIME_S = np.arange(40) / 2
@@ -23,6 +22,10 @@ def quadrature(x):
             psi = np.pi**-0.25 * np.exp(-u * u / 2) * (np.exp(6j * u) - np.exp(-18))
             out[row, column] = abs(np.sum((x - x.mean()) * psi.conj()) * 0.5 / np.sqrt(a))
     return out
+
+
+def scalogram(x):
+    return np.hypot(*transform(x[:, None])[0])
 
 
 def walk(seed, *shape):
@@ -58,7 +61,7 @@ def test_the_papers_probe_maps_onto_itself_and_its_scalp_is_removed():
     long = np.array([not pair.is_short for pair in montage.pairs])
     cortex = 0.05 * rng.standard_normal((1200, 11)).cumsum(0) * long
     scalp = rng.standard_normal((1200, 1)).cumsum(0) * rng.uniform(0.5, 2, 11)
-    stage = PaperFeatures(Recipe(name="paper"), montage)
+    stage = new_recipe("paper").stage(montage)
     for second in np.stack([cortex + scalp, scalp], -1).reshape(600, 2, 11, 2):
         found = stage.step(second, np.ones(11), np.ones(11, bool), True)
     midpoints = np.array([pair.midpoint_mm for pair in montage.pairs])[long]

@@ -8,7 +8,9 @@ import mne
 import numpy as np
 import pytest
 
-from painmon.engine import table
+from painmon.engine.controls import StampedControl
+from painmon.engine.marks import Mark
+from painmon.engine.reading import column_names
 from painmon.session.reader import Session
 from painmon_devices.files import read_recording
 from painmon_devices.recording import Chunk, Event
@@ -41,7 +43,9 @@ def test_events_keep_their_samples_when_the_rate_changed_in_mid_case(cli, path, 
     time_s = np.concatenate([np.arange(100) / 10, 10 + np.arange(800) / 8])
     numbers = np.arange(900.0)[:, None, None] * np.ones((len(info.probe.pairs), 2))
     with closing(cases.start(path, info)) as writer:
-        writer.write([Chunk(time_s, numbers), Event(time_s[700], "noxious")])
+        writer.write(
+            [Chunk(time_s, numbers), StampedControl(900, Mark(time_s[700], "noxious", key=-1))]
+        )
     cli("export", path, "--out", path.with_suffix(".snirf"))
     raw = mne.io.read_raw_snirf(path.with_suffix(".snirf"), verbose="warning")
     assert raw.get_data()[0, raw.time_as_index(raw.annotations.onset, use_rounding=True)] == 700
@@ -64,15 +68,15 @@ def test_an_export_reads_back_as_the_session(cli, eventful, tmp_path, name):
     np.testing.assert_array_equal(found.values, eventful.recording.values)
     assert found.info.simulated
     assert [(round(event.onset_s, 6), event.label) for event in found.events] == [
-        (event.onset_s, event.label) for event in session.events()
+        (event.onset_s, event.label) for event in session.recording().events
     ]
 
 
 def test_csv_holds_the_readings_and_keeps_formulas_as_text(cli, eventful, tmp_path):
     cli("export", eventful.path, "--out", tmp_path / "case.CSV", "--notes")
     rows = rows_of(tmp_path / "case.CSV")
-    assert [[row[name] for name in table.COLUMNS] for row in rows] == [
-        table.cells(shown.reading) for shown in Session(eventful.path).readings()
+    assert [[row[name] for name in column_names()] for row in rows] == [
+        shown.cells() for shown in Session(eventful.path).readings()
     ]
     assert (rows[89]["event"], rows[109]["note"]) == ("'=1+1", "'=2+2")
     assert (rows[94]["event_onset_s"], rows[94]["note"]) == ("95.000", cases.NOTE)

@@ -3,7 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from painmon.engine.controls import SetLimit
+from painmon.live.commands import Touch
 from painmon.review.replay import Replay
+from painmon.review.rescoring import Request
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.recording import Event
 from painmon_devices.simulator import faults, simulate
@@ -17,9 +20,9 @@ def monitor(folder, **settings):
     with Bedside(folder, armed=True, faults=trouble, **settings) as bed:
         actions = {
             60: lambda: bed.case.receive(bed.stimulate(), bed.now_s),
-            110: bed.case.acknowledge,
-            115: lambda: bed.case.set_limit(0.4),
-            200: lambda: bed.case.mark("dye", "<b>x</b>"),
+            110: lambda: bed.case.obey(Touch.ACKNOWLEDGE),
+            115: lambda: bed.case.obey(SetLimit(0.4)),
+            200: lambda: bed.mark("dye", "<b>x</b>"),
         }
         shown = []
         for second in range(220):
@@ -30,11 +33,11 @@ def monitor(folder, **settings):
 
 def test_a_replay_shows_what_was_shown_then(tmp_path):
     path, shown = monitor(tmp_path)
-    replay = Replay(path)
+    replay = Replay(Request(path))
     for then in (shown[second] for second in (10, 50, 75, 105, 120, 155, 177, 210)):
         replay.seek(then.time_s)
         now = replay.snapshot()
-        assert (now.number, now.limit, now.model) == (then.number, then.limit, then.model)
+        assert (now.reading, now.limit, now.model) == (then.reading, then.limit, then.model)
         assert now.alerts == then.alerts
         assert (now.replayed, now.simulated, now.sound) == (True, True, None)
     assert now.events == then.events
@@ -47,7 +50,7 @@ def test_a_replay_shows_what_was_shown_then(tmp_path):
 
 def test_the_cursor_plays_pauses_and_jumps(tmp_path):
     now_s = 0.0
-    replay = Replay(monitor(tmp_path)[0], clock=lambda: now_s)
+    replay = Replay(Request(monitor(tmp_path)[0]), clock=lambda: now_s)
     replay.play()
     now_s += 2
     replay.set_speed(1000)
@@ -72,10 +75,10 @@ def test_the_cursor_plays_pauses_and_jumps(tmp_path):
 def test_another_model_is_shown_beside_the_first_unless_the_case_was_blinded(tmp_path, blinded):
     other = tmp_path / "other.painmodel"
     other.write_bytes(model_file.to_bytes(model_file.load()))
-    replay = Replay(monitor(tmp_path, blinded=blinded)[0], other)
+    replay = Replay(Request(monitor(tmp_path, blinded=blinded)[0], other))
     replay.seek(80)
     snapshot = replay.snapshot()
-    both = {snapshot.number.probability, snapshot.playback.comparison.number.probability}
+    both = {snapshot.reading.probability, snapshot.playback.comparison.reading.probability}
     assert both == {None} if blinded else len(both - {None}) == 2
     assert (snapshot.pain_alert is None) == blinded
 
@@ -83,7 +86,7 @@ def test_another_model_is_shown_beside_the_first_unless_the_case_was_blinded(tmp
 def test_a_recording_is_scored_and_its_alerts_found(tmp_path):
     path = tmp_path / "run.snirf"
     write_snirf(path, simulate(PATIENT, 120, [Event(70, "noxious", 5)]))
-    replay = Replay(path, armed_model(tmp_path))
+    replay = Replay(Request(path, armed_model(tmp_path)))
     replay.next_event()
     replay.next_event()
     snapshot = replay.snapshot()
@@ -95,18 +98,22 @@ def test_a_recording_is_scored_and_its_alerts_found(tmp_path):
 def test_earlier_readings_keep_their_limit_live_and_replayed(tmp_path):
     path, shown = monitor(tmp_path)
     expected = [shown[0].limit] * 114 + [0.4] * 105
-    for trend in (shown[-1].trend, Replay(path).snapshot().trend):
+    for trend in (shown[-1].trend, Replay(Request(path)).snapshot().trend):
         np.testing.assert_allclose(trend.limit, expected, rtol=1e-6)
         assert trend.armed.all()
 
 
 def test_a_released_session_replays_with_the_limits_that_it_had():
-    trend = Replay(Path(__file__).parents[1] / "session" / "version_1.painmon").snapshot().trend
+    trend = (
+        Replay(Request(Path(__file__).parents[1] / "session" / "version_1.painmon"))
+        .snapshot()
+        .trend
+    )
     assert trend.limit[[100, 200]] == pytest.approx([0.4, 0.25])
 
 
 def test_a_blinded_case_replays_its_numbers_only_if_unblinded(tmp_path):
     path, _ = monitor(tmp_path, blinded=True)
     for unblind in (False, True):
-        snapshot = Replay(path, unblind=unblind).snapshot()
+        snapshot = Replay(Request(path, unblind=unblind)).snapshot()
         assert np.isnan(snapshot.trend.probability).all() == snapshot.blinded == (not unblind)

@@ -6,9 +6,10 @@ import pytest
 
 from painmon.engine.controls import UseModel
 from painmon.engine.reading import Reading, Status
-from painmon.review.summary import CALIBRATING, Trend, alert_periods, clock, episodes
+from painmon.engine.trend import Trend
+from painmon.review.summary import alert_periods, clock, episodes
 from painmon.session.reader import Session
-from painmon.session.records import Action, AlertChange, Notice, Setting, Shown
+from painmon.session.records import CALIBRATING, Action, AlertChange, Notice, Setting, Shown
 from painmon_devices.recording import Event
 from painmon_models import model_file
 from tests.session import cases
@@ -30,7 +31,7 @@ def words(html):
 
 def test_the_report_tells_the_case(report, eventful):
     html, session = report(eventful.path), Session(eventful.path)
-    readings = [shown.reading for shown in session.readings()]
+    readings = session.readings()
     valid = sum(reading.probability is not None for reading in readings) / len(readings)
     for expected in (
         "RESEARCH USE ONLY SIMULATED Case ZQ-4711",
@@ -95,28 +96,38 @@ def test_a_case_that_never_got_going_has_a_report(report, path, info, tmp_path):
 
 def test_a_long_case_is_also_drawn_in_detail(report, path, info):
     with closing(cases.start(path, info)) as writer:
-        writer.write(Shown(Reading(t, 0.1, Status.OK), 0.5, True) for t in range(1, 7300))
+        writer.write(
+            Shown(Reading(t, 0.1, Status.OK, limit=0.5, armed=True)) for t in range(1, 7300)
+        )
     assert report(path).count("<figure>") == 2
 
 
 def test_episodes_join_across_short_breaks_and_follow_the_limit():
     peaks = {5: 0.6, 6: 0.9, 9: None, 16: 0.7, 27: 0.8, 45: 0.8}
     shown = [
-        Shown(
-            Reading(t, peaks.get(t, 0.1), Status.OK, alert=t == 27), 0.5 if t < 40 else 0.85, True
+        Reading(
+            t,
+            peaks.get(t, 0.1),
+            Status.OK,
+            alert=t == 27,
+            limit=0.5 if t < 40 else 0.85,
+            armed=True,
         )
         for t in range(1, 60)
     ]
-    assert episodes(Trend.of(shown)) == [(5, 12, 0.9, False), (27, 1, 0.8, True)]
+    assert episodes(Trend(shown)) == [
+        (5, 12, pytest.approx(0.9), False),
+        (27, 1, pytest.approx(0.8), True),
+    ]
 
 
 def test_episodes_leave_out_unarmed_time_and_calibrations():
     shown = [
-        Shown(Reading(t, 0.9 if t % 20 == 0 else 0.1, Status.OK), 0.5, armed=t > 30)
+        Reading(t, 0.9 if t % 20 == 0 else 0.1, Status.OK, limit=0.5, armed=t > 30)
         for t in range(1, 90)
     ]
     calibration = [Setting(50, CALIBRATING, True), Setting(70, CALIBRATING, False)]
-    assert [episode.start_s for episode in episodes(Trend.of(shown), calibration)] == [40, 80]
+    assert [episode.start_s for episode in episodes(Trend(shown), calibration)] == [40, 80]
 
 
 def test_an_alert_may_be_acknowledged_after_it_clears():

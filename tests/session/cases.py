@@ -1,19 +1,20 @@
 """Sessions made by the real engine from a simulated patient."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from painmon.engine.controls import NewBaseline, SetLimit, UseModel, Withhold
+from painmon.engine.controls import NewBaseline, SetLimit, UseModel
 from painmon.engine.engine import Engine
+from painmon.engine.marks import Mark, Marks
 from painmon.engine.montage import choose_montage
 from painmon.session.records import (
     PAIN_ALERT,
     Action,
     AlertChange,
-    Case,
+    CaseFacts,
     ChannelQuality,
-    Mark,
     Notice,
     Setting,
     Shown,
@@ -23,6 +24,8 @@ from painmon_devices.recording import Chunk, Event
 from painmon_devices.simulator import faults, make_patient, simulate
 from painmon_models import model_file
 
+VERSION_1 = Path(__file__).with_name("version_1.painmon")
+"""Recorded by the first release. It never changes."""
 CODE = "ZQ-4711"
 STREAM = {"name": "Theatre-9", "source_id": "serial-0042", "host": "ward-pc"}
 NOTE = "<b>x</b> $a^{$"
@@ -37,18 +40,24 @@ def simulated(duration_s, events=(), mishaps=(), number=1, rate_hz=10.0):
 
 def start(path, info, model=None):
     model = model or model_file.load(None)
-    return Writer.create(path, Case(CODE, info, choose_montage(info.probe, model), STREAM), model)
+    return Writer.create(
+        path, CaseFacts(CODE, info, choose_montage(info.probe, model), STREAM), model
+    )
 
 
 def record(path, recording, script=(), model=None, blinded=False):
     """Monitor a recording. `script` holds (time_s, control or log entry), in order."""
     writer = start(path, recording.info, model)
     engine = Engine(writer.session.models[0], writer.session.case.montage)
-    records, script, alert = list(recording.events), list(script), False
+    records, script, alert = (
+        [engine.apply(m) for m in Marks(recording.events).in_order],
+        list(script),
+        False,
+    )
     for chunk in recording.chunks(round(recording.info.rate_hz * 2.3)):
         records.append(Chunk(chunk.time_s, chunk.values, chunk.time_s + 5e4))
         for reading in engine.step(chunk):
-            records.append(Shown(reading, engine.limit, engine.model.armed, blinded))
+            records.append(Shown(reading, blinded))
             if reading.alert != alert:
                 alert = reading.alert
                 action = Action.RAISED if alert else Action.CLEARED
@@ -58,7 +67,7 @@ def record(path, recording, script=(), model=None, blinded=False):
         records.append(ChannelQuality(chunk.time_s[-1], view.grade, view.coupling, dropped))
         while script and script[0][0] <= chunk.time_s[-1]:
             _, step = script.pop(0)
-            is_control = isinstance(step, NewBaseline | SetLimit | UseModel | Withhold)
+            is_control = isinstance(step, NewBaseline | SetLimit | UseModel | Mark)
             records.append(engine.apply(step) if is_control else step)
     writer.commit([writer.batcher.batch(records)], ended=True)
     writer.close()
@@ -75,18 +84,17 @@ def record_eventful(path, rate_hz=10.0, blinded=False):
     mishaps = [faults.Gap(100, 5), faults.Dead(200, 20, where="S1")]
     recording = simulated(240, events, mishaps, rate_hz=rate_hz)
     script = [
-        (60, Mark(60, 1, Event(60, "opioid"))),
-        (65, Mark(65, 1, Event(55, "incision"))),
-        (70, Mark(70, 2, Event(70, "dye"))),
-        (72, Mark(72, 2, Event(70, "dye"), removed=True)),
+        (60, Mark(60, "opioid", key=1)),
+        (65, Mark(55, "incision", key=1)),
+        (70, Mark(70, "dye", key=2, withhold_s=0)),
+        (72, Mark(70, "dye", key=2, removed=True)),
         (75, SetLimit(0.4)),
-        (95, Mark(95, 3, Event(95, "note"), NOTE)),
+        (95, Mark(95, "note", key=3, note=NOTE)),
         (100, AlertChange(102, "no_data", Action.RAISED, "Check the device")),
         (100, AlertChange(103, "no_data", Action.ACKNOWLEDGED)),
         (105, AlertChange(105, "no_data", Action.CLEARED)),
         (105, Notice(105, "reconnected", "The stream is back")),
-        (110, Mark(110, 4, Event(110, "table tilt"), "=2+2", withhold_s=8)),
-        (110, Withhold(4, "table tilt", 118)),
+        (110, Mark(110, "table tilt", key=4, note="=2+2", withhold_s=8)),
         (120, Setting(120, "audio_paused", True)),
         (122, UseModel(with_card(model_file.load(None), threshold=0.25))),
         (130, NewBaseline()),

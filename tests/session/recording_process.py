@@ -19,7 +19,7 @@ def second(number, info):
     """Ten samples that all hold `number`, and their reading."""
     values = np.full((10, len(info.probe.pairs), 2), number, np.float32)
     reading = Reading(number + 1, None, Status.BASELINE)
-    return Chunk(number + np.arange(10) / 10, values), Shown(reading, 0.5, False)
+    return Chunk(number + np.arange(10) / 10, values), Shown(reading)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import pytest
 
 import painmon
 from painmon.review.replay import Replay
+from painmon.review.rescoring import Request
 from painmon_devices.recording import Event
 from tests.session import cases
 
@@ -53,13 +54,17 @@ def test_a_raw_read_by_mne_stays_blinded(cli, blinded, tmp_path):
 def test_a_replay_is_blinded_unless_asked(cli, blinded, tmp_path):
     cli("export", blinded, "--out", tmp_path / "case.snirf")
     for file in (blinded, tmp_path / "case.snirf"):
-        replays = [Replay(file, channels="all", unblind=unblind) for unblind in (False, True)]
+        replays = [
+            Replay(Request(file, channels="all", unblind=unblind)) for unblind in (False, True)
+        ]
         assert [replay.snapshot().blinded for replay in replays] == [True, False]
 
 
 def test_the_replay_command_passes_unblind_on(cli, blinded, monkeypatch):
     asked = []
-    monkeypatch.setattr("painmon.display.app.open_replay", lambda *given: asked.append(given[-1]))
+    monkeypatch.setattr(
+        "painmon.display.app.open_replay", lambda _, **options: asked.append(options["unblind"])
+    )
     cli("replay", blinded)
     cli("replay", blinded, "--unblind")
     assert asked == [False, True]

@@ -7,22 +7,30 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from painmon.engine.scoring import score
+from painmon.engine.engine import score
+from painmon.engine.marks import Mark
 from painmon.session.reader import Session
-from painmon.session.records import AlertChange, Gap, Mark, Notice, Setting, Shown
+from painmon.session.records import AlertChange, Gap, Notice, Setting, Shown
 from painmon_devices.errors import InputError
-from painmon_devices.recording import Chunk, Event
-from tests.session import cases, make_version_1
+from painmon_devices.recording import Chunk
+from tests.session import cases
 
 
 def everything(path):
     session = Session(path)
     recording = session.recording()
     return (
-        *(session.case, session.tally, session.models, session.controls(), session.readings()),
-        *(recording.events, recording.time_s.tobytes(), recording.values.tobytes()),
-        *(repr(session.quality()), session.readings(50, 60)),
-        [session.entries(kind) for kind in (Gap, Mark, Notice, Setting, AlertChange)],
+        session.case,
+        session.tally,
+        session.models,
+        session.controls(),
+        session.readings(),
+        recording.events,
+        recording.time_s.tobytes(),
+        recording.values.tobytes(),
+        repr(session.quality()),
+        session.shown(50, 60),
+        [session.entries(kind) for kind in (Gap, Notice, Setting, AlertChange)],
     )
 
 
@@ -35,14 +43,14 @@ def test_what_was_written_is_read_back(eventful):
     np.testing.assert_array_equal(recording.values, eventful.recording.values, strict=True)
     stamp_s = np.concatenate([chunk.stamp_s for chunk in session.chunks()])
     np.testing.assert_array_equal(stamp_s, recording.time_s + 5e4)
-    assert session.readings() == [each for each in eventful.records if isinstance(each, Shown)]
-    for kind in (Event, Mark, Notice, Setting, AlertChange):
+    assert session.shown() == [each for each in eventful.records if isinstance(each, Shown)]
+    for kind in (Notice, Setting, AlertChange):
         assert session.entries(kind) == [each for each in eventful.records if type(each) is kind]
     assert session.entries(Gap) == [Gap(pytest.approx(99.9), 105)]
 
 
 def test_events_are_as_finally_corrected(eventful):
-    events = Session(eventful.path).events()
+    events = Session(eventful.path).recording().events
     assert [(event.onset_s, event.label) for event in events] == [
         *((55, "incision"), (80, "noxious"), (90, "=1+1")),
         *((95, "note"), (110, "table tilt"), (225, "noxious")),
@@ -52,7 +60,7 @@ def test_events_are_as_finally_corrected(eventful):
 
 def test_rescoring_reproduces_the_stored_readings(eventful):
     session = Session(eventful.path)
-    stored = [shown.reading for shown in session.readings()]
+    stored = session.readings()
     inputs = session.recording(), session.models[0], session.case.montage
     assert any(reading.probability is not None for reading in stored[130:])
     assert score(*inputs, session.controls()) == stored
@@ -65,7 +73,7 @@ def test_a_range_is_a_slice_of_the_whole(eventful, start_s, length_s):
     inside = (whole.time_s >= start_s) & (whole.time_s < stop_s)
     values = b"".join(chunk.values.tobytes() for chunk in session.chunks(start_s, stop_s))
     assert values == whole.values[inside].tobytes()
-    times_s = [shown.reading.time_s for shown in session.readings(start_s, stop_s)]
+    times_s = [shown.reading.time_s for shown in session.shown(start_s, stop_s)]
     assert times_s == [time_s for time_s in range(1, 240) if start_s <= time_s < stop_s]
 
 
@@ -101,7 +109,7 @@ def test_reading_changes_nothing_and_needs_no_right_to_write(eventful, tmp_path)
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("PRAGMA user_version = 2", "version 2 session, from a newer painmon"),
+        ("PRAGMA user_version = 3", "version 3 session, from a newer painmon"),
         ("PRAGMA application_id = 0", "not a painmon session"),
         ("DELETE FROM readings WHERE id = 238", "damaged"),
         ("UPDATE samples SET body = zeroblob(length(body)) WHERE id = 1", "damaged"),
@@ -149,10 +157,19 @@ def test_damage_gives_the_right_answer_or_a_refusal(eventful, tmp_path):
 
 
 def test_the_version_1_fixture_opens_whole():
-    session = Session(make_version_1.PATH)
-    assert everything(make_version_1.PATH)
+    session = Session(cases.VERSION_1)
+    before = cases.VERSION_1.read_bytes()
+    everything(cases.VERSION_1)
+    assert cases.VERSION_1.read_bytes() == before
     assert (session.case.code, session.tally.ended, session.duration_s) == ("ZQ-4711", True, 240)
     assert session.recording().values.shape == (1175, len(session.info.probe.pairs), 2)
-    assert [sample for sample, _ in session.controls()] == [384, 528, 588, 636]
-    assert (len(session.readings()), len(session.events()), len(session.models)) == (239, 6, 2)
+    others = [each.sample for each in session.controls() if not isinstance(each.control, Mark)]
+    (tilt,) = (each for each in session.controls() if getattr(each.control, "key", 0) == 4)
+    assert (others, tilt.sample, tilt.control.until_s) == ([384, 588, 636], 528, 118)
+    assert (len(session.mark_history()), session.marks()[3].note) == (9, cases.NOTE)
+    assert (len(session.readings()), len(session.recording().events), len(session.models)) == (
+        239,
+        6,
+        2,
+    )
     assert session.models[1].card.threshold == 0.25

@@ -14,7 +14,7 @@ import pytest
 from painmon.engine.controls import NewBaseline, StampedControl
 from painmon.session import recorder as module
 from painmon.session.reader import Session
-from painmon.session.recorder import Recorder, State
+from painmon.session.recorder import Recorder, RecorderState
 from painmon.session.records import Gap, Notice
 from painmon.session.writer import Writer
 from painmon_devices.errors import InputError
@@ -68,7 +68,7 @@ def full_disk(writer):
 
 def seconds_in(path):
     session = Session(path)
-    numbers = [int(shown.reading.time_s) - 1 for shown in session.readings()]
+    numbers = [int(shown.time_s) - 1 for shown in session.readings()]
     assert numbers == list(range(len(numbers)))
     values = np.concatenate([[], *(chunk.values[:, -1, -1] for chunk in session.chunks())])
     np.testing.assert_array_equal(values, np.repeat(numbers, 10))
@@ -117,9 +117,9 @@ def test_a_full_disk_loses_nothing_once_there_is_room(path, info, hurried):
         for number in range(100):
             recorder.add(*second(number, info))
             time.sleep(0.002)
-        wait_for(recorder, State.WAITING)
+        wait_for(recorder, RecorderState.WAITING)
         assert "disk is full" in recorder.health.text
-    wait_for(recorder, State.RECORDING)
+    wait_for(recorder, RecorderState.RECORDING)
     assert recorder.close()
     assert seconds_in(path) == 100
 
@@ -132,10 +132,10 @@ def test_writing_resumes_after_the_system_refused_it(path, info, hurried):
         for number in range(300):
             recorder.add(*second(number, info))
             time.sleep(0.001)
-        wait_for(recorder, State.WAITING)
+        wait_for(recorder, RecorderState.WAITING)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
-    wait_for(recorder, State.RECORDING)
+    wait_for(recorder, RecorderState.RECORDING)
     assert recorder.close()
     assert seconds_in(path) == 300
 
@@ -147,15 +147,15 @@ def test_past_the_backlog_only_samples_are_lost_and_the_loss_is_logged(
     with full_disk(writer):
         recorder = Recorder(writer, backlog_bytes=10_000)
         add_seconds(recorder, info, 0, 50)
-        wait_for(recorder, State.WAITING)
+        wait_for(recorder, RecorderState.WAITING)
         recorder.add(*second(50, info), *second(51, info))
-        wait_for(recorder, State.LOSING)
-    wait_for(recorder, State.RECORDING)
+        wait_for(recorder, RecorderState.LOSING)
+    wait_for(recorder, RecorderState.RECORDING)
     recorder.add(*second(52, info), StampedControl(530, NewBaseline()))
     assert recorder.close()
     session = Session(path)
     assert (session.tally.samples, len(session.readings())) == (510, 53)
-    assert session.controls() == [(510, NewBaseline())]
+    assert session.controls() == [(510, NewBaseline(), 52.9)]
     assert session.entries(Gap) == [Gap(49.9, 52)]
     assert [notice.time_s for notice in session.entries(Notice)] == [50, 52]
 
@@ -248,7 +248,7 @@ def test_with_no_room_anywhere_an_attended_case_waits_for_some(path, info, caplo
 def test_it_warns_before_the_disk_fills(path, info, hurried, monkeypatch):
     monkeypatch.setattr(module, "LOW_SPACE_BYTES", 10**18)
     recorder = Recorder(cases.start(path, info))
-    wait_for(recorder, State.LOW_SPACE)
+    wait_for(recorder, RecorderState.LOW_SPACE)
     assert "MB left" in recorder.health.text
     assert recorder.close()
 
@@ -256,6 +256,6 @@ def test_it_warns_before_the_disk_fills(path, info, hurried, monkeypatch):
 def test_its_death_is_visible_and_frees_the_file(path, info, hurried):
     recorder = Recorder(cases.start(path, info))
     recorder.add("no record")
-    wait_for(recorder, State.STOPPED)
+    wait_for(recorder, RecorderState.STOPPED)
     assert not recorder.close()
     assert not Session(path).in_use

@@ -18,7 +18,7 @@ from painmon.session.store import PAGE_BYTES, DamagedError
 from painmon.session.writer import Writer
 from painmon_devices.errors import InputError
 from painmon_devices.files import read_recording
-from tests.session import cases, make_version_1
+from tests.session import cases
 from tests.session.recording_process import second
 from tests.session.test_reader import everything
 
@@ -38,8 +38,8 @@ def changed(original, tmp_path, *changes):
 
 
 def test_a_whole_session_is_copied_exactly(out):
-    assert "Nothing was lost" in recover(make_version_1.PATH, out)
-    assert everything(out)[2:-1] == everything(make_version_1.PATH)[2:-1]
+    assert "Nothing was lost" in recover(cases.VERSION_1, out)
+    assert everything(out)[2:-1] == everything(cases.VERSION_1)[2:-1]
     assert Session(out).tally.ended
 
 
@@ -78,11 +78,11 @@ def test_any_lost_page_or_tail_leaves_only_true_data_and_logged_gaps(eventful, t
         session = Session(out)
         assert path.read_bytes() == damaged
         assert session.started_at
-        assert len(session.models) == 1 + sum(type(c) is UseModel for _, c in session.controls())
+        assert len(session.models) == 1 + sum(type(c) is UseModel for _, c, _ in session.controls())
         readings = session.readings()
-        assert [each.reading.time_s for each in readings] == list(range(1, 240))
+        assert [each.time_s for each in readings] == list(range(1, 240))
         for shown, true in zip(readings, original.readings(), strict=True):
-            assert shown == true or shown.reading[1:3] == (None, Status.NO_DATA)
+            assert shown == true or shown[1:3] == (None, Status.NO_DATA)
         time_s = np.concatenate([[], *(chunk.time_s for chunk in session.chunks())])
         kept = np.isin(truth.time_s, time_s)
         assert (
@@ -129,7 +129,7 @@ def test_a_blinded_case_stays_blinded(path, tmp_path, out, tables):
     recover(changed(path, tmp_path, *changes), out)
     session = Session(out)
     assert "blinded" in [setting.name for setting in session.entries(Setting)]
-    assert {shown.blinded for shown in session.readings()} == {True}
+    assert {shown.blinded for shown in session.shown()} == {True}
 
 
 def test_resuming_after_a_lost_tail_stores_no_second_twice(path, info, tmp_path, out):
@@ -139,7 +139,7 @@ def test_resuming_after_a_lost_tail_stores_no_second_twice(path, info, tmp_path,
     recover(changed(path, tmp_path, "DELETE FROM samples WHERE id > 1"), out)
     with closing(Writer.resume(out, info)) as writer:
         writer.write(second(number, info)[1] for number in range(2, 7))
-    assert [shown.reading.time_s for shown in Session(out).readings()] == list(range(1, 8))
+    assert [shown.time_s for shown in Session(out).readings()] == list(range(1, 8))
 
 
 def test_a_lost_model_is_told_of(eventful, tmp_path, out):

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from painmon.cohorts.finding import open_cohort
-from painmon.engine.controls import Withhold
-from painmon.session.records import Mark
+from painmon.engine.marks import Mark
 from painmon.study.gathering import gather
 from painmon.study.settings import Settings
 from painmon.study.stats.permutation import Sample, permutation_test
@@ -83,12 +82,11 @@ def test_the_light_in_withheld_time_changes_nothing(tmp_path, task):
 
 def test_a_session_is_withheld_for_its_own_times_as_finally_corrected(tmp_path):
     script = [
-        (50, Mark(50, 1, Event(50, "dye"), withhold_s=1800)),
-        (50, Withhold(1, "dye", 1850)),
-        (55, Mark(55, 1, Event(50, "dye"), withhold_s=1800, removed=True)),
-        (60, Withhold(-1, "vasopressor", 80)),
-        (170, Mark(170, 2, Event(170, "cautery"), withhold_s=20)),
-        (175, Mark(175, 2, Event(150, "cautery"), withhold_s=30)),
+        (50, Mark(50, "dye", key=1, withhold_s=1800)),
+        (55, Mark(50, "dye", key=1, withhold_s=1800, removed=True)),
+        (60, Mark(60, "vasopressor", key=-1, withhold_s=20)),
+        (170, Mark(170, "cautery", key=2, withhold_s=20)),
+        (175, Mark(150, "cautery", key=2, withhold_s=30)),
     ]
     recording = cases.simulated(240, [Event(60, "vasopressor"), Event(110, "noxious")])
     cases.record(tmp_path / "a.painmon", recording, script)

@@ -5,9 +5,10 @@ import pytest
 
 from painmon.study.layout import Layout
 from painmon.study.settings import find_column, level_in_label, visit_key
+from painmon_devices.columns import probe_of
 from painmon_devices.profiles import load_profile
 
-PAIRS = tuple(pair for pair in load_profile("cw7-forehead").probe().pairs if not pair.is_short)
+PAIRS = tuple(pair for pair in probe_of(load_profile("cw7-forehead")).pairs if not pair.is_short)
 LAYOUT = Layout(PAIRS)
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from painmon_devices.columns import Column, Scale
 from painmon_devices.optodes import Optodes
+from painmon_devices.profile import Column, Scale
 from painmon_devices.recording import Event, Times
 
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from painmon_devices import limits
 from painmon_devices.errors import InputError
-from painmon_devices.labels import WITHHOLD_COLUMN, confound, label_key, printable
+from painmon_devices.labels import WITHHOLD_COLUMN, confound, label_key
 from painmon_devices.lsl.description import marker_label
-from painmon_devices.recording import Event, Recording, Times
+from painmon_devices.recording import Event, Recording, Times, printable_event
 from painmon_devices.tables import Table, read_table
 
 REJECTED_VALUES = (-1, -2)
@@ -66,12 +66,6 @@ def trigger_events(stamps_s: Times, levels: NDArray[Any]) -> list[Event]:
     changes = np.flatnonzero(np.concatenate([[True], levels[1:] != levels[:-1]]))
     labels = ((at, marker_label([levels[at]])) for at in changes)
     return [Event(float(stamps_s[at]), label) for at, label in labels if label]
-
-
-def printable_event(event: Event) -> Event:
-    """Return an event with no control codes in its text."""
-    columns = {printable(name): printable(text) for name, text in event.columns.items()}
-    return replace(event, label=printable(event.label), columns=columns)
 
 
 def events_within(

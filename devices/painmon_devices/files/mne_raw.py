@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from painmon_devices import limits
-from painmon_devices.columns import Scale
 from painmon_devices.errors import InputError
 from painmon_devices.files.contents import Contents, Geometry, block_rows
 from painmon_devices.files.events import trigger_events
 from painmon_devices.files.gaps import GAP_LABEL
 from painmon_devices.optodes import Optodes
-from painmon_devices.profiles.profile import parse_column
+from painmon_devices.profile import Scale, parse_column
 from painmon_devices.recording import Event
 
 _SCALES: dict[tuple[str, ...], Scale] = {

@@ -23,7 +23,7 @@ from painmon_devices.files.formats import homer, snirf
 from painmon_devices.files.gaps import GAP_LABEL, restore_gaps
 from painmon_devices.files.mne_raw import raw_contents
 from painmon_devices.files.sidecars import find_sidecar, sidecar_optodes
-from painmon_devices.profiles import Profile
+from painmon_devices.profile import Profile
 from painmon_devices.recording import Event, Recording, SignalInfo, Values
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from painmon_devices.lsl.config import configure
 from painmon_devices.lsl.discovery import Finder
 from painmon_devices.lsl.follower import Follower
 from painmon_devices.lsl.items import Failed, Item, Resume
-from painmon_devices.profiles import Profile
+from painmon_devices.profile import Profile
 
 log = logging.getLogger(__name__)
 

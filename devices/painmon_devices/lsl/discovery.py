@@ -12,8 +12,8 @@ from painmon_devices.errors import InputError
 from painmon_devices.lsl.config import configure
 from painmon_devices.lsl.description import Description, parse_description
 from painmon_devices.lsl.items import Identity
-from painmon_devices.lsl.layout import Layout, read_layout
-from painmon_devices.profiles import Profile
+from painmon_devices.lsl.layout import StreamLayout, read_layout
+from painmon_devices.profile import Profile
 from painmon_devices.recording import SignalInfo
 
 SEARCH_S = 1.0
@@ -28,7 +28,7 @@ class Found:
     """A stream on the network, with its layout as light or the reason that it has none."""
 
     description: Description
-    layout: Layout | None
+    layout: StreamLayout | None
     problem: str | None
     handle: pylsl.StreamInfo
 
@@ -161,7 +161,11 @@ class Finder:
 def _outline(handle: pylsl.StreamInfo) -> Description:
     """What a stream's answer to a search says, which is all but the free-form part."""
     return Description(
-        *(handle.name(), handle.type(), handle.source_id(), handle.hostname(), handle.uid()),
+        handle.name(),
+        handle.type(),
+        handle.source_id(),
+        handle.hostname(),
+        handle.uid(),
         rate_hz=handle.nominal_srate(),
         columns=handle.channel_count(),
         is_text=handle.channel_format() == pylsl.cf_string,

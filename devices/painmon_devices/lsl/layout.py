@@ -22,19 +22,16 @@ import numpy as np
 from painmon_devices import limits
 from painmon_devices.columns import (
     SAME_WAVELENGTH_NM,
-    Colour,
-    Column,
     ColumnMap,
-    Scale,
     map_columns,
 )
 from painmon_devices.errors import InputError
 from painmon_devices.lsl.description import Description, number, text
 from painmon_devices.optodes import Optodes
 from painmon_devices.probe import Point
-from painmon_devices.profiles import Profile
-from painmon_devices.profiles.profile import PAIR_NAME, parse_column
+from painmon_devices.profile import PAIR_NAME, Colour, Column, Profile, Scale, parse_column
 from painmon_devices.recording import Quantity, SignalInfo
+from painmon_devices.units import haemoglobin_scale
 
 _NIRX = re.compile(r"(\d{1,6})-(\d{1,6}):\d+")
 _OXYSOFT = re.compile(r"Rx(\d{1,6})\s*-\s*(Tx|L)(\d{1,6})\b", re.IGNORECASE)
@@ -73,14 +70,14 @@ class Claims:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class StreamLayout:
     """A usable stream of light."""
 
     info: SignalInfo
     columns: ColumnMap
 
 
-def read_layout(description: Description, profile: Profile | None = None) -> Layout:
+def read_layout(description: Description, profile: Profile | None = None) -> StreamLayout:
     """Map a stream's columns, or refuse it. The caller adds the stream's name to the message."""
     if description.light_id:  # ours is complete, and in units that no profile may reinterpret
         profile = None
@@ -97,7 +94,7 @@ def read_layout(description: Description, profile: Profile | None = None) -> Lay
         claims.wavelengths_nm,
     )
     provenance = description.simulated, description.replayed
-    return Layout(
+    return StreamLayout(
         SignalInfo(columns.probe, description.rate_hz, columns.quantity, *provenance), columns
     )
 
@@ -306,8 +303,6 @@ def _scale(channel: Element, profile: Profile | None) -> Scale | None:
 
 
 def _haemoglobin_scale(channels: Sequence[Element], profile: Profile | None) -> Scale:
-    from painmon_devices.files.units import haemoglobin_scale  # the readers import this module
-
     unit = ", ".join(sorted({text(channel, "unit") for channel in channels}))
     told = profile and (profile.quantity or "").startswith("haemoglobin")
     if not unit and not told and _OXYSOFT.search(text(channels[0], "label")):

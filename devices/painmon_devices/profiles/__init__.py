@@ -9,11 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from painmon_devices import limits
+from painmon_devices.columns import probe_of
 from painmon_devices.errors import InputError
-from painmon_devices.profiles.profile import Profile
+from painmon_devices.profile import Profile
 from painmon_devices.tables import read_text
-
-__all__ = ["Profile", "built_in_profiles", "load_profile"]
 
 _BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 _KEYS = [*Profile.model_fields, "based_on", "geometry"]
@@ -54,7 +53,7 @@ def _load(path: Path) -> Profile:
             faults = "; ".join(map(_explain, error.errors()[:5]))
             raise InputError(f"{faults}. Correct the profile.") from None
         if profile.has_probe:
-            profile.probe()
+            probe_of(profile)
         return profile
 
 

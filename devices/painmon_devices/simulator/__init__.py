@@ -1,6 +1,6 @@
 """Simulated patients, and the raw light that a CW7 would record from their foreheads."""
 
 from painmon_devices.simulator.device import Simulator, simulate
-from painmon_devices.simulator.patient import PRESETS, Patient, make_patient
+from painmon_devices.simulator.patient import PRESETS, SimulatedPatient, make_patient
 
-__all__ = ["PRESETS", "Patient", "Simulator", "make_patient", "simulate"]
+__all__ = ["PRESETS", "SimulatedPatient", "Simulator", "make_patient", "simulate"]

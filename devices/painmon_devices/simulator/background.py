@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from painmon_devices.recording import Times
 from painmon_devices.simulator.chance import around, generator
 from painmon_devices.simulator.head import Array, Head, smooth_field
-from painmon_devices.simulator.patient import Patient
+from painmon_devices.simulator.patient import SimulatedPatient
 
 GRID_HZ = 4.0
 HOP = 2048
@@ -53,7 +53,7 @@ def _peak(centre_hz: float, width: float) -> Array:
     return _unit((1 + (np.log(_HZ / centre_hz) / width) ** 2 / 2) ** -2 / _HZ)
 
 
-def _waves(patient: Patient, head: Head) -> list[_Wave]:
+def _waves(patient: SimulatedPatient, head: Head) -> list[_Wave]:
     rng = generator("waves", patient.seed)
     pairs, optodes = head.touches.shape
     vessels = np.exp(0.22 * smooth_field(head.optodes_mm, 12) @ rng.standard_normal(optodes))
@@ -100,7 +100,7 @@ def _waves(patient: Patient, head: Head) -> list[_Wave]:
 class Background:
     """Spontaneous optical density of one run, at any times."""
 
-    def __init__(self, patient: Patient, head: Head, run: int) -> None:
+    def __init__(self, patient: SimulatedPatient, head: Head, run: int) -> None:
         self._patient, self._head, self._run = patient, head, run
         self._waves = _waves(patient, head)
         self._blocks: dict[int, Array] = {}

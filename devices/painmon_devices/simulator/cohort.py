@@ -11,7 +11,7 @@ import numpy as np
 from painmon_devices.recording import Event, Recording
 from painmon_devices.simulator.chance import around, generator
 from painmon_devices.simulator.device import simulate
-from painmon_devices.simulator.patient import Patient, make_patient
+from painmon_devices.simulator.patient import SimulatedPatient, make_patient
 from painmon_devices.simulator.protocols import TASKS, THEATRE_MINUTES, protocol
 from painmon_devices.simulator.response import Perception
 
@@ -25,7 +25,7 @@ class Participant:
 
     code: str
     """The BIDS label, without `sub-`."""
-    patient: Patient
+    patient: SimulatedPatient
     columns: dict[str, str]
     """Their row of participants.tsv."""
     visits: int
@@ -41,7 +41,7 @@ class Participant:
         visits = range(1, self.visits + 1)
         return [(task, visit) for visit in visits for task in tasks.get(visit, ("electrical",))]
 
-    def at_visit(self, visit: int) -> Patient:
+    def at_visit(self, visit: int) -> SimulatedPatient:
         """The patient on that day: a little changed, with the probe not quite where it was."""
         rng, usual = generator("visit", self.patient.seed, visit), self.patient
         x_mm, y_mm = rng.normal(usual.focus_mm, 3)

@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from painmon_devices import limits
+from painmon_devices.columns import probe_of
 from painmon_devices.probe import Probe
 from painmon_devices.profiles import built_in_profiles
 from painmon_devices.recording import Chunk, Event, Recording, SignalInfo, Times, Values
@@ -17,7 +18,7 @@ from painmon_devices.simulator.background import Background
 from painmon_devices.simulator.chance import around, generator
 from painmon_devices.simulator.faults import Fault, Injector, Shift, Spike
 from painmon_devices.simulator.head import Array, Head
-from painmon_devices.simulator.patient import Patient
+from painmon_devices.simulator.patient import SimulatedPatient
 from painmon_devices.simulator.response import Responses
 
 RATE_HZ = 25.0
@@ -30,7 +31,7 @@ T = TypeVar("T", Event, Spike | Shift)
 @cache
 def default_probe() -> Probe:
     """The paper's 8 long and 3 short pairs, at 690 and 830 nm."""
-    return next(p for p in built_in_profiles() if p.name == "cw7-forehead").probe()
+    return probe_of(next(p for p in built_in_profiles() if p.name == "cw7-forehead"))
 
 
 class _Schedule(Generic[T]):
@@ -46,7 +47,7 @@ class _Schedule(Generic[T]):
             self._next = next(self._items, None)
 
 
-def _fidgets(patient: Patient, run: int) -> Iterator[Spike | Shift]:
+def _fidgets(patient: SimulatedPatient, run: int) -> Iterator[Spike | Shift]:
     """Spontaneous motion: mostly small spikes, and some shifts that settle."""
     rng = generator("motion", patient.seed, run)
     onset_s = 0.0
@@ -58,7 +59,7 @@ def _fidgets(patient: Patient, run: int) -> Iterator[Spike | Shift]:
             yield Shift(onset_s, around(rng, 60, 0.8), seed=seed, density=0.005)
 
 
-def _detector(patient: Patient, head: Head, rate_hz: float) -> tuple[Array, Array]:
+def _detector(patient: SimulatedPatient, head: Head, rate_hz: float) -> tuple[Array, Array]:
     """Each channel's mean light and the SD of its noise, both (pair, wavelength)."""
     rng = generator("contact", patient.seed)
     pairs, optodes = head.touches.shape
@@ -81,7 +82,7 @@ class Simulator:
 
     def __init__(
         self,
-        patient: Patient,
+        patient: SimulatedPatient,
         events: Iterable[Event] = (),
         faults: Iterable[Fault] = (),
         *,
@@ -140,7 +141,7 @@ class Simulator:
 
 
 def simulate(
-    patient: Patient,
+    patient: SimulatedPatient,
     duration_s: float,
     events: Iterable[Event] = (),
     faults: Iterable[Fault] = (),

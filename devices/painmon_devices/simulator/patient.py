@@ -40,7 +40,7 @@ PRESETS = {
 
 
 @dataclass(frozen=True)
-class Patient:
+class SimulatedPatient:
     """One simulated person. Vary a trait with `dataclasses.replace`."""
 
     seed: int
@@ -96,7 +96,7 @@ def find_preset(name: str) -> Preset:
 
 def make_patient(
     preset: str = "realistic", seed: int = 0, number: int = 1, responder: bool | None = None
-) -> Patient:
+) -> SimulatedPatient:
     """Draw patient `number` of the population that `preset` and `seed` describe.
 
     `responder=True` asks for a response of at least the preset's mean, and `False` for none in
@@ -113,7 +113,7 @@ def make_patient(
     if responder is not None:
         responds = responder
         sensitivity = abs(sensitivity) if responder else sensitivity
-    return Patient(
+    return SimulatedPatient(
         seed=int(rng.integers(2**32)),
         sensitivity=sensitivity,
         response_um=responds * (population.response_um + population.response_sd_um * sensitivity),

@@ -12,7 +12,7 @@ import numpy as np
 from painmon_devices.recording import Event, Times
 from painmon_devices.simulator.chance import around, generator
 from painmon_devices.simulator.head import Array, Head
-from painmon_devices.simulator.patient import Patient
+from painmon_devices.simulator.patient import SimulatedPatient
 
 NOXIOUS, INNOCUOUS, BRUSH = "noxious", "innocuous", "brush"
 LEVELS = {NOXIOUS: 7, INNOCUOUS: 3, BRUSH: 0}
@@ -37,7 +37,7 @@ class Trial:
 class Perception:
     """Turns a run's stimuli, given in time order, into trials."""
 
-    def __init__(self, patient: Patient, run: int) -> None:
+    def __init__(self, patient: SimulatedPatient, run: int) -> None:
         self._habituation = patient.habituation
         self._rng = generator("trials", patient.seed, run)
         self._fatigue = 0.0
@@ -63,7 +63,7 @@ def bump(since_s: Times, peak_s: float, sharpness: float) -> Array:
 class Responses:
     """The sum of the responses to the stimuli so far."""
 
-    def __init__(self, patient: Patient, head: Head, run: int) -> None:
+    def __init__(self, patient: SimulatedPatient, head: Head, run: int) -> None:
         self._patient, self._head = patient, head
         self._perception = Perception(patient, run)
         self._trials: list[Trial] = []

@@ -7,11 +7,10 @@ each cluster has its own weights. Shapes: n windows, d columns, M patients, K cl
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from painmon_models.arrays import Floats
 from painmon_models.errors import ModelError
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,9 @@ import math
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
+from painmon_models.arrays import Floats
 from painmon_models.model import Classifier
-
-Floats = NDArray[np.float64]
 
 _Z90 = 1.645
 

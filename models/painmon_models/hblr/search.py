@@ -8,14 +8,15 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import softmax
+from sklearn.cluster import KMeans
 
-from painmon_models.hblr.updates import Floats, State, Tangent
+from painmon_models.arrays import Floats
+from painmon_models.hblr.updates import State, Tangent
 
 MAX_ROUNDS = 1000
 MAX_STRIDE = 16
 """The most times over that a round repeats its change to ln phi."""
 RESTARTS = 8
-LLOYD_ROUNDS = 10
 
 Climb = tuple[State, list[float]]
 
@@ -86,10 +87,6 @@ def _spectral(gradients: Floats, clusters: int, seed: int) -> Floats:
     """Group patients by how they pull on the pooled model: k-means on the leading components."""
     left, size, _ = np.linalg.svd(gradients, full_matrices=False)
     points = (left * size)[:, : clusters - 1]
-    rng = np.random.default_rng(seed)
-    centres = points[[np.resize(rng.permutation(len(points)), clusters) for _ in range(RESTARTS)]]
-    for _ in range(LLOYD_ROUNDS):
-        distance = ((points[:, None] - centres[:, None]) ** 2).sum(-1)
-        member = np.eye(clusters)[distance.argmin(-1)]
-        centres = member.mT @ points / np.maximum(member.sum(1), 1)[..., None]
-    return _largest_first(member[distance.min(-1).sum(-1).argmin()])
+    groups = min(clusters, len(np.unique(points, axis=0)))
+    means = KMeans(groups, n_init=RESTARTS, random_state=seed % 2**32)
+    return _largest_first(np.eye(clusters)[means.fit_predict(points)])

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from painmon_models.arrays import Floats
 from painmon_models.hblr import fitting as hblr
 from painmon_models.hblr.prediction import predict
 from painmon_models.model import Classifier
-
-Floats = NDArray[np.float64]
 
 _INTERCEPT_VARIANCE = 25.0
 
@@ -30,7 +29,7 @@ class Examples(NamedTuple):
         return bool(self.painful.any() and not self.painful.all())
 
 
-class Choice(NamedTuple):
+class Hyperparameters(NamedTuple):
     clusters: int
     prior_variance: float
     emphasis: tuple[float, ...] | float = 1.0
@@ -38,7 +37,7 @@ class Choice(NamedTuple):
 
 
 def fit_classifier(
-    patients: Sequence[Examples], choice: Choice, prior: float, seed: int
+    patients: Sequence[Examples], choice: Hyperparameters, prior: float, seed: int
 ) -> Classifier:
     """Fit HBLR, and move its intercepts from the examples' share of pain to `prior`."""
     features, painful, weight = (np.concatenate(part) for part in zip(*patients, strict=True))
@@ -74,10 +73,10 @@ def fit_classifier(
 def cross_validate(
     patients: Sequence[Examples],
     folds: NDArray[np.int64],
-    choices: Sequence[Choice],
+    choices: Sequence[Hyperparameters],
     prior: float,
     seed: int,
-) -> tuple[Choice, list[Classifier]]:
+) -> tuple[Hyperparameters, list[Classifier]]:
     """The choice with the least log loss on held-out patients, and its classifier for each fold."""
     results = {}
     for choice in choices:

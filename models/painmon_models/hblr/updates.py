@@ -28,9 +28,9 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 from scipy.special import betaln, digamma, entr, gammaln, zeta
 
+from painmon_models.arrays import Floats
 from painmon_models.errors import ModelError
 
-Floats = NDArray[np.float64]
 MAX_STICK_STEPS = 50
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from painmon_models.metrics.trace import Floats, Trace
+from painmon_models.arrays import Floats
+from painmon_models.metrics.trace import Trace
 
 
 class Alerts:

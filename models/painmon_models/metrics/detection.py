@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from painmon_models.arrays import Floats
 from painmon_models.errors import ModelError
 from painmon_models.metrics.alerts import Alerts
-from painmon_models.metrics.trace import Floats, Trace
+from painmon_models.metrics.trace import Trace
 
 __all__ = [
     "Detection",

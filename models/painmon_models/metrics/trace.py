@@ -6,15 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+from painmon_models.arrays import Flags, Floats
 
-WINDOW_S = 20
-"""The reading this long after an onset is the one whose window starts at it."""
-RESPONSE_S = 45
-"""Time up to this long after a noxious onset is not quiet."""
-FOUND_FROM_S, FOUND_TO_S = 5, 25
-"""An event is found if a reading this long after its onset is above the threshold."""
+RECOVERY_S = 25
+"""Time is not quiet until this long after the window that starts at a noxious onset."""
+GRACE_S = 5
+"""An event is found from this long after its onset until this long after its window."""
 ALERT_GAP_S = 20
 """A reading that stays high costs one false alert in this time."""
 CLEARANCE_S = 10
@@ -25,7 +22,7 @@ CLEARANCE_S = 10
 class Trace:
     """A run's readings, one a second, with NaN where there is none, and its stimulus onsets.
 
-    Seconds and onsets before `start_s` are not scored, nor are onsets less than 20 s from the end.
+    Seconds and onsets before `start_s` are not scored, nor are onsets within a window of the end.
     """
 
     time_s: Floats
@@ -33,6 +30,8 @@ class Trace:
     noxious_s: Floats
     other_s: Floats
     start_s: float = 0.0
+    window_s: int = 20
+    """The reading this long after an onset is the one whose window starts at it."""
 
     def __post_init__(self) -> None:
         if len(self.time_s) != len(self.probability) or not np.allclose(np.diff(self.time_s), 1):
@@ -44,7 +43,7 @@ class Trace:
         return np.where(np.isnan(self.probability), 0.0, self.probability)
 
     @cached_property
-    def scored(self) -> Mask:
+    def scored(self) -> Flags:
         """The seconds from `start_s` on."""
         return np.asarray(self.time_s) >= self.start_s
 
@@ -52,31 +51,33 @@ class Trace:
     def is_block(self) -> bool:
         """Whether over a third of the run lies between stimuli too close to leave quiet time."""
         gaps_s = np.diff(np.union1d(self.noxious_s, self.other_s))
-        return bool(gaps_s[gaps_s <= RESPONSE_S].sum() > len(self.time_s) / 3)
+        return bool(gaps_s[gaps_s <= self.window_s + RECOVERY_S].sum() > len(self.time_s) / 3)
 
     @cached_property
-    def negative(self) -> Mask:
+    def negative(self) -> Flags:
         """The quiet seconds or, in a block design, the windows that stand in for them."""
         if not self.is_block:
-            return self.scored & ~self._after_noxious(0, RESPONSE_S, ends_included=True)
+            return self.scored & ~self._after_noxious(
+                0, self.window_s + RECOVERY_S, ends_included=True
+            )
         near = self._after_noxious(
-            WINDOW_S - CLEARANCE_S, WINDOW_S + CLEARANCE_S, ends_included=False
+            self.window_s - CLEARANCE_S, self.window_s + CLEARANCE_S, ends_included=False
         )
         near[self.reading_of(self.other_s)] = False
         near[self.reading_of(self.noxious_s)] = True
         return self.scored & ~near
 
     def reading_of(self, onsets_s: Floats) -> NDArray[np.intp]:
-        """The index of the reading nearest to 20 s after each onset that is scored."""
-        return np.searchsorted(self.time_s, self._scorable(onsets_s) + WINDOW_S - 0.5)
+        """The index of the reading nearest to a window after each onset that is scored."""
+        return np.searchsorted(self.time_s, self._scorable(onsets_s) + self.window_s - 0.5)
 
     def responses(self) -> tuple[Floats, Floats]:
-        """The delays in seconds and the readings, each (event, 21), 5-25 s after noxious onsets."""
+        """The delays and the readings, each (event, second), at which an event can be found."""
         onsets_s = self._scorable(self.noxious_s)[:, None]
-        index = np.searchsorted(self.time_s, onsets_s + FOUND_FROM_S)
-        index = np.minimum(index + np.arange(FOUND_TO_S - FOUND_FROM_S + 1), len(self.time_s) - 1)
+        index = np.searchsorted(self.time_s, onsets_s + GRACE_S)
+        index = np.minimum(index + np.arange(self.window_s + 1), len(self.time_s) - 1)
         delay_s = np.asarray(self.time_s)[index] - onsets_s
-        return delay_s, np.where(delay_s <= FOUND_TO_S, self.value[index], 0.0)
+        return delay_s, np.where(delay_s <= self.window_s + GRACE_S, self.value[index], 0.0)
 
     def alert_levels(self) -> Floats:
         """Levels such that the false alerts at any threshold are the number of levels above it.
@@ -98,11 +99,11 @@ class Trace:
         onsets_s = np.asarray(onsets_s, float)
         if not len(self.time_s):
             return onsets_s[:0]
-        earliest_s = max(self.start_s, float(self.time_s[0]) - WINDOW_S)
-        latest_s = float(self.time_s[-1]) - WINDOW_S + 0.5
+        earliest_s = max(self.start_s, float(self.time_s[0]) - self.window_s)
+        latest_s = float(self.time_s[-1]) - self.window_s + 0.5
         return onsets_s[(onsets_s >= earliest_s) & (onsets_s <= latest_s)]
 
-    def _after_noxious(self, from_s: float, to_s: float, *, ends_included: bool) -> Mask:
+    def _after_noxious(self, from_s: float, to_s: float, *, ends_included: bool) -> Flags:
         onsets_s = np.sort(self.noxious_s)
         begun = np.searchsorted(
             onsets_s + from_s, self.time_s, "right" if ends_included else "left"

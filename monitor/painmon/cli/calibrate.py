@@ -30,18 +30,18 @@ def command(
     """Personalise a model for one patient, or find that they show no response."""
     from painmon.cohorts.calibrate import calibrate
     from painmon.cohorts.calibration_files import case_of, open_runs, save_figure
-    from painmon.output.gate import check_output, writing_file
-    from painmon_models.model_file import load, to_bytes
+    from painmon.output.gate import check_output, write_model, writing_file
+    from painmon.pipeline.recipes import load_model
 
     check_output(out, model, events, *files, makes="a model")
     figure = out.with_name(f"{out.stem}-response.png")
     check_output(figure)
-    cohort_model, case = load(model), case_of(files, case)
+    cohort_model, case = load_model(model), case_of(files, case)
     runs = open_runs(files, cohort_model, device, channels, events)
     result = calibrate(cohort_model, runs, pain or (), case, seed)
-    with writing_file(out) as model_scratch, writing_file(figure) as figure_scratch:
-        model_scratch.write_bytes(to_bytes(result.model))
-        save_figure(result, figure_scratch)
+    with writing_file(figure) as scratch:
+        save_figure(result, scratch)
+        write_model(out, result.model)
     if case is None:
         words = "With no --case, this model can score files but `live` will refuse it."
         logging.getLogger(__name__).warning(words)

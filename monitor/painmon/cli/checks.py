@@ -7,11 +7,9 @@ import statistics
 import tempfile
 import time
 from contextlib import closing
-from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
 
-from painmon.cli.child import ChildError, in_child
+from painmon.live.check import CheckResult, ChildError, Grade, in_child
 
 _LSL_PATIENCE_S = 15.0
 _FULL_BYTES = 20_000_000
@@ -20,29 +18,13 @@ _SLOW, _TOO_SLOW = 10, 2
 """Times faster than real time. The engine shares the computer with the window and the device."""
 
 
-class Verdict(StrEnum):
-    """Only `FAILED` stops monitoring."""
-
-    OK = "ok"
-    WARNING = "warning"
-    FAILED = "FAILED"
-
-
-class Finding(NamedTuple):
-    """What a check found and, unless all is well, what to do about it."""
-
-    verdict: Verdict
-    text: str
-    remedy: str = ""
-
-
-def check_lsl() -> Finding:
+def check_lsl() -> CheckResult:
     """Publish a stream, find it, and receive a sample from it, all on loopback."""
     try:
         round_trip_ms = in_child(_lsl_round_trip_ms)
     except ChildError as error:
-        return Finding(
-            Verdict.FAILED,
+        return CheckResult(
+            Grade.FAILED,
             f"No sample came through: {error}.",
             "Let painmon use TCP and UDP ports 16571-16604 in the firewall. "
             "If liblsl did not load, unset PYLSL_LIB and reinstall painmon.",
@@ -50,13 +32,13 @@ def check_lsl() -> Finding:
     text = f"A sample came through in {round_trip_ms:.1f} ms."
     if settings := os.environ.get("LSLAPICFG"):
         if not Path(settings).is_file():
-            return Finding(
-                Verdict.WARNING,
+            return CheckResult(
+                Grade.WARNING,
                 f"{text} But LSLAPICFG names {settings}, which is missing, so LSL may broadcast.",
                 "Correct LSLAPICFG, or unset it.",
             )
         text += " Try the settings in your LSLAPICFG file with 'painmon streams'."
-    return Finding(Verdict.OK, text)
+    return CheckResult(Grade.OK, text)
 
 
 def _lsl_round_trip_ms() -> float:
@@ -82,7 +64,7 @@ def _lsl_round_trip_ms() -> float:
     return 1000 * (time.perf_counter() - sent_s)
 
 
-def check_disk() -> Finding:
+def check_disk() -> CheckResult:
     """Commit to a scratch database where sessions go, and measure the room there."""
     from painmon.session.folder import new_session_path, sessions_folder
     from painmon.session.recorder import LOW_SPACE_BYTES
@@ -97,29 +79,29 @@ def check_disk() -> Finding:
         free_bytes = shutil.disk_usage(folder).free
     except (OSError, sqlite3.Error) as error:
         text = f"Sessions cannot be written in {folder}: {error}."
-        return Finding(Verdict.FAILED, text, f"Make that folder writable, {elsewhere}")
+        return CheckResult(Grade.FAILED, text, f"Make that folder writable, {elsewhere}")
     text = f"{folder} is writable, with {free_bytes / 1e9:.2f} GB free."
     if free_bytes >= LOW_SPACE_BYTES:
-        return Finding(Verdict.OK, text)
-    verdict = Verdict.FAILED if free_bytes < _FULL_BYTES else Verdict.WARNING
-    return Finding(verdict, text, f"Make room for {LOW_SPACE_BYTES / 1e9} GB, {elsewhere}")
+        return CheckResult(Grade.OK, text)
+    verdict = Grade.FAILED if free_bytes < _FULL_BYTES else Grade.WARNING
+    return CheckResult(verdict, text, f"Make room for {LOW_SPACE_BYTES / 1e9} GB, {elsewhere}")
 
 
-def check_speed() -> Finding:
+def check_speed() -> CheckResult:
     """Fill numba's cache, then time the engine on a simulated patient, a second at a time."""
     try:
         step_s = _step_s()
     except Exception as error:
-        return Finding(
-            Verdict.FAILED,
+        return CheckResult(
+            Grade.FAILED,
             f"The engine does not run: {error}.",
             "Set NUMBA_CACHE_DIR to an empty folder that you can write in, or reinstall painmon.",
         )
     text = f"A second of signal takes {1000 * step_s:.2f} ms: {1 / step_s:,.0f} times real time."
     if step_s * _SLOW <= 1:
-        return Finding(Verdict.OK, text)
-    verdict = Verdict.FAILED if step_s * _TOO_SLOW > 1 else Verdict.WARNING
-    return Finding(verdict, text, "Close other programs, or use a faster computer.")
+        return CheckResult(Grade.OK, text)
+    verdict = Grade.FAILED if step_s * _TOO_SLOW > 1 else Grade.WARNING
+    return CheckResult(verdict, text, "Close other programs, or use a faster computer.")
 
 
 def _step_s() -> float:

@@ -5,8 +5,9 @@ from typer import Exit
 
 def command() -> None:
     """Check this computer's LSL, Qt, sound, disk and speed. Exit 1 if it cannot monitor."""
-    from painmon.cli.checks import Verdict, check_disk, check_lsl, check_speed
+    from painmon.cli.checks import check_disk, check_lsl, check_speed
     from painmon.display.doctor import check_qt, check_sound
+    from painmon.live.check import Grade
 
     checks = {
         "LSL": check_lsl,
@@ -21,5 +22,5 @@ def command() -> None:
         print(f"{name:<7}{verdict:<9}{text}", flush=True)
         if remedy:
             print(f"{'':<16}{remedy}", flush=True)
-        failed |= verdict is Verdict.FAILED
+        failed |= verdict is Grade.FAILED
     raise Exit(int(failed))

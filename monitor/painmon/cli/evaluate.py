@@ -35,20 +35,24 @@ def command(
     """Validate a recipe or a model on a cohort, with controls and the paper's tables."""
     from painmon.cohorts.evaluation import conclusions, report
     from painmon.cohorts.evaluation.evaluate import evaluate
-    from painmon.cohorts.evaluation.results import Settings
+    from painmon.cohorts.evaluation.results import EvaluationSettings
     from painmon.cohorts.finding import open_cohort
     from painmon.engine.montage import own_montage
     from painmon.output.gate import check_output_folder
-    from painmon.session.blinding import refuse_blinded
+    from painmon.pipeline.recipes import load_model
+    from painmon.session.recordings import refuse_blinded
     from painmon_devices.profiles import load_profile
-    from painmon_models.model_file import load
 
     check_output_folder(out)
-    given = None if model is None else load(None if model.lower() == "pretrained" else Path(model))
+    given = (
+        None
+        if model is None
+        else load_model(None if model.lower() == "pretrained" else Path(model))
+    )
     known = own_montage(given) if given else None
     cohort = open_cohort(folder, load_profile(device), channels, known)
-    refuse_blinded(path for patient in cohort.patients for path in patient.paths if not unblind)
-    settings = Settings(recipe, tuple(pain or ()), false_alerts, seed, paper_chain)
+    refuse_blinded(cohort.paths, unblind)
+    settings = EvaluationSettings(recipe, tuple(pain or ()), false_alerts, seed, paper_chain)
     with show_progress() as progress:
         results = evaluate(cohort, settings, given, progress)
     report.write(results, out)

@@ -52,7 +52,14 @@ def command(
         from painmon.live.settings import CaseSettings
 
         settings = CaseSettings(
-            *(case, stream, peer, model, device, channels, session, out),
+            case_code=case,
+            stream=stream,
+            peer=peer,
+            model=model,
+            device=device,
+            channels=channels,
+            session=session,
+            out=out,
             publish=publish,
             blinded=blinded,
             pain=pain or (),

@@ -14,11 +14,8 @@ from painmon_devices.labels import printable
 from painmon_models.errors import ModelError
 
 _LONG_JOBS = ("calibrate", "train", "evaluate", "simulate", "study")
-COMMANDS = (
-    *("demo", "live", "replay", "streams", "stream", "doctor"),
-    *("inspect", "score", "export", "report", "recover"),
-    *_LONG_JOBS,
-)
+_LIVE = ("demo", "live", "replay", "streams", "stream", "doctor")
+COMMANDS = (*_LIVE, "inspect", "score", "export", "report", "recover", *_LONG_JOBS)
 """Each is the function `command` in the module of that name beside this one."""
 
 

@@ -1,7 +1,7 @@
 """Options that are spelled the same in every command that takes them."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -49,8 +49,10 @@ Duration = Annotated[
 Unblind = Annotated[bool, Option("--unblind", help="Give a blinded case's probabilities.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Recipe = Annotated[
-    Literal["bedside", "paper"],
-    Option("--recipe", help="'bedside' is our best; 'paper' is the published method."),
+    str,
+    Option(
+        "--recipe", metavar="NAME", help="'bedside' is our best; 'paper' is the published method."
+    ),
 ]
 FalseAlerts = Annotated[
     float,

@@ -25,4 +25,4 @@ def command(
     """Review a session or recording in the window."""
     from painmon.display.app import open_replay
 
-    open_replay(file, model, device, channels, events, unblind)
+    open_replay(file, model=model, device=device, channels=channels, events=events, unblind=unblind)

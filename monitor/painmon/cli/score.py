@@ -18,14 +18,14 @@ def command(
     unblind: options.Unblind = False,
 ) -> None:
     """Write the readings for a whole recording or session."""
-    from painmon.engine import table
+    from painmon.engine.reading import csv_text
     from painmon.output.gate import check_output, writing_file
-    from painmon.review.rescoring import score_file
-    from painmon.session.blinding import refuse_blinded
+    from painmon.review.rescoring import Request
+    from painmon.session.recordings import refuse_blinded
 
     check_output(out, file, model, events)
-    refuse_blinded([] if unblind else [file])
-    readings, summary = score_file(file, model, device, channels, events)
+    refuse_blinded([file], unblind)
+    scored = Request(file, model, device, channels, events).score()
     with writing_file(out) as scratch:
-        scratch.write_text("\n".join([table.HEADER, *map(table.row, readings), ""]), "ascii")
-    print(f"{out}: {summary}")
+        scratch.write_text(csv_text(scored.readings, header=True), "ascii")
+    print(f"{out}: {scored.summary()}")

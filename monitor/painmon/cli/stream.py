@@ -53,9 +53,9 @@ def command(
     if file is None:
         player = _simulator(name, speed, preset, seed)
     else:
-        from painmon.session.blinding import refuse_blinded
+        from painmon.session.recordings import refuse_blinded
 
-        refuse_blinded([] if unblind else [file])  # any monitor that listens would score it
+        refuse_blinded([file], unblind)  # any monitor that listens would score it
         player = _recording(name, speed, file, device, events)
     stop = threading.Event()
     if duration is not None:
@@ -72,11 +72,11 @@ def _recording(
 ) -> "Player":
     from dataclasses import replace
 
-    from painmon.session.recordings import open_recording
+    from painmon.session.recordings import open_file
     from painmon_devices.lsl.player import Player
     from painmon_devices.profiles import load_profile
 
-    recording = open_recording(file, load_profile(device), events)
+    recording = open_file(file, load_profile(device), events).recording
     info = replace(recording.info, replayed=True)
     return Player(name, info, recording.chunks(_CHUNK), recording.events, speed)
 

@@ -57,19 +57,18 @@ def command(
     """Group analyses of a cohort: responses, reliability, pain sensitivity and channel maps."""
     from painmon.cohorts.finding import open_cohort
     from painmon.engine.montage import own_montage
-    from painmon.session.blinding import refuse_blinded
+    from painmon.pipeline.recipes import load_model
+    from painmon.session.recordings import refuse_blinded
     from painmon.study.analyses import run_study
     from painmon.study.settings import Settings
     from painmon_devices.profiles import load_profile
-    from painmon_models.model_file import load
 
-    monitor, profile = load(model), load_profile(device)
+    monitor, profile = load_model(model), load_profile(device)
     cohorts = [
         open_cohort(folder, profile, channels, own_montage(monitor))
         for folder in filter(None, (cohort, second))
     ]
-    patients = [] if unblind else [patient for each in cohorts for patient in each.patients]
-    refuse_blinded(path for patient in patients for path in patient.paths)
+    refuse_blinded((path for each in cohorts for path in each.paths), unblind)
     settings = Settings(
         pain or (), rating, level, group, drug, covariate or (), questionnaire or (), seed % 2**32
     )

@@ -10,8 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from painmon.engine import table
-from painmon.engine.reading import Reading
+from painmon.engine.reading import Reading, csv_text
 from painmon.live.case import Listener
 from painmon.live.runner import LiveCase
 from painmon.session.records import Action, AlertChange, Notice
@@ -72,17 +71,17 @@ class _Printer:
         snapshot = case.snapshot()
         if snapshot.session is None:
             return
-        lines = [] if self._introduced else [table.HEADER]
+        readings, is_first = [], not self._introduced
         if not self._introduced:
             self._introduced = True
             _introduce(snapshot)
         for _ in range(self.entries.qsize()):
             entry = self.entries.get()
             if isinstance(entry, Reading):
-                lines.append(table.row(entry))
+                readings.append(entry)
             else:
                 _log.warning("%.0f s: %s", entry.time_s, printable(_words(entry)))
-        self._print(lines)
+        self._print(csv_text(readings, header=is_first))
         stale = snapshot.phase is Phase.RUNNING and time.monotonic() - snapshot.made_at_s >= STALE_S
         if stale and not self._stale:
             _log.warning("%.0f s: ALERT Processing stopped", snapshot.time_s)
@@ -90,10 +89,9 @@ class _Printer:
             _log.info("%.0f s: %s", snapshot.time_s, snapshot.caption)
         self._stale, self._caption = stale, snapshot.caption
 
-    def _print(self, lines: list[str]) -> None:
+    def _print(self, lines: str) -> None:
         try:
-            if lines:
-                print(*lines, sep="\n", flush=True)
+            print(lines, end="", flush=bool(lines))
         except BrokenPipeError:  # as with `| head`
             self.is_read = False
             # Python flushes again as it exits, and would complain.

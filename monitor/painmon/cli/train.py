@@ -28,20 +28,20 @@ def command(
 ) -> None:
     """Fit a cohort model."""
     from painmon.cli.progress import show_progress
-    from painmon.cohorts.subjects import load_cohort
-    from painmon.cohorts.train import Training, train
-    from painmon.output.gate import check_output, writing_file
-    from painmon_models.model_file import to_bytes
+    from painmon.cohorts.finding import open_cohort
+    from painmon.cohorts.train import Training, read_cohort, train
+    from painmon.output.gate import check_output, write_model
+    from painmon.pipeline.recipes import new_recipe
+    from painmon_devices.profiles import load_profile
 
     check_output(out, makes="a model")
     training = Training(
-        folder.resolve().name, recipe, tuple(pain or ()), real_pain, false_alerts, seed
+        folder.resolve().name, new_recipe(recipe), tuple(pain or ()), real_pain, false_alerts, seed
     )
     with show_progress() as progress:
-        cohort = load_cohort(folder, device, channels, training.pain, recipe == "bedside", progress)
-        model = train(cohort, training, progress)
-    with writing_file(out) as scratch:
-        scratch.write_bytes(to_bytes(model))
+        cohort = open_cohort(folder, load_profile(device), channels)
+        model = train(read_cohort(cohort, training, progress), training, progress)
+    write_model(out, model)
     card = model.card
     source = "simulated " if card.simulated else ""
     print(f"{out}: {recipe} recipe, {card.trials} trials in {card.patients} {source}patients.")

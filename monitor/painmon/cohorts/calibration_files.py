@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from painmon.cohorts.calibrate import CalibrationResult
 from painmon.cohorts.finding import Run, open_run
 from painmon.engine.montage import own_montage
 from painmon.output.gate import is_session
+from painmon.pipeline.recipes.recipe import CalibrationResult
 from painmon.session.folder import check_case_code
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
@@ -65,7 +65,7 @@ def save_figure(result: CalibrationResult, path: Path) -> None:
     """Draw the mean response with its interval."""
     from matplotlib.figure import Figure
 
-    calibration, response = result.model.calibration, result.response
+    calibration = result.model.calibration
     assert calibration is not None
     figure = Figure((7, 4), dpi=110)
     axes = figure.add_axes((0.12, 0.13, 0.85, 0.77))
@@ -73,9 +73,9 @@ def save_figure(result: CalibrationResult, path: Path) -> None:
     for kind, (name, colour, line) in enumerate(
         [("HbO", "#c8402b", "-"), ("HbR", "#0b62a4", "--")]
     ):
-        band = response.low_um[:, kind], response.high_um[:, kind]
-        axes.fill_between(response.time_s, *band, color=colour, alpha=0.18, linewidth=0)
-        axes.plot(response.time_s, response.mean_um[:, kind], line, color=colour, label=name)
+        band = result.low_um[:, kind], result.high_um[:, kind]
+        axes.fill_between(result.time_s, *band, color=colour, alpha=0.18, linewidth=0)
+        axes.plot(result.time_s, result.mean_um[:, kind], line, color=colour, label=name)
     source = ", simulated" if calibration.simulated else ""
     axes.set(xlabel="Seconds after the stimulus", ylabel="Change (µM), with 95% interval")
     axes.set(xlim=(0, 20), xticks=range(0, 21, 5))

@@ -2,21 +2,28 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from painmon.engine.controls import NewBaseline, StampedControl
+from painmon.engine.engine import event_controls
+from painmon.engine.marks import Mark, Marks
 from painmon.output.gate import is_session
-from painmon.session.recordings import open_with_montage
+from painmon.session.reader import Session
+from painmon.session.recordings import open_file
 from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.files import is_recording
 from painmon_devices.files.sidecars import entities, read_participants
-from painmon_devices.labels import label_key
+from painmon_devices.labels import DEFAULT_PAIN_LABEL, label_key
 from painmon_devices.probe import Montage
-from painmon_devices.profiles import Profile
-from painmon_devices.recording import Recording
+from painmon_devices.profile import Profile
+from painmon_devices.recording import Event, Recording
 from painmon_devices.selection import select_montage
+from painmon_models.arrays import Flags
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +40,33 @@ class Run:
     name: str
     task: str = ""
     visit: str = ""
+    other_controls: Sequence[StampedControl] = ()
+    """Such as the baselines that were taken during a session."""
+
+    @property
+    def controls(self) -> list[StampedControl]:
+        """What an analysis obeys: the events as finally corrected, and the rest."""
+        return [*event_controls(self.recording), *self.other_controls]
+
+    @property
+    def withholding(self) -> list[Mark]:
+        return [mark for mark in Marks(self.recording.events).in_order if mark.withhold_s]
+
+    def stimuli(self, pain: Collection[str]) -> tuple[Event, ...]:
+        """Its events, less the drugs and tilts that only withhold."""
+        causes = {(mark.onset_s, mark.label) for mark in self.withholding}
+        events = zip(self.recording.events, self.noxious(pain), strict=True)
+        return tuple(e for e, noxious in events if noxious or (e.onset_s, e.label) not in causes)
+
+    def noxious(self, pain: Collection[str]) -> Flags:
+        """Which of its events have one of these labels or, with none, the default one."""
+        keys = {label_key(label) for label in pain or [DEFAULT_PAIN_LABEL]}
+        return np.array([label_key(event.label) in keys for event in self.recording.events], bool)
+
+    def is_rest(self, pain: Collection[str]) -> bool:
+        """Whether it has no events, or is named as rest and has only marks such as `start`."""
+        named = self.task.casefold().startswith("rest")
+        return not self.recording.events or (named and not self.noxious(pain).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +94,10 @@ class Cohort:
     folder: Path
     patients: tuple[Patient, ...]
 
+    @property
+    def paths(self) -> list[Path]:
+        return [path for patient in self.patients for path in patient.paths]
+
 
 def open_run(
     path: Path,
@@ -69,13 +107,16 @@ def open_run(
     events: Path | None = None,
 ) -> Run:
     """Read a recording or session and choose its pairs. `known` is a model's own montage."""
-    recording, monitored = open_with_montage(path, profile, events)
+    recording, monitored, session = open_file(path, profile, events)
     with limits.blaming(path):
         montage = select_montage(recording.info.probe, channels, profile, monitored or known)
     labels = entities(path.stem)
     folders = "_".join(part for part in path.parts[-3:-1] if part.startswith("ses-"))
     visit = labels.get("ses", entities(folders).get("ses", ""))
-    return Run(recording, montage, path.stem.removesuffix("_nirs"), labels.get("task", ""), visit)
+    stored = session.controls() if session else []
+    baselines = [each for each in stored if isinstance(each.control, NewBaseline)]
+    name = path.stem.removesuffix("_nirs")
+    return Run(recording, montage, name, labels.get("task", ""), visit, baselines)
 
 
 def open_cohort(
@@ -145,8 +186,6 @@ def _own_code(path: Path) -> str:
     if subject := entities(path.stem).get("sub"):
         return f"sub-{subject}"
     if is_session(path):
-        from painmon.session.reader import Session
-
         return Session(path).case.code
     return path.stem
 

@@ -6,24 +6,18 @@ this is for analysis only: the engine has causal counterparts.
 """
 
 import math
-from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import interpolate, ndimage, signal
 
 from painmon.cohorts.finding import Run
-from painmon.pipeline.arrays import Flags, Floats
+from painmon.cohorts.glm import RATE_HZ, SHORTEST_S, fit_glm
 from painmon.pipeline.frontend.optics import haemoglobin_matrix
-from painmon_devices.labels import label_key
 from painmon_devices.probe import Pair
-from painmon_devices.recording import GAP_S, Event, Quantity, Recording, Times
-
-RATE_HZ = 2.0
-LAGS_S = np.arange(-2, 20.25, 1 / RATE_HZ)
-"""The times after a stimulus at which its response is given."""
-MAX_CONDITIONS = 12
-"""Only the commonest labels get a response, so that free-text markers cannot swamp the model."""
+from painmon_devices.recording import GAP_S, Quantity, Times
+from painmon_models.arrays import Flags, Floats
 
 _LOW_PASS_HZ = 0.5
 _SMOOTHING_S = 6.0
@@ -31,8 +25,6 @@ _MOTION_SD = 5.0
 _MOTION_FLOOR_OD = 0.02
 """A smaller change in one second could be the cortex's, however quiet the rest."""
 _DARK_NOISE_OD = 0.1
-_SHORTEST_S = 30.0
-_BASIS_CENTRES_S = np.arange(-2.0, 21.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +41,8 @@ class CleanRun:
     """Whether each pair had a working short channel to be regressed on."""
 
 
-def clean_run(run: Run) -> CleanRun:
-    """Apply the whole chain to a run's monitored pairs."""
+def clean_run(run: Run, pain: Collection[str] = ()) -> CleanRun:
+    """Apply the whole chain to a run's monitored pairs, leaving withheld time out."""
     recording, pairs = run.recording, run.montage.pairs
     rate_hz = recording.info.rate_hz
     wavelengths_nm = recording.info.probe.wavelengths_nm
@@ -60,8 +52,8 @@ def clean_run(run: Run) -> CleanRun:
     time_s = np.arange(0, recording.duration_s, 1 / RATE_HZ)
     haemoglobin = np.zeros((len(time_s), len(pairs), 2))
     valid = np.zeros((len(time_s), len(pairs)), bool)
-    if recording.duration_s >= _SHORTEST_S:
-        density, alive = _optical_density(recording, run.montage.used, to_um)
+    if recording.duration_s >= SHORTEST_S:
+        density, alive = _optical_density(run, to_um)
         density = correct_motion(density, ~alive, rate_hz)
         low_pass = signal.butter(3, _LOW_PASS_HZ, fs=rate_hz, output="sos")
         density = signal.sosfiltfilt(low_pass, density)
@@ -72,15 +64,16 @@ def clean_run(run: Run) -> CleanRun:
     return CleanRun(
         tuple(pair for pair in pairs if not pair.is_short),
         time_s,
-        *_fit_glm(time_s, haemoglobin, valid, long, recording.events),
+        *fit_glm(time_s, haemoglobin, valid, long, run.stimuli(pain)),
     )
 
 
-def _optical_density(
-    recording: Recording, used: tuple[int, ...], to_um: Floats
-) -> tuple[Floats, Flags]:
+def _optical_density(run: Run, to_um: Floats) -> tuple[Floats, Flags]:
     """Evenly sampled (pair, wavelength, time), bridged where it is invalid, and where it is not."""
-    values = np.moveaxis(recording.values[:, used], 0, -1).astype(float, order="C")
+    recording = run.recording
+    values = np.moveaxis(recording.values[:, run.montage.used], 0, -1).astype(float, order="C")
+    for mark in run.withholding:  # It becomes a gap before any filter can spread it.
+        values[..., slice(*recording.time_s.searchsorted([mark.onset_s, mark.until_s]))] = np.nan
     with np.errstate(all="ignore"):
         if recording.info.quantity is Quantity.INTENSITY:
             values = -np.log(values)
@@ -136,63 +129,3 @@ def correct_motion(density: Floats, bridged: Flags, rate_hz: float) -> Floats:
     kernel = np.array(signal.savgol_coeffs(2 * reach + 1, 3), ndmin=density.ndim)
     padded = density.take(np.arange(-reach, density.shape[-1] + reach), axis=-1, mode="clip")
     return np.asarray(signal.oaconvolve(padded, kernel, mode="valid", axes=-1))
-
-
-def _gaussians(lags_s: Times) -> Floats:
-    return np.asarray(np.exp(-0.5 * (lags_s[:, None] - _BASIS_CENTRES_S) ** 2))
-
-
-def _design(time_s: Times, events: tuple[Event, ...]) -> tuple[list[str], Floats]:
-    """The conditions, and their regressors (time, condition, basis)."""
-    keys = [label_key(event.label) for event in events]
-    conditions = [key for key, _ in Counter(keys).most_common(MAX_CONDITIONS)]
-    design = np.zeros((len(time_s), len(conditions), len(_BASIS_CENTRES_S)))
-    for key, event in zip(keys, events, strict=True):
-        if key in conditions:
-            near = slice(*np.searchsorted(time_s, [event.onset_s - 7, event.onset_s + 25]))
-            design[near, conditions.index(key)] += _gaussians(time_s[near] - event.onset_s)
-    return conditions, design
-
-
-def _fit_glm(
-    time_s: Times, haemoglobin: Floats, valid: Flags, long: Flags, events: tuple[Event, ...]
-) -> tuple[Floats, dict[str, Floats], Flags]:
-    """Fit each long pair on the times when it is valid. Returns the last fields of `CleanRun`."""
-    conditions, bases = _design(time_s, events)
-    drift = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(time_s)), 3)
-    design = np.hstack([drift, bases.reshape(len(time_s), -1)])
-    cleaned = np.full(haemoglobin.shape, np.nan)
-    weights = np.full((*bases.shape[1:], *haemoglobin.shape[1:]), np.nan)
-    scalp_removed = np.zeros(len(long), bool)
-    for rows in {rows.tobytes(): rows for rows in valid.T[long]}.values():
-        if rows.sum() < _SHORTEST_S * RATE_HZ:
-            continue
-        # By Frisch and Waugh, one fit of every signal serves whichever short channel is chosen.
-        fits = np.tensordot(np.linalg.pinv(design[rows], 1e-6), haemoglobin[rows], 1)
-        left = haemoglobin[rows] - np.tensordot(design[rows], fits, 1)
-        shorts = np.flatnonzero(~long & (valid[rows].mean(axis=0) > 0.9))
-        # A basis whose every trial fell in a gap has nothing to be estimated from.
-        seen = (bases[rows].max(axis=0) > 0.9).all(axis=-1)
-        for pair in np.flatnonzero(long & (rows == valid.T).all(axis=1)):
-            scalp_removed[pair] = len(shorts) > 0
-            for colour in range(2):
-                y, fit, kept = haemoglobin[:, pair, colour], fits[:, pair, colour], rows
-                if len(shorts):
-                    best, gain = _best_regressor(left[:, pair, colour], left[:, shorts, colour])
-                    y = y - gain * haemoglobin[:, shorts[best], colour]
-                    fit = fit - gain * fits[:, shorts[best], colour]
-                    kept = rows & valid[:, shorts[best]]
-                cleaned[kept, pair, colour] = (y - drift @ fit[:4])[kept]
-                weights[seen, :, pair, colour] = fit[4:].reshape(bases.shape[1:])[seen]
-    shapes = _gaussians(LAGS_S)
-    responses = np.einsum(
-        "tb,cbph->ctph", shapes - shapes[LAGS_S <= 0].mean(0), weights[:, :, long]
-    )
-    return cleaned[:, long], dict(zip(conditions, responses, strict=True)), scalp_removed[long]
-
-
-def _best_regressor(y: Floats, candidates: Floats) -> tuple[int, float]:
-    """The column that correlates most with `y`, and its least-squares gain."""
-    products, power = y @ candidates, np.maximum((candidates**2).sum(axis=0), 1e-20)
-    best = int(np.argmax(products / np.sqrt(power)))
-    return best, float(products[best] / power[best])

@@ -5,10 +5,15 @@ from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
 
-from painmon.cohorts.progress import Progress
 from painmon.engine.warm_up import warm_up
 
 Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]
+"""Called with a step's name, how many of its parts are done, and how many it has."""
+
+
+def silent(step: str, done: int, total: int) -> None:
+    """Tell nobody."""
 
 
 def in_parallel(

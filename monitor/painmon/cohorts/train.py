@@ -1,36 +1,34 @@
 """Fitting a cohort model, and measuring it on patients that it was not fitted to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
-from painmon.cohorts import extraction
-from painmon.cohorts.parallel import in_parallel
-from painmon.cohorts.progress import Progress, silent
-from painmon.cohorts.runs import PreparedRun, probabilities
-from painmon.cohorts.subjects import Subject
-from painmon.engine.montage import stored
-from painmon.pipeline.arrays import Floats
+from painmon.cohorts.finding import Cohort, Patient
+from painmon.cohorts.parallel import Progress, in_parallel, silent
+from painmon.cohorts.runs import GradedRun, check_labels, graded
+from painmon.pipeline.layout import stored
+from painmon.pipeline.recipes.recipe import BaseRecipe
 from painmon_devices.errors import InputError
-from painmon_models.hblr.selection import Choice, cross_validate, fit_classifier
-from painmon_models.metrics.detection import Trace, alert_threshold, score_detection
-from painmon_models.model import Card, Model, Recipe, RecipeName
-from painmon_models.response import Evidence, fit_components
+from painmon_devices.labels import DEFAULT_PAIN_LABEL
+from painmon_models.hblr.selection import cross_validate, fit_classifier
+from painmon_models.metrics.detection import alert_threshold, score_detection
+from painmon_models.model import Card, Model
 
-PRIORS = {"bedside": 0.1, "paper": 0.5}
-# The matched filter and the energy carry the cohort's response; the rest only refine it.
-_EMPHASIS = (100, 1, 1, 1, 1, 1, 1, 10)
-_CHOICES = {
-    "bedside": [Choice(k, variance, _EMPHASIS) for k in (1, 2, 4) for variance in (0.01, 0.1)],
-    "paper": [Choice(k, variance) for k in (1, 2, 4) for variance in (0.003, 0.03, 0.3)],
-}
 _FOLDS = 4
-_Z_SCALE = 10.0  # squeezes the matched filter's output between 0 and 1, to be scored
-_TUNING_STRIDE = 5  # windows that overlap by 15 s choose as well as those that overlap by 19 s
+
+
+class Subject(NamedTuple):
+    """A patient, ready to train on."""
+
+    code: str
+    runs: Sequence[GradedRun]
+    evidence: Any = None
+    """The recipe's `evidence` of those runs, if it has been worked out."""
 
 
 @dataclass(frozen=True)
@@ -38,87 +36,76 @@ class Training:
     """What the user says about a cohort, and wants of its model."""
 
     name: str
-    recipe: RecipeName = "bedside"
+    recipe: BaseRecipe
     pain: tuple[str, ...] = ()
     real_pain: bool = False
     false_alerts_per_hour: float = 2.0
     seed: int = 0
 
 
+def read_cohort(
+    cohort: Cohort, training: Training, progress: Progress = silent, with_evidence: bool = True
+) -> list[Subject]:
+    """Take every run through the recipe's front end, on every core."""
+    jobs = [(patient, training, with_evidence) for patient in cohort.patients]
+    subjects = in_parallel(_read, jobs, "Reading patients", progress)
+    check_labels((run for each in subjects for run in each.runs), training.pain, cohort.folder)
+    return subjects
+
+
+def _read(patient: Patient, training: Training, with_evidence: bool) -> Subject:
+    runs = graded(patient.runs(), training.pain, training.recipe)
+    return Subject(patient.code, runs, training.recipe.evidence(runs) if with_evidence else None)
+
+
 def train(cohort: Sequence[Subject], training: Training, progress: Progress = silent) -> Model:
     simulated = any(run.simulated for subject in cohort for run in subject.runs)
     if simulated and training.real_pain:
         raise InputError(f"{training.name} holds simulated runs, so it is not real pain data.")
-    cohort = [each for each in cohort if any(len(run.noxious_s) for run in each.runs)]
+    cohort = [each for each in cohort if any(len(run.trace.noxious_s) for run in each.runs)]
     _require(len(cohort), training)
-    patients = [subject.runs for subject in cohort]
-    rng = np.random.default_rng(training.seed)
+    recipe, rng = training.recipe, np.random.default_rng(training.seed)
     folds = rng.permutation(len(cohort)) % _FOLDS
 
-    recipe = Recipe(name="paper")
-    recipes = [recipe] * _FOLDS
-    if training.recipe == "bedside":
-        evidence = [each.evidence or extraction.response_evidence(each.runs) for each in cohort]
-        recipe = _bedside(evidence)
-        # Each patient's features come from a response learnt without them, as a new patient's do.
-        recipes = [_bedside(list(compress(evidence, folds != fold))) for fold in range(_FOLDS)]
-    jobs = [(runs, recipes[fold]) for runs, fold in zip(patients, folds, strict=True)]
-    tables = in_parallel(extraction.feature_tables, jobs, "Computing features", progress)
+    # Each patient's features come from a recipe fitted without them, as a new patient's do.
+    evidence = [each.evidence or recipe.evidence(each.runs) for each in cohort]
+    without = [recipe.fitted(list(compress(evidence, folds != fold))) for fold in range(_FOLDS)]
+    jobs = [(without[fold], each.runs) for each, fold in zip(cohort, folds, strict=True)]
+    tables = in_parallel(type(recipe).tables, jobs, "Computing features", progress)
 
     progress("Fitting", 0, 1)
-    pairs = list(zip(patients, tables, strict=True))
-    if training.recipe == "paper":
-        tuning = examples = [extraction.balanced_windows(*pair, rng) for pair in pairs]
-    else:
-        examples = [extraction.every_window(*pair) for pair in pairs]
-        tuning = [extraction.every_window(*pair, _TUNING_STRIDE) for pair in pairs]
-    usable = np.array([own.has_both_kinds for own in tuning])
-    pairs = list(compress(pairs, usable))
-    examples, tuning = list(compress(examples, usable)), list(compress(tuning, usable))
+    patients = [(each.runs, own) for each, own in zip(cohort, tables, strict=True)]
+    windows = [recipe.examples(*patient, rng) for patient in patients]
+    usable = np.array([tuning.has_both_kinds for _, tuning in windows])
     folds = np.unique(folds[usable], return_inverse=True)[1]
     _require(len(set(folds)), training)
-
-    prior = PRIORS[training.recipe]
-    choice, fitted = cross_validate(tuning, folds, _CHOICES[training.recipe], prior, training.seed)
+    patients = list(compress(patients, usable))
+    examples, tuning = zip(*compress(windows, usable), strict=True)
+    choice, fitted = cross_validate(tuning, folds, recipe.choices, recipe.prior, training.seed)
     held_out = [
-        _traces(runs, (probabilities(fitted[fold], table) for table in own))
-        for fold, (runs, own) in zip(folds, pairs, strict=True)
+        [run.read(fitted[fold], table) for run, table in zip(*patient, strict=True)]
+        for fold, patient in zip(folds, patients, strict=True)
     ]
-    detections = [score_detection(held_out, resamples=0)]
-    rate, matched_threshold = training.false_alerts_per_hour, None
-    if training.recipe == "bedside":
-        # A fold's classifier learns from features that its held-out patients helped to shape. The
-        # matched filter owes them nothing, so the AUC that can arm alerts is the lower of the two.
-        matched = [_traces(runs, (ndtr(t[:, 0] / _Z_SCALE) for t in own)) for runs, own in pairs]
-        detections.append(score_detection(matched, resamples=0))
-        matched_threshold = _Z_SCALE * ndtri(max(alert_threshold(matched, rate), 0.5))
+    detection, rate = score_detection(held_out, resamples=0), training.false_alerts_per_hour
+    recipe, most_auc = recipe.fitted(evidence).validated(patients, rate)
     card = Card(
         trained_on=training.name,
         simulated=simulated,
         real_pain=training.real_pain,
-        patients=len(pairs),
+        patients=len(patients),
         trials=sum(int(own.painful.sum()) for own in examples),
-        pain_labels=training.pain or ("noxious",),
-        prior=prior,
-        held_out_auc=min((each.auc.value for each in detections if each.auc), default=None),
+        pain_labels=training.pain or (DEFAULT_PAIN_LABEL,),
+        prior=recipe.prior,
+        held_out_auc=min(detection.auc.value, most_auc or 1) if detection.auc else None,
         threshold=alert_threshold(held_out, rate),
-        matched_threshold=matched_threshold,
-        false_alerts_per_hour=None if detections[0].block_design else rate,
+        false_alerts_per_hour=None if detection.block_design else rate,
         prior_variance=choice.prior_variance,
-        montage=stored(patients[0][0].montage),
+        montage=stored(patients[0][0][0].montage),
         software=version("painmon"),
     )
-    classifier = fit_classifier(examples, choice, prior, training.seed)
+    classifier = fit_classifier(examples, choice, recipe.prior, training.seed)
     progress("Fitting", 1, 1)
     return Model(recipe=recipe, classifier=classifier, card=card)
-
-
-def _bedside(evidence: Sequence[Evidence]) -> Recipe:
-    return Recipe(name="bedside", components=fit_components(evidence, extraction.waveforms()))
-
-
-def _traces(runs: Sequence[PreparedRun], chances: Iterable[Floats]) -> list[Trace]:
-    return [run.trace(chance) for run, chance in zip(runs, chances, strict=True)]
 
 
 def _require(patients: int, training: Training) -> None:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from painmon_devices.errors import InputError
 
@@ -43,16 +43,9 @@ def open_case(begin: Callable[[], LiveCase], duration_s: float | None = None) ->
     _run(lambda flow: flow.open_case(begin), duration_s)
 
 
-def open_replay(
-    path: Path,
-    model: Path | None,
-    device: str | None,
-    channels: str | None,
-    events: Path | None,
-    unblind: bool = False,
-) -> None:
+def open_replay(path: Path, **options: Any) -> None:
     """Replay a session or a recording."""
-    _run(lambda flow: flow.open_replay(path, model, device, channels, events, unblind))
+    _run(lambda flow: flow.open_replay(path, **options))
 
 
 def _application() -> QApplication:

@@ -5,38 +5,39 @@ import os
 import sys
 from pathlib import Path
 
-from painmon.cli.checks import Finding, Verdict
-from painmon.cli.child import ChildError, in_child
 from painmon.display.app import has_screen
+from painmon.live.check import CheckResult, ChildError, Grade, in_child
 
 _LIBRARIES = Path(__file__).with_name("assets") / "linux-libraries.txt"
 _HEADLESS = "Run painmon from a desktop, or monitor with 'painmon live --headless'."
 
 
-def check_qt() -> Finding:
+def check_qt() -> CheckResult:
     """Start Qt on the desktop, and see that the window will fit."""
     if not has_screen():
         remedy = f"{_HEADLESS} {_how_to_install('window')}".strip()
-        return Finding(Verdict.WARNING, "There is no display to open the window on.", remedy)
+        return CheckResult(Grade.WARNING, "There is no display to open the window on.", remedy)
     try:
         return in_child(_try_screen)
     except ChildError as error:
         remedy = f"Check DISPLAY and QT_QPA_PLATFORM. {_HEADLESS}"
         text = f"Qt cannot start: {error}."
-        return Finding(Verdict.FAILED, text, _how_to_install("window") or remedy)
+        return CheckResult(Grade.FAILED, text, _how_to_install("window") or remedy)
 
 
-def check_sound() -> Finding:
+def check_sound() -> CheckResult:
     """Look for a device to play alerts on. Monitoring goes on without one."""
     remedy = "Connect a speaker, and choose it in the system's sound settings."
     try:
         device = in_child(_sound_device)
     except ChildError as error:
         text = f"Alerts will be silent, since Qt cannot start sound: {error}."
-        return Finding(Verdict.WARNING, text, _how_to_install("window", "sound") or remedy)
+        return CheckResult(Grade.WARNING, text, _how_to_install("window", "sound") or remedy)
     if device is None:
-        return Finding(Verdict.WARNING, "Alerts will be silent: there is no sound device.", remedy)
-    return Finding(Verdict.OK, f"Alerts will sound on {device}.")
+        return CheckResult(
+            Grade.WARNING, "Alerts will be silent: there is no sound device.", remedy
+        )
+    return CheckResult(Grade.OK, f"Alerts will sound on {device}.")
 
 
 def _how_to_install(*purposes: str) -> str:
@@ -66,7 +67,7 @@ def _silence_qt() -> None:
     qInstallMessageHandler(handle)
 
 
-def _try_screen() -> Finding:
+def _try_screen() -> CheckResult:
     _silence_qt()
     from PySide6.QtCore import qVersion
     from PySide6.QtWidgets import QApplication
@@ -77,9 +78,11 @@ def _try_screen() -> Finding:
     room, least = app.primaryScreen().size(), Window(Screen()).minimumSize()
     text = f"Qt {qVersion()} ({app.platformName()}) has {room.width()} x {room.height()} pixels."
     if room.expandedTo(least) == room:
-        return Finding(Verdict.OK, text)
+        return CheckResult(Grade.OK, text)
     needed = f"The window needs {least.width()} x {least.height()}"
-    return Finding(Verdict.WARNING, text, f"{needed}: raise the resolution, or lower the scaling.")
+    return CheckResult(
+        Grade.WARNING, text, f"{needed}: raise the resolution, or lower the scaling."
+    )
 
 
 def _sound_device() -> str | None:

@@ -8,7 +8,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from painmon.display.kit.background import in_background
 from painmon.display.kit.sheet import ask, tell
@@ -86,21 +86,14 @@ class Flow:
 
         self._wait("Starting the monitor", partial(self._hold, begin), show, fail)
 
-    def open_replay(
-        self,
-        path: Path,
-        model: Path | None = None,
-        device: str | None = None,
-        channels: str | None = None,
-        events: Path | None = None,
-        unblind: bool = False,
-    ) -> None:
-        """Replay a session or a recording."""
+    def open_replay(self, path: Path, **options: Any) -> None:
+        """Replay a session or a recording, with the `options` of a `Request`."""
 
         def load() -> Replay:
             from painmon.review.replay import Replay
+            from painmon.review.rescoring import Request
 
-            return Replay(path, model, device, channels, events, unblind=unblind)
+            return Replay(Request(path, **options))
 
         def show(replay: Replay) -> None:
             from painmon.display.screens.case import ReplayScreen

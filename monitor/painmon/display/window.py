@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLayout, QStackedLayout, QWidget
 
 from painmon.display.kit import theme
 from painmon.display.kit.controls import Part, column, shortcut
-from painmon.display.kit.sheet import Stage
+from painmon.display.kit.sheet import Backdrop
 from painmon.display.widgets.header import Header
 
 
@@ -25,7 +25,7 @@ class Screen(QWidget):
 
     def lay_out(self, body: Part, *above: Part) -> None:
         """Put `body` on the stage, with parts `above` it that sheets never cover."""
-        self.header, self.stage = Header(), Stage(column(body))
+        self.header, self.stage = Header(), Backdrop(column(body))
         self.setLayout(column(self.header, *above, (self.stage, 1), margin=theme.GAP))
 
     def may_close(self, close: Callable[[], object]) -> bool:

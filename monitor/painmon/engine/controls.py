@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from painmon.engine.marks import Mark
 from painmon_models.model import Model
 
 
@@ -19,22 +20,13 @@ class UseModel:
 
 
 @dataclass(frozen=True)
-class Withhold:
-    """Give no number until `until_s`. A later control with the same key replaces this one."""
-
-    key: int
-    reason: str
-    until_s: float
-
-
-@dataclass(frozen=True)
 class SetLimit:
     """Alert above this probability."""
 
     limit: float
 
 
-Control = NewBaseline | UseModel | Withhold | SetLimit
+Control = NewBaseline | UseModel | Mark | SetLimit
 
 
 class StampedControl(NamedTuple):
@@ -42,3 +34,5 @@ class StampedControl(NamedTuple):
 
     sample: int
     control: Control
+    time_s: float = 0.0
+    """The time of the last of those samples."""

@@ -1,7 +1,12 @@
 """What the engine says each second."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from painmon.pipeline.measure import Measure
+from painmon.pipeline.trends import TRENDS
 
 
 class Status(StrEnum):
@@ -27,6 +32,10 @@ class Status(StrEnum):
         """The status in a clinician's words."""
         return _REASONS[self]
 
+    @property
+    def has_number(self) -> bool:
+        return self in (Status.OK, Status.DEGRADED)
+
 
 _REASONS = {
     Status.OK: "Good signal",
@@ -48,20 +57,82 @@ _REASONS = {
 class Reading(NamedTuple):
     """One second's result. It has a probability only if `status` is `ok` or `degraded`."""
 
-    time_s: float
+    time_s: Annotated[float, Measure(title="Time", form=".0f", shown_blinded=True)]
     """The window's end: a whole number of seconds after the first sample, from 1."""
-    probability: float | None
-    status: Status
-    low: float | None = None
-    high: float | None = None
-    """`low` to `high` is the probability's 90% credible interval."""
-    quality: float = 0.0
+    probability: Annotated[
+        float | None, Measure(title="Pain probability", form=".6f", column="pain_probability")
+    ] = None
+    status: Annotated[Status, Measure(title="Status", form="s", dtype="u1", shown_blinded=True)] = (
+        Status.NO_DATA
+    )
+    low: Annotated[float | None, Measure(title="90% interval, from", form=".4f")] = None
+    high: Annotated[float | None, Measure(title="90% interval, to", form=".4f")] = None
+    quality: Annotated[float, Measure(title="Signal quality", form=".2f", shown_blinded=True)] = 0.0
     """The monitored long pairs' mean grade, from 0 (all dead) to 1."""
-    pulse_bpm: float | None = None
-    alert: bool = False
+    pulse_bpm: Annotated[
+        float | None, Measure(title="Pulse", unit="per minute", form=".0f", shown_blinded=True)
+    ] = None
+    alert: Annotated[bool, Measure(title="Pain alert", form="d", dtype="?")] = False
     """Whether the pain alert's condition holds. Never true while the alert is unarmed."""
-    detail: str = ""
-    """What the number is withheld for, such as `vasopressor`."""
-    limit: float = 1.0
-    armed: bool = False
-    """The alert limit, and whether the pain alert was armed, as they held in this second."""
+    detail: Annotated[str, Measure(title="Withheld for", form=None, shown_blinded=True)] = ""
+    limit: Annotated[float | None, Measure(title="Alert limit", form=".4g")] = None
+    armed: Annotated[bool, Measure(title="Armed", form="d", dtype="?")] = False
+    trends: dict[str, float | None] = {}  # noqa: RUF012 (it is never changed)
+    """The slow trends by name. Each is an attribute too."""
+
+    @property
+    def reason(self) -> str:
+        """The status in a clinician's words."""
+        withheld = self.status is Status.WITHHELD and self.detail
+        return f"{self.status.reason}: {self.detail}" if withheld else self.status.reason
+
+    def blinded(self) -> "Reading":
+        """With only what is declared safe for a blinded case."""
+        shown = {m.name: getattr(self, m.name) for m in measures() if m.shown_blinded}
+        trends = {m.name: shown.pop(m.name) for m in TRENDS if m.shown_blinded}
+        return Reading(**shown, trends=trends)
+
+    def numbers(self) -> tuple[float | None, ...]:
+        """Its columns, with the status as its index in `STATUSES`."""
+        values = (getattr(self, measure.name) for measure in columns())
+        return tuple(_CODES[value] if isinstance(value, Status) else value for value in values)
+
+    def cells(self) -> list[str]:
+        """Its columns as text, none of which is a user's."""
+        values = ((getattr(self, m.name), m.form or "") for m in columns())
+        return ["" if value is None else format(value, form) for value, form in values]
+
+    def __getattr__(self, name: str) -> float | None:
+        if any(trend.name == name for trend in TRENDS):
+            return self.trends.get(name)
+        raise AttributeError(f"A reading has no measure {name!r}")
+
+
+STATUSES = tuple(Status)
+_CODES = {status: code for code, status in enumerate(STATUSES)}
+_FIELDS = [
+    replace(kind.__metadata__[0], name=name)
+    for name, kind in Reading.__annotations__.items()
+    if hasattr(kind, "__metadata__")
+]
+_COLUMNS = [measure for measure in _FIELDS if measure.form]
+
+
+def measures() -> list[Measure]:
+    """Everything that a reading holds."""
+    return _FIELDS + TRENDS
+
+
+def columns() -> list[Measure]:
+    """Those that the CSV, the LSL stream and a trend hold, in order."""
+    return _COLUMNS + TRENDS
+
+
+def column_names() -> list[str]:
+    return [measure.column or measure.name for measure in columns()]
+
+
+def csv_text(readings: Iterable[Reading], header: bool = False) -> str:
+    """Lines of the readings CSV."""
+    rows = [column_names()] * header + [reading.cells() for reading in readings]
+    return "".join(",".join(row) + "\n" for row in rows)

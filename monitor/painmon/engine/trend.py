@@ -1,75 +1,103 @@
-"""A case's readings as arrays, which snapshots share without copying."""
+"""A case's readings as arrays: what the screen, the report and a trial's tables draw on."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
-from operator import attrgetter
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from painmon.engine.reading import Reading, Status
+from painmon.engine.reading import STATUSES, Reading, Status, columns
+from painmon_models.arrays import Flags, Floats, Integers
 
-TREND_S = 48 * 3600
-STATUSES = tuple(Status)
-"""What the codes in `Trend.status` stand for."""
-
-_CODES = {status: code for code, status in enumerate(STATUSES)}
-_NUMBERS = ("probability", "low", "high", "quality", "pulse_bpm", "limit")
-_numbers = attrgetter(*_NUMBERS)
-_ROW = np.dtype(
-    [(name, "f4") for name in _NUMBERS] + [("status", "u1"), ("alert", "?"), ("armed", "?")],
-    align=True,
-)
+_TICKS_S = (1, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400)
 
 
-@dataclass(frozen=True, eq=False)
 class Trend:
-    """One reading a second from `first_s`, in read-only arrays. NaN stands for no value."""
+    """One reading a second. Each column is a read-only array, with NaN for no value."""
 
-    first_s: int
-    probability: NDArray[np.float32]
-    low: NDArray[np.float32]
-    high: NDArray[np.float32]
-    quality: NDArray[np.float32]
-    pulse_bpm: NDArray[np.float32]
-    limit: NDArray[np.float32]
-    status: NDArray[np.uint8]
-    alert: NDArray[np.bool_]
-    armed: NDArray[np.bool_]
+    def __init__(self, readings: Sequence[Reading] = ()) -> None:
+        self._room = np.array(
+            [reading.numbers() for reading in readings],
+            np.dtype([(measure.name, measure.dtype) for measure in columns()], align=True),
+        )
+        self._rows = self._room[:]
+
+    def __getattr__(self, name: str) -> NDArray[Any]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        column: NDArray[Any] = self._rows[name]
+        column.flags.writeable = False
+        return column
 
     def __len__(self) -> int:
-        return len(self.status)
+        return len(self._rows)
 
     @property
     def last_s(self) -> int:
-        return self.first_s + len(self) - 1
+        return int(self.time_s[-1]) if len(self) else 0
+
+    @property
+    def valid(self) -> Flags:
+        """Which seconds have a number, even if it is hidden."""
+        return np.asarray(self.status <= STATUSES.index(Status.DEGRADED))
+
+    def extended(self, readings: Sequence[Reading]) -> Self:
+        """This trend and later readings. They share their rows, so extend each trend only once."""
+        longer, count = type(self)(readings), len(self) + len(readings)
+        room = self._room if count <= len(self._room) else np.resize(self._rows, 2 * count)
+        room[len(self) : count] = longer._rows
+        longer._room, longer._rows = room, room[:count]
+        return longer
+
+    def between(self, start_s: float, stop_s: float) -> Self:
+        """The readings from `start_s` up to, but not including, `stop_s`."""
+        part, times_s = type(self)(), self._rows["time_s"]
+        part._rows = self._rows[bisect_left(times_s, start_s) : bisect_left(times_s, stop_s)]
+        return part
+
+    def peak(self, time_s: float, span_s: float = 60) -> tuple[float, int] | None:
+        """The highest probability of the last minute, and how many seconds ago that was."""
+        backwards = self.between(time_s - span_s + 1, time_s + 0.5).probability[::-1]
+        if np.isnan(backwards).all():
+            return None
+        age_s = int(np.nanargmax(backwards))
+        return float(backwards[age_s]), age_s
+
+    def bins(self, span_s: float, most: int) -> "Bins":
+        """Cut it up so that `span_s` takes at most `most` + 1 bins."""
+        step_s, time_s = max(math.ceil(span_s / most), 1), self.time_s.astype(np.int64)
+        # Bins keep to multiples of the step, or a picture would shimmer as it scrolls.
+        starts = np.flatnonzero(np.diff(time_s // step_s, prepend=-1))
+        return Bins(step_s, starts, np.append(time_s[starts], self.last_s + 1) - 0.5)
 
 
-class TrendBuffer:
-    """Keeps at least the last `keep_s` readings. A row, once written, is never written again."""
+class Bins(NamedTuple):
+    """A trend cut down to what a plot has room for. Drawing `highest` loses no response."""
 
-    def __init__(self, keep_s: int = TREND_S) -> None:
-        self._keep_s = keep_s
-        self._rows = np.empty(0, _ROW)
-        self._count = 0
-        self._first_s = 1
+    step_s: int
+    starts: Integers
+    edges_s: Floats
 
-    def extend(self, readings: Sequence[Reading]) -> None:
-        if not readings:
-            return
-        if self._count + len(readings) > len(self._rows):
-            kept = self._rows[max(0, self._count - self._keep_s) : self._count]
-            # Pages that are never written cost no memory.
-            self._rows = np.empty(len(kept) + len(readings) + self._keep_s // 4, _ROW)
-            self._rows[: len(kept)] = kept
-            self._count = len(kept)
-        self._rows[self._count : self._count + len(readings)] = [
-            (*_numbers(r), _CODES[r.status], r.alert, r.armed) for r in readings
-        ]
-        self._count += len(readings)
-        self._first_s = int(readings[-1].time_s) - self._count + 1
+    def highest(self, values: NDArray[Any]) -> NDArray[Any]:
+        return np.fmax.reduceat(values, self.starts)
 
-    def trend(self) -> Trend:
-        rows = self._rows[: self._count]
-        rows.flags.writeable = False
-        return Trend(self._first_s, **{name: rows[name] for name in _ROW.names or ()})
+    def lowest(self, values: NDArray[Any]) -> NDArray[Any]:
+        return np.fmin.reduceat(values, self.starts)
+
+    def mostly(self, flags: Flags) -> Flags:
+        return np.asarray(2 * np.add.reduceat(flags, self.starts) > np.diff(self.edges_s))
+
+
+def spells(flags: Flags, bridging: int = 0) -> list[tuple[int, int]]:
+    """The start and the end (exclusive) of each run of true values, bridging such short breaks."""
+    at = np.flatnonzero(flags)
+    firsts = at[np.diff(at, prepend=-np.inf) > bridging + 1]
+    lasts = at[np.diff(at, append=np.inf) > bridging + 1]
+    return list(zip(firsts.tolist(), (lasts + 1).tolist(), strict=True))
+
+
+def tick_step_s(span_s: float, most: float) -> int:
+    """A round time between an axis's ticks."""
+    return next((step_s for step_s in _TICKS_S if span_s / step_s <= most), _TICKS_S[-1])

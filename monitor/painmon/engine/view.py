@@ -1,11 +1,20 @@
 """The signal behind the latest reading, for people to look at."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from painmon.pipeline.arrays import Floats
+import numpy as np
+
+from painmon.pipeline.frontend.chain import Seconds
 from painmon.pipeline.frontend.fault import Fault
-from painmon.pipeline.morlet import FREQUENCIES_HZ
-from painmon.pipeline.scalogram import scalogram
+from painmon.pipeline.frontend.haemoglobin import RATE_HZ
+from painmon.pipeline.frontend.quality import grade
+from painmon.pipeline.morlet import transform
+from painmon.pipeline.recipes.recipe import Stage
+from painmon_models.arrays import Floats
+
+VIEW_S = 20
+"""How much signal the engineers' page shows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +33,25 @@ class EngineView:
     haemoglobin_um: Floats
     """The last 20 s at 2 Hz: (time, pair, HbO or HbR)."""
 
-    @property
-    def frequencies_hz(self) -> Floats:
-        return FREQUENCIES_HZ
-
     def scalogram(self, pair: int) -> Floats:
         """|T| of a pair's HbO: (frequency, time)."""
-        return scalogram(self.haemoglobin_um[:, pair, 0])
+        real, imaginary = transform(self.haemoglobin_um[:, [pair], 0])[0]
+        return np.asarray(np.hypot(real, imaginary), np.float64)
+
+
+def view_of(recent: Sequence[Seconds], pairs: int, stage: Stage) -> EngineView:
+    faults, pulse, coupling = [Fault.NO_DATA] * pairs, [0.0] * pairs, [0.0] * pairs
+    if recent:
+        faults = [Fault(code) for code in recent[-1].fault[-1].tolist()]
+        pulse, coupling = recent[-1].measures[-1].tolist()
+    parts = [seconds.haemoglobin_um[-VIEW_S:].reshape(-1, pairs, 2) for seconds in recent]
+    samples = VIEW_S * RATE_HZ
+    return EngineView(
+        coupling=tuple(coupling),
+        pulse=tuple(pulse),
+        grade=tuple(map(grade, map(int, faults), pulse, coupling)),
+        fault=tuple(faults),
+        clean_s=stage.clean_s,
+        baseline_needed_s=stage.needed_s,
+        haemoglobin_um=np.concatenate([np.zeros((samples, pairs, 2)), *parts])[-samples:],
+    )

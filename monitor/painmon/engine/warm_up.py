@@ -6,7 +6,7 @@ import numpy as np
 
 from painmon.engine.engine import Engine
 from painmon.engine.montage import own_montage
-from painmon.pipeline.recipes.paper.stage import PaperFeatures
+from painmon.pipeline.recipes import new_recipe
 from painmon_devices.recording import Chunk
 from painmon_models.model_file import load
 
@@ -23,6 +23,6 @@ def warm_up() -> None:
     engine = Engine(model, montage)
     engine.step(Chunk(time_s, light))
     engine.view().scalogram(0)
-    paper = PaperFeatures(model.recipe, montage)
+    paper = new_recipe("paper").stage(montage)
     paper.needed_s = 0
     paper.step(np.zeros((2, pairs, 2)), np.ones(pairs), np.ones(pairs, np.bool_), True)

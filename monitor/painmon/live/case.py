@@ -2,36 +2,30 @@
 
 import logging
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from painmon.engine.controls import NewBaseline, SetLimit, UseModel, Withhold
-from painmon.engine.marks import EventList, MarkedEvent
+from painmon.engine.controls import NewBaseline, SetLimit, UseModel
+from painmon.engine.marks import WITHHOLD_S, Mark
 from painmon.engine.reading import Reading
-from painmon.engine.withholding import WITHHOLD_S
-from painmon.live.calibrator import RECOVERY_S, Calibrator, save_beside
+from painmon.live.calibrator import MOST_REST_S, Calibrator, save_beside
+from painmon.live.clock_jumps import prolonged
+from painmon.live.commands import ChangeWithholding, Command, SoundDevice, Touch
+from painmon.live.feed import Feed
 from painmon.live.outputs import CsvFile, Publisher
 from painmon.live.settings import Plan, resuming_words
-from painmon.live.stepper import Stepper
-from painmon.review.summary import CALIBRATING
-from painmon.session.blinding import BLINDED
 from painmon.session.reader import Session
-from painmon.session.recorder import Recorder, State
-from painmon.session.records import AlertChange, Notice, Setting
+from painmon.session.recorder import Recorder, RecorderState
+from painmon.session.records import BLINDED, CALIBRATING, AlertChange, Notice, Setting
 from painmon.snapshot.alerts import AUDIO_PAUSE_S, AlertBoard, AlertKind
 from painmon.snapshot.reading_alerts import ReadingWatch
-from painmon.snapshot.readout import Number
 from painmon.snapshot.snapshot import STALE_S, Phase, Snapshot
-from painmon_devices.labels import confound
 from painmon_devices.lsl import items
-from painmon_devices.recording import Event
+from painmon_devices.recording import Chunk, Event
 
 _FIRST_SAMPLE_S = 3.0
 _RESUMING_SHOWN_S = 60.0
-_DOUBTFUL_GAP_S = 60.0
-"""Clocks that differ by less are within the guesswork of the withholding times themselves."""
 _WITHHOLD_SETTINGS = {kind: f"seconds withheld after {kind}" for kind in WITHHOLD_S}
 _STRANGERS = {
     items.NoticeKind.DIFFERENT_DEVICE: "Not joined. Reconnect this case's device, or end the case",
@@ -59,7 +53,11 @@ class Case:
         self._plan, self._csv, self._listen = plan, csv, listen
         self._stored = session.case
         self._publisher = Publisher(session.case) if plan.settings.publish else None
-        self._events = EventList.of(session)
+        stamps_s = [chunk.stamp_s for chunk in session.chunks(session.tally.last_sample_s)]
+        self._stored_stamp_s = (
+            stamps_s[-1][-1] if stamps_s and stamps_s[-1] is not None else math.nan
+        )
+        self._recent: deque[Chunk] = deque()
         chosen = {setting.name: setting.value for setting in session.entries(Setting)}
         self._withhold_s = {
             kind: float(chosen.get(name, WITHHOLD_S[kind]))
@@ -80,12 +78,12 @@ class Case:
         """Why processing has stopped, if it has. Samples are still recorded."""
         self.recorder = recorder
         watch = ReadingWatch(self._board)
-        self._stepper = Stepper(session, self.recorder, watch, plan.blinded, self._show)
-        earlier = self._stepper.catch_up(session)
+        self._feed = Feed(session, self.recorder, watch, plan.blinded, self._show)
+        self._marks = self._feed.engine.scorer.marks
         if csv:
-            csv.write(earlier)
-        if plan.model != self._stepper.engine.model:
-            self._stepper.apply(UseModel(plan.model))
+            csv.write(self._feed.earlier)
+        if plan.model != self._feed.engine.model:
+            self._feed.apply(UseModel(plan.model))
         if plan.blinded:
             self._set(BLINDED, True)
         if chosen.get(CALIBRATING):
@@ -94,7 +92,7 @@ class Case:
     @property
     def time_s(self) -> float:
         """The latest sample's time or, while none are coming, the time that it would have."""
-        return self._stepper.time_s + (self._now_s - self._arrived_s if self._is_silent else 0)
+        return self._feed.time_s + (self._now_s - self._arrived_s if self._is_silent else 0)
 
     @property
     def _is_stale(self) -> bool:
@@ -111,8 +109,7 @@ class Case:
             case items.Samples():
                 self._take(item)
             case Event():
-                self.recorder.add(item)
-                self._withhold(self._events.add_marker(item, self._withhold_s))
+                self._feed.apply(self._marks.complete(item, self._withhold_s))
             case items.Notice(items.NoticeKind.GAP, time_s, message):
                 self._listen(Notice(time_s, item.kind, message))  # The session logs gaps itself.
             case items.Notice(kind, time_s, message):
@@ -130,17 +127,17 @@ class Case:
         if self._latency_s is None:
             self._latency_s = now_s - self._arrived_s
         health, time_s = self.recorder.health, self.time_s
-        if health.state is State.STOPPED:
+        if health.state is RecorderState.STOPPED:
             self.fault = self.fault or "The recorder has stopped"
         unsaved = self._csv.problem if self._csv else ""
-        if health.state not in (State.RECORDING, State.LOW_SPACE):
+        if health.state not in (RecorderState.RECORDING, RecorderState.LOW_SPACE):
             unsaved = health.text
         conditions = {
             AlertKind.PROCESSING_STOPPED: self.fault and "Restart painmon and resume the case",
             AlertKind.DIFFERENT_DEVICE: self._stranger,
             AlertKind.NO_DATA: self._is_silent and "Check that the device is sending",
             AlertKind.NOT_RECORDING: unsaved,
-            AlertKind.DISK_NEARLY_FULL: health.state is State.LOW_SPACE and health.text,
+            AlertKind.DISK_NEARLY_FULL: health.state is RecorderState.LOW_SPACE and health.text,
             AlertKind.NO_SOUND_DEVICE: not self._has_sound and "Alerts are silent",
         }
         for kind, detail in conditions.items():
@@ -152,32 +149,25 @@ class Case:
 
     def snapshot(self) -> Snapshot:
         """The case as of the last `tick`."""
-        stepper, info = self._stepper, self._stored.info
-        number = stepper.number
-        if self.fault:
-            number = Number(AlertKind.PROCESSING_STOPPED.text)
-        elif self._is_silent or not self._heard:
-            number = Number(AlertKind.NO_DATA.text)
-        elif self._is_stale:
-            number = Number("Catching up")
+        feed, info = self._feed, self._stored.info
         is_new = self._now_s - self._began_s < _RESUMING_SHOWN_S
-        return Snapshot(
+        snapshot = Snapshot(
             made_at_s=self._now_s,
             phase=Phase.RUNNING,
             case_code=self._stored.code,
             source=self._stored.stream.get("name", ""),
-            model=stepper.engine.model,
-            limit=stepper.engine.limit,
-            number=number,
-            trend=stepper.trend,
+            model=feed.engine.model,
+            limit=feed.engine.limit,
+            reading=feed.reading,
+            trend=feed.trend,
             time_s=self.time_s,
             simulated=info.simulated,
             replayed=info.replayed,
             blinded=self._plan.blinded,
-            events=self._events.events,
+            events=self._marks.in_order,
             alerts=self._board.showing,
             audio_pause_left_s=max(self._silence_until_s - self._now_s, 0.0),
-            signals=stepper.signals if number is stepper.number else None,
+            signals=feed.signals,
             sample_at_s=self._arrived_s if self._heard else None,
             latency_s=self._latency_s or 0.0,
             calibration=self._calibrator.state if self._calibrator else None,
@@ -185,6 +175,11 @@ class Case:
             withhold_s=self._withhold_s,
             caption=self._resuming if is_new and self._plan.settings.attended else "",
         )
+        if self.fault:
+            return snapshot.dashed(AlertKind.PROCESSING_STOPPED.text)
+        if self._is_silent or not self._heard:
+            return snapshot.dashed(AlertKind.NO_DATA.text)
+        return snapshot.dashed("Catching up") if self._is_stale else snapshot
 
     def halt(self, error: Exception) -> None:
         """Give no more numbers, because of a fault in painmon itself."""
@@ -209,103 +204,69 @@ class Case:
             self._csv.close()
         return saved and not (self._csv and self._csv.problem)
 
-    def new_baseline(self) -> None:
-        self._stepper.apply(NewBaseline())
-
-    def set_limit(self, limit: float) -> None:
-        self._stepper.apply(SetLimit(min(max(limit, 0.01), 0.99)))
-
-    def change_withholding(self, kind: str, by_s: float) -> None:
-        self._withhold_s = self._withhold_s | {kind: max(self._withhold_s[kind] + by_s, 0.0)}
-        self._set(_WITHHOLD_SETTINGS[kind], self._withhold_s[kind])
-
-    def acknowledge(self) -> None:
-        self._board.acknowledge(self.time_s)
-
-    def pause_audio(self, paused: bool) -> None:
-        self._silence_until_s = self._now_s + AUDIO_PAUSE_S * paused
-        self._set("audio_paused", paused)
-
-    def set_sound_device(self, present: bool) -> None:
-        self._has_sound = present
-
-    def mark(
-        self, label: str, note: str = "", ago_s: float = 0.0, withhold_s: float | None = None
-    ) -> None:
-        if withhold_s is None:
-            withhold_s = self._withhold_s.get(confound(label), 0.0)
-        time_s = self.time_s - ago_s
-        self._enter(MarkedEvent(self._events.next_key, time_s, label, note, withhold_s))
-
-    def correct(self, event: MarkedEvent) -> None:
-        if self._events.marked(event.key):
-            self._enter(event)
-
-    def remove(self, key: int) -> None:
-        if event := self._events.marked(key):
-            self._enter(event, removed=True)
-
-    def start_calibration(self, prompts: bool) -> None:
-        # The rest that it is tested against must be free of earlier stimuli.
-        ends_s = (event.time_s + RECOVERY_S for event in self._events.events)
-        self._calibrator = Calibrator(
-            self.recorder.path,
-            self._stepper.engine.model,
-            None if prompts else self._plan.settings.pain,
-            self.time_s,
-            max(self._stepper.baseline_from_s, *ends_s, 0.0),
-            lambda label, onset_s: self.mark(label, ago_s=self.time_s - onset_s),
-        )
-        self._set(CALIBRATING, not self._calibrator.is_over)
-
-    def finish_calibration(self) -> None:
-        if self._calibrator:
-            self._calibrator.finish(self.time_s, self._events.events)
-
-    def cancel_calibration(self) -> None:
-        self._calibrator = None
-        self._set(CALIBRATING, False)
+    def obey(self, command: Command) -> None:
+        match command:
+            case Mark() if not command.key or (command.editable and command.key in self._marks):
+                mark = replace(command, onset_s=min(max(command.onset_s, 0.0), self.time_s))
+                self._feed.apply(self._marks.complete(mark, self._withhold_s))
+            case NewBaseline():
+                self._feed.apply(command)
+            case SetLimit(limit):
+                self._feed.apply(SetLimit(min(max(limit, 0.01), 0.99)))
+            case ChangeWithholding(kind, by_s):
+                self._withhold_s = self._withhold_s | {kind: max(self._withhold_s[kind] + by_s, 0)}
+                self._set(_WITHHOLD_SETTINGS[kind], self._withhold_s[kind])
+            case SoundDevice(present):
+                self._has_sound = present
+            case Touch.ACKNOWLEDGE:
+                self._board.acknowledge(self.time_s)
+            case Touch.PAUSE_AUDIO | Touch.RESUME_AUDIO:
+                paused = command is Touch.PAUSE_AUDIO
+                self._silence_until_s = self._now_s + AUDIO_PAUSE_S * paused
+                self._set("audio_paused", paused)
+            case Touch.CALIBRATE_ON_PROMPTS | Touch.CALIBRATE_ON_MARKERS:
+                pain = self._plan.settings.pain if command is Touch.CALIBRATE_ON_MARKERS else None
+                self._calibrator = Calibrator(
+                    self._stored, self._feed.engine, pain, self.time_s, self._recent, self.obey
+                )
+                self._set(CALIBRATING, not self._calibrator.is_over)
+            case Touch.FINISH_CALIBRATION if self._calibrator:
+                self._calibrator.finish(self.time_s)
+            case Touch.CANCEL_CALIBRATION:
+                self._calibrator = None
+                self._set(CALIBRATING, False)
 
     def _take(self, samples: items.Samples) -> None:
-        chunk, stepper = samples.chunk, self._stepper
+        chunk, feed = samples.chunk, self._feed
         self._doubt_gap(samples)
+        self._remember(chunk)
         self.recorder.add(chunk)
         self._arrived_s, self._heard, self._stranger = samples.arrived_s, True, ""
         self._latency_s = None
         try:
             if not self.fault:
-                stepper.step(chunk)
-            stepper.time_s = float(chunk.time_s[-1])
+                feed.step(chunk)
+            feed.time_s = float(chunk.time_s[-1])
         except Exception as error:
             self.halt(error)
 
-    def _doubt_gap(self, samples: items.Samples) -> None:
-        """Let a gap use up withholding only as far as a second clock bears it out.
+    def _remember(self, chunk: Chunk) -> None:
+        """Keep the light that a calibration may use: the rest before it, and all of its own."""
+        self._recent.append(chunk)
+        if not self._calibrator or self._calibrator.is_over:
+            while self._recent[0].time_s[-1] < chunk.time_s[-1] - MOST_REST_S:
+                self._recent.popleft()
 
-        The sender's clock times a gap in mid-case, and the wall clock the one before a resumption.
-        Either may have been set forward.
-        """
-        chunk = samples.chunk
-        step_s = np.diff(chunk.time_s, prepend=self._stepper.time_s)
-        gap_s, stop_s = float(step_s.max()), float(chunk.time_s[step_s.argmax()])
-        if self._heard:  # A replay's gaps are true, and pass faster than they did.
-            sure_s = gap_s if self._stored.info.replayed else samples.arrived_s - self._arrived_s
-        else:
-            sure_s = 0 if chunk.stamp_s is None else chunk.stamp_s[0] - self._stepper.stored_stamp_s
-        doubtful_s = gap_s - float(np.fmax(sure_s, 0))
-        if doubtful_s < _DOUBTFUL_GAP_S:
+    def _doubt_gap(self, samples: items.Samples) -> None:
+        chunk, sure_s = samples.chunk, samples.arrived_s - self._arrived_s
+        if not self._heard:
+            sure_s = 0 if chunk.stamp_s is None else chunk.stamp_s[0] - self._stored_stamp_s
+        elif self._stored.info.replayed:  # Its gaps are true, and pass faster than they did.
             return
-        for event in self._events.events:
-            is_earlier = event.time_s < stop_s - _DOUBTFUL_GAP_S / 2
-            if is_earlier and event.withhold_s > max(stop_s - gap_s - event.time_s, 0):
-                longer = replace(event, withhold_s=event.withhold_s + doubtful_s)
-                if event.editable:
-                    self._enter(longer)
-                else:
-                    self._events.put(longer)
-                    self._withhold(longer)
-                text = f"A clock may have jumped by {doubtful_s:.0f} s, so withholding goes on."
-                self._tell(Notice(stop_s - gap_s, items.NoticeKind.CLOCK_STEP, text))
+        marks = self._marks.in_order
+        for mark, notice in prolonged(marks, self._feed.time_s, chunk.time_s, sure_s):
+            self._feed.apply(mark)
+            self._tell(notice)
 
     def _show(self, readings: Sequence[Reading]) -> None:
         for output in (self._csv, self._publisher):
@@ -321,27 +282,13 @@ class Case:
     def _set(self, name: str, value: bool | float) -> None:
         self.recorder.add(Setting(self.time_s, name, value))
 
-    def _enter(self, event: MarkedEvent, removed: bool = False) -> None:
-        event = replace(event, time_s=min(max(event.time_s, 0.0), self.time_s))
-        before, mark = self._events.marked(event.key), event.as_mark(self.time_s, removed)
-        self._events.enter(mark)
-        self.recorder.add(mark)
-        if event.withhold_s and not removed:
-            self._withhold(event)
-        elif before and before.withhold_s:
-            self._stepper.apply(Withhold(event.key, before.label, 0.0))
-
-    def _withhold(self, event: MarkedEvent) -> None:
-        if event.withhold_s:
-            self._stepper.apply(Withhold(event.key, event.label, event.time_s + event.withhold_s))
-
     def _calibrate(self, calibrator: Calibrator) -> None:
-        calibrator.step(self.time_s, self._events.events)
+        calibrator.step(self.time_s)
         if calibrator.is_over:
             self._set(CALIBRATING, False)
             self._tell(Notice(self.time_s, "calibration", calibrator.state.message))
         if result := calibrator.state.result:
-            self._stepper.apply(UseModel(result.model))
+            self._feed.apply(UseModel(result.model))
             try:
                 save_beside(self.recorder.path, result.model)
             except OSError as error:  # It is in use, and in the session, all the same.

@@ -7,15 +7,16 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
+from painmon.engine.marks import Mark
 from painmon.engine.warm_up import warm_up
 from painmon.live import demo_script
 from painmon.live.case import Case, Listener
+from painmon.live.commands import Touch
 from painmon.live.runner import LiveCase
 from painmon.live.settings import CaseSettings
-from painmon.output.gate import writing_file
+from painmon.output.gate import write_model
 from painmon.snapshot.snapshot import Snapshot
 from painmon_devices.lsl.player import Player
-from painmon_models import model_file
 
 _CHUNK = 250
 
@@ -28,8 +29,7 @@ class Demo(LiveCase):
         scratch = tempfile.TemporaryDirectory(prefix="painmon-demo-", ignore_cleanup_errors=True)
         atexit.register(scratch.cleanup)
         model, session = Path(scratch.name, "demo.painmodel"), Path(scratch.name, "demo.painmon")
-        with writing_file(model) as unfinished:
-            unfinished.write_bytes(model_file.to_bytes(demo_script.calibrated_model()))
+        write_model(model, demo_script.calibrated_model())
         self._scenes = demo_script.scenes()
         self._next, self._caption = next(self._scenes), ""
         name, patient = f"painmon-demo-{secrets.token_hex(3)}", demo_script.theatre()
@@ -51,7 +51,7 @@ class Demo(LiveCase):
     def _present(self, case: Case) -> Snapshot:
         while (scene := self._next).time_s <= case.time_s:
             if scene.event:
-                case.acknowledge()  # for a visitor who only watches
-                case.mark(scene.event, "", case.time_s - scene.time_s, scene.withhold_s)
+                case.obey(Touch.ACKNOWLEDGE)  # for a visitor who only watches
+                case.obey(Mark(scene.time_s, scene.event, withhold_s=scene.withhold_s))
             self._next, self._caption = next(self._scenes), scene.caption
         return replace(case.snapshot(), caption=self._caption)

@@ -25,7 +25,7 @@ _AFTERWARDS_S, _EVERY_S = 420.0, 75.0
 
 
 @dataclass(frozen=True)
-class Scene:
+class DemoStep:
     """From `time_s` the caption shows. A scene may mark an event and give a stimulus."""
 
     time_s: float
@@ -35,22 +35,24 @@ class Scene:
     withhold_s: float = 0.0
 
 
-def scenes() -> Iterator[Scene]:
+def scenes() -> Iterator[DemoStep]:
     """Three minutes from the end of the baseline, then a stimulus now and then, for ever."""
-    yield Scene(0, "A simulated, calibrated patient at rest. Responses are far larger than real.")
-    yield Scene(66, "Intubation is noxious. A response takes about 20 s.", "intubation", NOXIOUS)
-    yield Scene(94, "The response has passed. Its alert stays until it is acknowledged.")
-    yield Scene(105, "A light touch, which is innocuous: expect no alert.", INNOCUOUS, INNOCUOUS)
-    yield Scene(130, "Incision, which is noxious.", "incision", NOXIOUS)
-    yield Scene(_LIFT_S, "An optode lifts. The monitor names it, and carries on with the rest.")
-    yield Scene(_LIFT_S + 20, "It is reseated. Its channels return after 20 s of clean signal.")
+    yield DemoStep(
+        0, "A simulated, calibrated patient at rest. Responses are far larger than real."
+    )
+    yield DemoStep(66, "Intubation is noxious. A response takes about 20 s.", "intubation", NOXIOUS)
+    yield DemoStep(94, "The response has passed. Its alert stays until it is acknowledged.")
+    yield DemoStep(105, "A light touch, which is innocuous: expect no alert.", INNOCUOUS, INNOCUOUS)
+    yield DemoStep(130, "Incision, which is noxious.", "incision", NOXIOUS)
+    yield DemoStep(_LIFT_S, "An optode lifts. The monitor names it, and carries on with the rest.")
+    yield DemoStep(_LIFT_S + 20, "It is reseated. Its channels return after 20 s of clean signal.")
     words = "A vasopressor mimics pain, so marking it withholds the number."
-    yield Scene(_DRUG_S, words, "vasopressor", withhold_s=_WITHHOLD_S)
-    yield Scene(_DRUG_S + 25, "That was the tour. Try the other pages while the drug wears off.")
+    yield DemoStep(_DRUG_S, words, "vasopressor", withhold_s=_WITHHOLD_S)
+    yield DemoStep(_DRUG_S + 25, "That was the tour. Try the other pages while the drug wears off.")
     for number in count():
         kind = INNOCUOUS if number % 3 == 2 else NOXIOUS
         words = f"The operation goes on. The last stimulus was {kind}."
-        yield Scene(_AFTERWARDS_S + _EVERY_S * number, words, kind, kind)
+        yield DemoStep(_AFTERWARDS_S + _EVERY_S * number, words, kind, kind)
 
 
 def theatre() -> Simulator:

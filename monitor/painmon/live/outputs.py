@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from painmon.engine import table
-from painmon.engine.reading import Reading
-from painmon.engine.trend import STATUSES
+from painmon.engine.reading import Reading, column_names, csv_text
 from painmon.output.gate import check_output, growing_file
 from painmon.session.reader import Session
-from painmon.session.records import Case
+from painmon.session.records import CaseFacts
 from painmon_devices.errors import InputError
 from painmon_devices.lsl.outlets import NumberOutlet
 
@@ -21,10 +19,10 @@ def check_csv(path: Path, resumed: Session | None) -> None:
     check_output(path)
     if not path.is_file():
         return
-    header, *rows = path.read_text("ascii", "replace").splitlines() or [table.HEADER]
-    own = [table.row(shown.reading) for shown in resumed.readings()] if resumed else []
+    own = csv_text(resumed.readings() if resumed else [], header=True).splitlines()
+    rows = path.read_text("ascii", "replace").splitlines() or own[:1]
     if not (
-        _fingerprint(header) == _fingerprint(table.HEADER)
+        _fingerprint(rows[0]) == _fingerprint(own[0])
         and len(rows) <= len(own) + (_MOST_UNSAVED_ROWS if resumed else 0)
         # A crash may have cut the last row short.
         and all(_fingerprint(a) == _fingerprint(b) for a, b in zip(rows[:-1], own, strict=False))
@@ -36,7 +34,7 @@ def check_csv(path: Path, resumed: Session | None) -> None:
 
 def _fingerprint(row: str) -> list[str]:
     """The cells that tell one case from another, even if it is blinded."""
-    cells = zip(table.COLUMNS, row.split(","), strict=False)
+    cells = zip(column_names(), row.split(","), strict=False)
     return [cell for name, cell in cells if name in ("time_s", "status", "quality", "pulse_bpm")]
 
 
@@ -45,12 +43,12 @@ class CsvFile:
 
     def __init__(self, path: Path) -> None:
         self._file = growing_file(path)
-        self._waiting = bytearray(f"{table.HEADER}\n".encode())
+        self._waiting = bytearray(csv_text([], header=True).encode())
         self.problem = ""
         """Why rows are waiting, if they are."""
 
     def write(self, readings: Iterable[Reading]) -> None:
-        self._waiting += "".join(f"{table.row(reading)}\n" for reading in readings).encode()
+        self._waiting += csv_text(readings).encode()
         try:
             while self._waiting:
                 del self._waiting[: self._file.write(self._waiting)]
@@ -66,14 +64,17 @@ class CsvFile:
 class Publisher:
     """The CSV's columns as an LSL stream, with the status as its index in `STATUSES`."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: CaseFacts) -> None:
         self._outlet = NumberOutlet(
-            *("painmon-readings", "PainProbability", table.COLUMNS, 1.0, f"painmon-{case.uid}"),
+            "painmon-readings",
+            "PainProbability",
+            column_names(),
+            rate_hz=1.0,
+            source_id=f"painmon-{case.uid}",
             simulated=case.info.simulated,
             replayed=case.info.replayed,
         )
 
     def write(self, readings: Sequence[Reading]) -> None:
-        for r in readings:
-            result = [r.time_s, r.probability, STATUSES.index(r.status), r.low, r.high]
-            self._outlet.push([*result, r.quality, r.pulse_bpm, r.alert, r.limit, r.armed])
+        for reading in readings:
+            self._outlet.push(reading.numbers())

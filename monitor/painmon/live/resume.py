@@ -39,7 +39,7 @@ def join(plan: Plan, stream: Connected, listen: Listener, now_s: float) -> Case:
         with limits.blaming(f"Stream {stream.identity.name!r}"):
             montage = choose_montage(stream.info.probe, plan.model, settings.channels, plan.profile)
             check_channels(plan.model, montage)
-        case = records.Case(plan.case_code, stream.info, montage, asdict(stream.identity))
+        case = records.CaseFacts(plan.case_code, stream.info, montage, asdict(stream.identity))
         writer = Writer.create(settings.session or new_session_path(case.code), case, plan.model)
     with ExitStack() as undo:
         recorder = Recorder(writer)

@@ -3,19 +3,17 @@
 import queue
 import threading
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from painmon.engine.marks import MarkedEvent
-from painmon.engine.trend import TrendBuffer
+from painmon.engine.trend import Trend
 from painmon.engine.warm_up import warm_up
 from painmon.live.case import Case, Listener
+from painmon.live.commands import Command
 from painmon.live.resume import join, resumption
 from painmon.live.settings import CaseSettings, make_plan
 from painmon.session.reader import Session
-from painmon.snapshot.readout import Number
 from painmon.snapshot.snapshot import Phase, Snapshot
 from painmon_devices.errors import InputError
 from painmon_devices.lsl.acquisition import Acquisition
@@ -35,7 +33,7 @@ class LiveCase:
     def __init__(self, settings: CaseSettings, listen: Listener = lambda _: None) -> None:
         self._plan = plan = make_plan(settings)
         self._listen = listen
-        self._commands: queue.SimpleQueue[Callable[[Case], None]] = queue.SimpleQueue()
+        self._commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
         self._case: Case | None = None
         self._closed = False
         self._closing = threading.Event()
@@ -49,8 +47,8 @@ class LiveCase:
             source=settings.stream or "",
             model=plan.model,
             limit=plan.model.threshold,
-            number=Number("Waiting for the stream"),
-            trend=TrendBuffer().trend(),
+            outage="Waiting for the stream",
+            trend=Trend(),
             blinded=plan.blinded,
         )
         stream = settings.stream
@@ -81,59 +79,9 @@ class LiveCase:
         """The present moment, in dashes if the processing thread has died or hung."""
         return self._snapshot.as_of(time.monotonic())
 
-    def new_baseline(self) -> None:
-        """Learn the patient's noise afresh."""
-        self._commands.put(Case.new_baseline)
-
-    def set_limit(self, limit: float) -> None:
-        """Alert above this probability."""
-        self._commands.put(lambda case: case.set_limit(limit))
-
-    def change_withholding(self, kind: str, by_s: float) -> None:
-        """Change how long later marks and markers of this kind withhold the number."""
-        self._commands.put(lambda case: case.change_withholding(kind, by_s))
-
-    def acknowledge(self) -> None:
-        """Silence the alerts that are showing."""
-        self._commands.put(Case.acknowledge)
-
-    def pause_audio(self) -> None:
-        """Silence all alerts for two minutes."""
-        self._commands.put(lambda case: case.pause_audio(True))
-
-    def resume_audio(self) -> None:
-        """End an audio pause early."""
-        self._commands.put(lambda case: case.pause_audio(False))
-
-    def set_sound_device(self, present: bool) -> None:
-        """Say whether alerts can be heard."""
-        self._commands.put(lambda case: case.set_sound_device(present))
-
-    def mark(
-        self, label: str, note: str = "", ago_s: float = 0.0, withhold_s: float | None = None
-    ) -> None:
-        """Mark an event. By default it withholds the number for this case's time for it."""
-        self._commands.put(lambda case: case.mark(label, note, ago_s, withhold_s))
-
-    def correct(self, event: MarkedEvent) -> None:
-        """Replace the marked event that has the same key."""
-        self._commands.put(lambda case: case.correct(event))
-
-    def remove(self, key: int) -> None:
-        """Take back a marked event. The session keeps its history."""
-        self._commands.put(lambda case: case.remove(key))
-
-    def start_calibration(self, prompts: bool = True) -> None:
-        """Calibrate on prompted stimuli or, without `prompts`, on LSL markers."""
-        self._commands.put(lambda case: case.start_calibration(prompts))
-
-    def finish_calibration(self) -> None:
-        """Fit the stimuli given so far, and apply the result."""
-        self._commands.put(Case.finish_calibration)
-
-    def cancel_calibration(self) -> None:
-        """Keep the model as it is."""
-        self._commands.put(Case.cancel_calibration)
+    def send(self, command: Command) -> None:
+        """Have the case obey a command, soon."""
+        self._commands.put(command)
 
     def close(self) -> None:
         """End the case once all that was received is processed and stored."""
@@ -196,7 +144,7 @@ class LiveCase:
                     break
                 item = self._acquisition.get(0)
             while not self._commands.empty():
-                self._commands.get()(case)
+                case.obey(self._commands.get())
             case.tick(now_s := time.monotonic(), item is not None)
             if self._snapshot.as_of(now_s) is not self._snapshot:
                 case.note_stall(now_s - self._snapshot.made_at_s)
@@ -210,6 +158,4 @@ class LiveCase:
     def _end(self) -> None:
         if self._case:
             self._snapshot = replace(self._snapshot, session=self._case.recorder.path)
-        self._snapshot = replace(
-            self._snapshot, phase=Phase.ENDED, number=Number("Case ended"), alerts=(), signals=None
-        )
+        self._snapshot = replace(self._snapshot, phase=Phase.ENDED, alerts=()).dashed("Case ended")

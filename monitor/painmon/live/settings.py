@@ -9,17 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from painmon.engine.montage import choose_montage, own_montage
-from painmon.engine.stages import same_inputs
 from painmon.live.outputs import check_csv
 from painmon.output.gate import check_output, make_folder
-from painmon.session.blinding import is_blinded
+from painmon.pipeline.layout import same_inputs
+from painmon.pipeline.recipes import load_model
 from painmon.session.folder import check_case_code, new_case_code, sessions_of
 from painmon.session.reader import Session
 from painmon.session.writer import check_same_case
 from painmon_devices.errors import InputError
 from painmon_devices.probe import Montage
-from painmon_devices.profiles import Profile, load_profile
-from painmon_models import model_file
+from painmon_devices.profile import Profile
+from painmon_devices.profiles import load_profile
 from painmon_models.model import Model
 
 _log = logging.getLogger(__name__)
@@ -65,10 +65,11 @@ def make_plan(settings: CaseSettings) -> Plan:
     if settings.case_code is not None:
         check_case_code(settings.case_code)
     code = settings.case_code or (stored.case.code if stored else new_case_code())
-    model = stored.models[-1] if stored and not settings.model else model_file.load(settings.model)
+    model = stored.models[-1] if stored and not settings.model else load_model(settings.model)
     if stored:
         _check_resumable(stored, settings, model, profile)
-    _check_owner(model, code, settings.model or f"The model in {settings.session}")
+    if settings.model:  # A resumed case's own model is tied to it already.
+        _check_owner(model, code, settings.model)
     if settings.out:
         _check_out(settings.out, settings, stored)
     earlier = [stored] if stored else sessions_of(code)
@@ -78,7 +79,7 @@ def make_plan(settings: CaseSettings) -> Plan:
         words = "Case %s was recorded before, and this is another session of it. To resume the last"
         _log.warning(f"{words}, give --session %s", code, earlier[0].path)
     # Forgetting --blinded after a crash must not unblind a trial.
-    blinded = settings.blinded or any(map(is_blinded, earlier))
+    blinded = settings.blinded or any(session.blinded for session in earlier)
     return Plan(settings, code, model, profile, blinded, stored)
 
 
@@ -137,7 +138,7 @@ def _check_resumable(
         )
 
 
-def _check_owner(model: Model, code: str, name: Path | str) -> None:
+def _check_owner(model: Model, code: str, name: Path) -> None:
     if model.calibration is None:
         return
     owner = model.calibration.case_code

@@ -13,8 +13,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from painmon_devices.errors import InputError
+from painmon_models.errors import ModelError
+
+if TYPE_CHECKING:
+    from painmon_models.model import Model
 
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _SESSION_PART = ("-wal", "-shm")
@@ -40,7 +45,7 @@ def is_session(path: Path) -> bool:
 def check_output(path: Path, *inputs: Path | None, makes: str = "") -> None:
     """Refuse a file name that a result cannot take. Call it before long work.
 
-    A command that `makes` "a model" may be making this very one again, as `writing_file` will see.
+    A command that `makes` "a model" may be making this one again, as writing will tell.
     """
     if path.exists() and any(each and each.exists() and each.samefile(path) for each in inputs):
         raise InputError(f"{path} is also an input, and would be lost. Choose another name.")
@@ -81,6 +86,19 @@ def writing_folder(path: Path, updating: bool = False) -> Iterator[Path]:
     check_output_folder(path)
     with _staging(path, path if path.is_dir() else path.absolute().parent, updating) as scratch:
         yield scratch
+
+
+def write_model(path: Path, model: "Model") -> None:
+    """Save a model. It may replace one of its own kind, but not another case's calibration."""
+    from painmon_models import model_file
+
+    own, again = model.calibration, False
+    with suppress(ModelError):
+        old = model_file.load(path).calibration
+        codes = {each.case_code.casefold() for each in (own, old) if each and each.case_code}
+        again = bool(own) == bool(old) and len(codes) < 2
+    with _staging(path.parent, path.absolute().parent, updating=again) as scratch:
+        (scratch / path.name).write_bytes(model_file.to_bytes(model))
 
 
 def growing_file(path: Path) -> FileIO:

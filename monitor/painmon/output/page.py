@@ -24,10 +24,9 @@ from painmon_devices.labels import printable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-COLOURS = BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
-    *("#0b62a4", "#d98a00", "#00876c", "#c8402b", "#9a5ba6", "#56b4e9", "#7b8794"),
-)
+COLOURS = ("#0b62a4", "#d98a00", "#00876c", "#c8402b", "#9a5ba6", "#56b4e9", "#7b8794")
 """The order in which a figure's lines are coloured."""
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = COLOURS
 
 WIDTH_IN = 8.6
 

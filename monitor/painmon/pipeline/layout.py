@@ -1,10 +1,16 @@
 """Where a montage's pairs lie on the forehead, in terms that carry over between probes."""
 
+from typing import Any
+
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
-from painmon.pipeline.arrays import Floats, Integers
 from painmon_devices.probe import Montage
+from painmon_devices.selection import match_probe
+from painmon_models.arrays import Floats, Integers
+from painmon_models.errors import ModelError
 
+_MONTAGE = TypeAdapter(Montage)
 _LEAST_SPREAD_MM = 10.0
 
 
@@ -12,10 +18,14 @@ def flatten(montage: Montage) -> Floats:
     """(pair, 2) midpoints in mm from the long pairs' centre: to the patient's right, and upward."""
     points = np.array([pair.midpoint_mm for pair in montage.pairs])
     is_long = np.array([not pair.is_short for pair in montage.pairs])
-    points -= points[is_long].mean(0)
+    return as_drawn(points - points[is_long].mean(0), montage.left_is_negative_x)
+
+
+def as_drawn(points_mm: Floats, left_is_negative_x: bool) -> Floats:
+    """(..., xyz) points as (..., 2): to the patient's right, and upward."""
     # A flat drawing has its height in y. On a head, y points forward and the height is z.
-    upward = points[:, 2] if np.ptp(points[:, 2]) > 1 else points[:, 1]
-    return np.column_stack([points[:, 0] * (1 if montage.left_is_negative_x else -1), upward])
+    x, y, z = np.moveaxis(points_mm, -1, 0)
+    return np.stack([x if left_is_negative_x else -x, z if np.ptp(z) > 1 else y], -1)
 
 
 def patterns(montage: Montage) -> Floats:
@@ -45,3 +55,25 @@ def neighbourhoods(points_mm: Floats, most: int) -> Integers:
         along = points_mm[members, np.ptp(points_mm[members], axis=0).argmax()]
         group[members[np.argsort(along, kind="stable")[len(members) // 2 :]]] = new
     return group
+
+
+def stored(montage: Montage) -> dict[str, Any]:
+    """A montage as a model holds it."""
+    return dict(_MONTAGE.dump_python(montage, mode="json"))
+
+
+def from_stored(fields: dict[str, Any]) -> Montage:
+    try:
+        return _MONTAGE.validate_python(fields)
+    except ValidationError as error:
+        raise ModelError("The model's probe is damaged. Restore the model from a copy.") from error
+
+
+def same_inputs(a: Montage, b: Montage) -> bool:
+    """Whether what was learnt on one holds for the other, however their optodes are numbered."""
+    places = match_probe(a.monitored, b.monitored)
+    return (
+        places is not None
+        and [places[index] for index in by_place(b)] == by_place(a).tolist()
+        and a.probe.wavelengths_nm == b.probe.wavelengths_nm
+    )

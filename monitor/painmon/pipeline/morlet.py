@@ -5,10 +5,13 @@
 with w0 = 6, and x zero outside the window.
 """
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
-from painmon.pipeline.arrays import Floats
+from painmon.pipeline.frontend.haemoglobin import RATE_HZ
+from painmon_models.arrays import Floats, Singles
 
 FREQUENCIES_HZ = 0.01 * 2 ** (np.arange(40) / 10)
 """The first 30 are the very-low-frequency band and the last 10 the low-frequency band."""
@@ -36,3 +39,20 @@ def morlet_basis(times_s: Floats, count: int) -> Floats:
     power, vectors = np.linalg.eigh((matrix.conj().T @ matrix).real)
     basis: Floats = (vectors * np.sqrt(np.abs(power) / power[-1])).T[::-1][:count]
     return basis
+
+
+def transform(window_um: Floats) -> Singles:
+    """T of a demeaned (time, channel) window: (channel, real or imaginary, frequency, time)."""
+    project, expand = _factors(len(window_um))
+    parts: Singles = (window_um.T @ project).astype(np.float32) @ expand
+    return parts.reshape(-1, 2, len(FREQUENCIES_HZ), len(window_um))
+
+
+@cache
+def _factors(samples: int) -> tuple[Floats, Singles]:
+    """The transform as the product of two thin matrices, to one part in 10,000."""
+    matrix = morlet_matrix(np.arange(samples) / RATE_HZ, FREQUENCIES_HZ).reshape(-1, samples)
+    matrix -= matrix.mean(-1, keepdims=True)
+    left, size, right = np.linalg.svd(np.vstack([matrix.real, matrix.imag]), full_matrices=False)
+    kept = size > 5e-5 * size[0]
+    return right[kept].T.copy(), np.ascontiguousarray((left * size)[:, kept].T, np.float32)

@@ -10,10 +10,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from painmon.engine import table
+from painmon.engine.reading import column_names
 from painmon.output.gate import check_output, writing_file, writing_folder
-from painmon.review.summary import corrected_events
-from painmon.session.blinding import blind, is_blinded
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 from painmon_devices.files import bids_writer
@@ -43,7 +41,7 @@ class Choices:
 
 def export(session: Session, out: Path, choices: Choices) -> Path:
     """Write the format that `out` names, and return the file that holds the data."""
-    hidden = is_blinded(session) and not choices.unblind
+    hidden = session.blinded and not choices.unblind
     if hidden:
         logging.getLogger(__name__).info("The export is blinded, as the case was. See --unblind.")
     match out.suffix.lower():
@@ -63,23 +61,22 @@ def export(session: Session, out: Path, choices: Choices) -> Path:
 
 def _write_csv(session: Session, out: Path, choices: Choices, hidden: bool) -> None:
     check_output(out)
-    shown = session.readings()
+    shown = session.shown()
     if not shown:
         raise InputError(f"{session.path} holds no readings: the case stopped within a second.")
     times_s = [each.reading.time_s for each in shown]
     events: dict[int, list[Event]] = {}
-    for event in corrected_events(session, choices.notes):
+    for event in (mark.as_event(choices.notes) for mark in session.marks()):
         events.setdefault(min(bisect_left(times_s, event.onset_s), len(shown) - 1), []).append(
             event
         )
-    header = [*table.COLUMNS, "blinded", "event", "event_onset_s"]
+    header = [*column_names(), "blinded", "event", "event_onset_s"]
     header += ["note"] * choices.notes + ["case", "wall_time"] * choices.identify
     started_at = session.started_at
 
     def cells(index: int) -> list[object]:
-        (reading, limit, armed, blinded), here = shown[index], events.get(index, [])
-        reading = (blind(reading) if hidden else reading)._replace(limit=limit, armed=armed)
-        line: list[object] = [*table.cells(reading), int(blinded)]
+        (reading, blinded), here = shown[index], events.get(index, [])
+        line: list[object] = [*(reading.blinded() if hidden else reading).cells(), int(blinded)]
         line.append(" | ".join(event.label for event in here))
         line.append(" | ".join(f"{event.onset_s:.3f}" for event in here))
         if choices.notes:
@@ -95,12 +92,13 @@ def _write_csv(session: Session, out: Path, choices: Choices, hidden: bool) -> N
 
 def _write_snirf(session: Session, out: Path, choices: Choices, hidden: bool) -> None:
     check_output(out, makes="a recording")
-    events = corrected_events(session, choices.notes)
+    recording = session.recording(choices.notes)
+    events = recording.events
     # SNIRF's events have no column for text.
     notes = (Event(e.onset_s, f"note: {e.columns['note']}") for e in events if "note" in e.columns)
     subject = choices.subject or (session.case.code if choices.identify else "unknown")
     with writing_file(out) as scratch:
-        recording = replace(session.recording(), events=(*events, *notes))
+        recording = replace(recording, events=(*events, *notes))
         start = session.started_at if choices.identify else None
         write_snirf(scratch, recording, subject, start, blinded=hidden)
 
@@ -110,7 +108,7 @@ def _write_bids(session: Session, folder: Path, choices: Choices, hidden: bool) 
     subject, visit = exported[session.case.uid] = _place(session, folder, exported, choices)
     start = session.started_at if choices.identify else None
     with writing_folder(folder, updating=True) as scratch:
-        recording = replace(session.recording(), events=corrected_events(session, choices.notes))
+        recording = session.recording(choices.notes)
         path = bids_writer.write_run(
             scratch,
             recording,

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from painmon.output.gate import is_session
-from painmon.session.recordings import open_with_montage
+from painmon.pipeline.recipes import load_model
+from painmon.session.reader import Session
+from painmon.session.recordings import open_file
 from painmon_devices.errors import InputError
 from painmon_devices.labels import label_key
 from painmon_devices.probe import Montage
-from painmon_devices.profiles import Profile
+from painmon_devices.profile import Profile
 from painmon_devices.recording import GAP_S, Event, SignalInfo, Times
 from painmon_devices.selection import select_montage
 from painmon_models import model_file
@@ -24,10 +26,10 @@ _MOST_SHOWN = 6
 def describe_file(path: Path, profile: Profile | None, events: Path | None) -> Facts:
     """Return what a file holds, in types that JSON can hold. Its probe need not be a known one."""
     if model_file.is_model(path):
-        return {"kind": "model", **model_file.load(path).describe()}
+        return {"kind": "model", **load_model(path).describe()}
     if is_session(path):
         return _describe_session(path, events)
-    recording, monitored = open_with_montage(path, profile, events)
+    recording, monitored, _ = open_file(path, profile, events)
     try:
         monitored = select_montage(recording.info.probe, None, profile, monitored)
     except InputError:
@@ -46,10 +48,8 @@ def format_facts(facts: Facts) -> str:
 
 
 def _describe_session(path: Path, table: Path | None) -> Facts:
-    from painmon.session.reader import Session
-
     session = Session(path)
-    events = open_with_montage(path, None, table)[0].events if table else session.events()
+    events = open_file(path, None, table).recording.events if table else session.marks()
     time_s = np.concatenate([[], *(chunk.time_s for chunk in session.chunks())])
     state = "recording" if session.in_use else "ended" if session.tally.ended else "interrupted"
     return {

@@ -3,13 +3,13 @@
 import math
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from painmon.engine.engine import Engine
 from painmon.engine.warm_up import warm_up
-from painmon.review.history import in_force, read_history
+from painmon.review.history import History
+from painmon.review.rescoring import Request
 from painmon.snapshot.signals import Signals, SignalWindow
-from painmon.snapshot.snapshot import Comparison, Phase, Playback, Snapshot
+from painmon.snapshot.snapshot import Phase, Playback, Snapshot
 from painmon_devices.recording import Chunk
 
 SPEEDS = (1.0, 100.0)
@@ -21,21 +21,12 @@ _SAME_PLACE_S = 1.0
 class Replay:
     """Starts paused, at the beginning. Use it from one thread."""
 
-    def __init__(
-        self,
-        path: Path,
-        model: Path | None = None,
-        device: str | None = None,
-        channels: str | None = None,
-        events: Path | None = None,
-        clock: Callable[[], float] = time.monotonic,
-        unblind: bool = False,
-    ) -> None:
+    def __init__(self, request: Request, clock: Callable[[], float] = time.monotonic) -> None:
         warm_up()
-        self._name, self._clock = path.name, clock
-        self._history = history = read_history(path, model, device, channels, events, unblind)
+        self._name, self._clock = request.path.name, clock
+        self._history = history = History(request)
         self._duration_s = history.recording.duration_s
-        self._stops_s = sorted([*history.alert_times_s, *(e.time_s for e in history.events)])
+        self._stops_s = sorted([*history.alert_times_s, *(e.onset_s for e in history.events)])
         self._from_s, self._speed = 0.0, 1.0
         self._playing_since_s: float | None = None
         self._signals: tuple[int, Signals | None] = (0, None)
@@ -82,10 +73,7 @@ class Replay:
         history, time_s = self._history, self.time_s
         if time_s >= self._duration_s:
             self.pause()
-        comparison = None
-        if history.other:
-            model, track = history.other
-            comparison = Comparison(model, track.number_at(time_s), track.trend)
+        model, reading, trend = history.track.at(time_s)
         if self._signals[0] != (second := math.floor(time_s)):
             self._signals = second, self._signals_at(second)
         playing = self._playing_since_s is not None
@@ -94,10 +82,10 @@ class Replay:
             phase=Phase.RUNNING,
             case_code=history.case_code,
             source=self._name,
-            model=in_force(history.models, time_s),
-            limit=in_force(history.limits, time_s),
-            number=history.track.number_at(time_s),
-            trend=history.track.trend,
+            model=model,
+            limit=reading.limit or model.threshold,
+            reading=reading,
+            trend=trend,
             time_s=time_s,
             simulated=history.recording.info.simulated,
             replayed=True,
@@ -105,7 +93,9 @@ class Replay:
             events=history.events,
             alerts=history.alerts_at(time_s),
             signals=self._signals[1],
-            playback=Playback(self._duration_s, playing, comparison),
+            playback=Playback(
+                self._duration_s, playing, history.other.at(time_s) if history.other else None
+            ),
         )
 
     def _signals_at(self, second: int) -> Signals | None:
@@ -116,7 +106,7 @@ class Replay:
         chunk = Chunk(recording.time_s[part], recording.values[part])
         if not len(chunk.time_s) or chunk.time_s[-1] < second - 1:
             return None
-        engine = Engine(history.models[0][1], history.montage, recording.info.quantity)
+        engine = Engine(history.track.at(0).model, history.montage, recording.info.quantity)
         engine.step(Chunk(chunk.time_s - chunk.time_s[0], chunk.values))
         window = SignalWindow(history.montage, recording.info)
         window.add(chunk)

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from painmon.engine.controls import NewBaseline, SetLimit, UseModel
+from painmon.engine.reading import STATUSES
+from painmon.engine.trend import Trend
 from painmon.output.gate import check_output
 from painmon.output.page import Page
 from painmon.review.report_figures import DETAIL_S, draw_detail, draw_quality, draw_trend
@@ -16,15 +18,12 @@ from painmon.review.summary import (
     EPISODE_BREAK_S,
     AlertPeriod,
     Episode,
-    Trend,
     alert_periods,
     clock,
     episodes,
 )
-from painmon.session.blinding import is_blinded
-from painmon.session.encoding import StoredControl
 from painmon.session.reader import Session
-from painmon.session.records import PAIN_ALERT, AlertChange, Gap, Mark, Notice, Opening, Setting
+from painmon.session.records import PAIN_ALERT, AlertChange, Gap, Notice, Opening, Setting
 from painmon_devices.errors import InputError
 from painmon_devices.lsl.items import NoticeKind
 from painmon_devices.recording import Event
@@ -43,16 +42,14 @@ def write_case_report(
     check_output(out, session.path)
     if out.suffix.lower() == ".pdf":
         raise InputError(f"{out}: the report is a web page. Name it .html, and print that to PDF.")
-    shown = session.readings()
-    trend, events = Trend.of(shown), session.events()
-    was_blinded = is_blinded(session)
-    blinded = was_blinded and not unblind
+    shown, events, blinded = session.readings(), session.marks(), session.blinded and not unblind
+    trend = Trend([reading.blinded() for reading in shown] if blinded else shown)
     found = episodes(trend, session.entries(Setting))
     alerts = alert_periods(session.entries(AlertChange))
     alerts = [alert for alert in alerts if not (blinded and alert.kind == PAIN_ALERT)]
 
     banners = {"REPLAY": session.info.replayed, "BLINDED": blinded}
-    banners["UNBLINDED"] = was_blinded and unblind
+    banners["UNBLINDED"] = session.blinded and unblind
     date = f"{session.started_at:%Y-%m-%d %H:%M (UTC%z)}" if identify else ""
     page = Page(
         f"Case {session.case.code}",
@@ -126,11 +123,11 @@ def _episodes(page: Page, found: list[Episode], events: Sequence[Event]) -> None
 
 def _valid_time(page: Page, trend: Trend) -> None:
     page.section("Valid time")
-    seconds = Counter(zip(trend.valid.tolist(), trend.reason.tolist(), strict=True))
     rows = [
-        [reason, valid, clock(count), _share(count / len(trend.time_s))]
-        for (valid, reason), count in sorted(seconds.most_common(), key=lambda item: not item[0][0])
+        [STATUSES[code].reason, STATUSES[code].has_number, clock(count), _share(count / len(trend))]
+        for code, count in Counter(trend.status.tolist()).most_common()
     ]
+    rows.sort(key=lambda row: not row[1])
     page.table(["Status", "Number given", "Time", "Share"], rows)
 
 
@@ -189,12 +186,12 @@ def _model_facts(model: Model) -> dict[str, object]:
 
 def _events(page: Page, session: Session) -> None:
     page.section("Marked events")
-    versions = Counter(mark.key for mark in session.entries(Mark))
-    marks = session.marks()
+    versions = Counter(mark.key for mark in session.mark_history() if mark.editable)
+    marks = [mark for mark in session.marks() if mark.editable]
     rows = [
         [
-            clock(mark.event.onset_s),
-            mark.event.label,
+            clock(mark.onset_s),
+            mark.label,
             mark.note,
             clock(mark.withhold_s) if mark.withhold_s else None,
             versions[mark.key] > 1,
@@ -205,7 +202,7 @@ def _events(page: Page, session: Session) -> None:
     if removed := len(versions) - len(marks):
         page.paragraph(f"Removed after they were marked: {removed}.")
     onsets_s: dict[str, list[float]] = {}
-    for event in session.entries(Event):
+    for event in (mark for mark in session.marks() if not mark.editable):
         onsets_s.setdefault(event.label, []).append(event.onset_s)
     if onsets_s:
         page.section("Stimuli and markers")
@@ -239,9 +236,7 @@ def _log(page: Page, session: Session, identify: bool) -> None:
         (gap.start_s, f"Gap of {gap.stop_s - gap.start_s:.1f} s") for gap in session.entries(Gap)
     ]
     lines += [(s.time_s, f"{_words(s.name)}: {s.value}") for s in session.entries(Setting)]
-    for stored, (_, control) in zip(
-        session.entries(StoredControl), session.controls(), strict=True
-    ):
+    for _, control, time_s in session.controls():
         match control:
             case NewBaseline():
                 text = "New baseline"
@@ -252,7 +247,7 @@ def _log(page: Page, session: Session, identify: bool) -> None:
                 text = f"Model changed: recipe {model.recipe.name}, calibration {verdict}"
             case _:
                 continue
-        lines.append((stored.time_s, text))
+        lines.append((time_s, text))
     lines.sort(key=lambda line: line[0])
     _list(page, ["Time", "Entry"], [[clock(time_s), text] for time_s, text in lines])
 

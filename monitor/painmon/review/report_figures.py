@@ -1,6 +1,5 @@
 """The case report's figures. A long case is drawn in bins that keep every peak."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,43 +8,44 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MultipleLocator
-from numpy.typing import NDArray
 
+from painmon.engine.reading import STATUSES, columns
+from painmon.engine.trend import Trend, spells, tick_step_s
 from painmon.output import page
-from painmon.review.summary import Trend, clock, spells
+from painmon.review.summary import clock
 from painmon.session.records import Gap
 from painmon_devices.labels import printable
 from painmon_devices.recording import Event, Times
+from painmon_models.arrays import Floats
 
 DETAIL_S = 7200
 """A longer case is also drawn in strips of this length."""
 
 _BINS = 900
 _EVENT_LANES = 10
-_TICK_STEPS_S = (1, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200)
 
 
 def draw_trend(
     figure: Figure, trend: Trend, events: Sequence[Event], gaps: Sequence[Gap], blinded: bool
 ) -> None:
-    """Draw probability, events, the reasons for missing numbers, and pulse on one time axis."""
+    """Draw probability, events, why numbers are missing, and each series on one time axis."""
     event_lanes = _event_lanes(events)
-    missing = {
-        reason: spells(trend.time_s[trend.reason == reason])
-        for reason in dict.fromkeys(trend.reason[~trend.valid].tolist())
-    }
+    codes = dict.fromkeys(trend.status[~trend.valid].tolist())
+    missing = {STATUSES[code].reason: spells(trend.status == code) for code in codes}
+    shown = (measure for measure in columns() if measure.shown_blinded or not blinded)
+    series = [measure for measure in shown if measure.unit]
     heights = {
         "probability": 0 if blinded else 2.3,
         "events": 0.18 * len(event_lanes),
         "missing": 0.18 * len(missing),
-        "pulse": 0.7,
+        **{measure.name: 0.7 for measure in series},
     }
     heights = {name: height for name, height in heights.items() if height}
     figure.set_figheight(sum(heights.values()) + 0.35 * len(heights) + 0.4)
     ratios = list(heights.values())
     grid = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=ratios)
     panels: dict[str, Axes] = dict(zip(heights, grid[:, 0], strict=True))
-    duration_s = trend.time_s[-1] + 1
+    duration_s = trend.last_s + 1
     for axes in panels.values():
         _shade_gaps(axes, gaps, duration_s)
     if not blinded:
@@ -56,7 +56,7 @@ def draw_trend(
     for lane, onsets_s in enumerate(event_lanes.values()):
         panels["events"].plot(onsets_s, [lane] * len(onsets_s), "|", ms=8, mew=1.4, c=page.PURPLE)
     for lane, periods in enumerate(missing.values()):
-        bars = [(first - 1, max(last - first + 1, duration_s / _BINS)) for first, last in periods]
+        bars = [(first, max(end - first, duration_s / _BINS)) for first, end in periods]
         panels["missing"].broken_barh(bars, (lane - 0.3, 0.6), color=page.GREY, lw=0)
     for name, title, lanes in (
         ("events", "Events", event_lanes),
@@ -65,11 +65,10 @@ def draw_trend(
         if lanes:
             _label_lanes(panels[name], list(lanes))
             panels[name].set_title(title)
-    _draw_series(panels["pulse"], trend.time_s, trend.pulse_bpm, page.GREEN)
-    panels["pulse"].set_title("Pulse, per minute")
-    low, high = panels["pulse"].get_ylim() if np.isfinite(trend.pulse_bpm).any() else (60, 90)
-    panels["pulse"].set_ylim(low - 5, high + 5)
-    _time_axis(panels["pulse"], duration_s)
+    for measure in series:
+        _draw_series(panels[measure.name], trend, getattr(trend, measure.name), page.GREEN)
+        panels[measure.name].set(title=f"{measure.title}, {measure.unit}", ymargin=0.3)
+    _time_axis(grid[-1, 0], duration_s)
 
 
 def draw_detail(figure: Figure, trend: Trend) -> None:
@@ -83,7 +82,7 @@ def draw_detail(figure: Figure, trend: Trend) -> None:
 
 
 def draw_quality(
-    figure: Figure, time_s: Times, grade: NDArray[np.float64], names: list[str], duration_s: float
+    figure: Figure, time_s: Times, grade: Floats, names: list[str], duration_s: float
 ) -> None:
     """Draw each pair's grade, which is (time, pair), against time. Unrecorded time is blank."""
     bin_s = max(duration_s / _BINS, 2 * float(np.median(np.diff(time_s, prepend=0))), 1)
@@ -107,24 +106,21 @@ def draw_quality(
 
 
 def _draw_probability(axes: Axes, trend: Trend) -> None:
-    if alerts_s := [first_s for first_s, _ in spells(trend.time_s[trend.alert])]:
+    if alerts_s := [trend.time_s[first] for first, _ in spells(trend.alert)]:
         axes.plot(alerts_s, [1.07] * len(alerts_s), "v", ms=4, c=page.ORANGE, label="Pain alert")
     for armed, colour, label in ((True, page.BLUE, "armed"), (False, page.GREY, "not armed")):
         part = np.where(trend.armed == armed, trend.probability, np.nan)
         if np.isfinite(part).any():
-            _draw_series(axes, trend.time_s, part, colour, f"Probability, {label}")
+            _draw_series(axes, trend, part, colour, f"Probability, {label}")
     axes.step(trend.time_s, trend.limit, "--", where="post", c=page.RED, lw=1, label="Limit")
     axes.set_ylim(-0.02, 1.12)
     axes.grid(axis="y")
 
 
-def _draw_series(
-    axes: Axes, time_s: Times, values: NDArray[np.float64], colour: str, label: str = ""
-) -> None:
-    # Each bin is drawn as its lowest and its highest value, so that no peak is lost.
-    starts = np.arange(0, len(values), math.ceil(len(values) / _BINS))
-    extremes = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)])
-    axes.plot(time_s[starts].repeat(2), extremes.ravel(), c=colour, lw=0.9, label=label)
+def _draw_series(axes: Axes, trend: Trend, values: Floats, colour: str, label: str = "") -> None:
+    bins = trend.bins(len(trend), _BINS)
+    extremes = np.column_stack([bins.lowest(values), bins.highest(values)])
+    axes.plot(trend.time_s[bins.starts].repeat(2), extremes.ravel(), c=colour, lw=0.9, label=label)
 
 
 def _shade_gaps(axes: Axes, gaps: Sequence[Gap], duration_s: float) -> None:
@@ -153,7 +149,6 @@ def _label_lanes(axes: Axes, labels: list[str]) -> None:
 
 
 def _time_axis(axes: Axes, duration_s: float) -> None:
-    step_s = next((step for step in _TICK_STEPS_S if duration_s / step <= 9), duration_s / 9)
-    axes.xaxis.set_major_locator(MultipleLocator(step_s))
+    axes.xaxis.set_major_locator(MultipleLocator(tick_step_s(duration_s, 9)))
     axes.xaxis.set_major_formatter(lambda time_s, _: clock(time_s))
     axes.set(xlim=(0, duration_s), xlabel="Time from the start (h:mm:ss)")

@@ -62,13 +62,13 @@ class Batcher:
 
     def _rows(self, record: Record) -> Iterator[Row]:
         if isinstance(record, StampedControl):
-            sample, control = record
+            control = record.control
             name = next(name for name, kind in encoding.CONTROLS.items() if kind is type(control))
             fields = vars(control)
             if isinstance(control, UseModel):
                 yield model_row(control.model)
                 fields = {}
-            stored = encoding.StoredControl(self.last_sample_s, sample, name, fields)
+            stored = encoding.StoredControl(self.last_sample_s, record.sample, name, fields)
             yield encoding.encode(stored, stored.time_s)
         elif isinstance(record, Shown):
             if record.reading.time_s > self._shown_until_s:

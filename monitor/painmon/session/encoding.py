@@ -11,10 +11,11 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import TypeAdapter
 
-from painmon.engine.controls import NewBaseline, SetLimit, UseModel, Withhold
+from painmon.engine.controls import NewBaseline, SetLimit, UseModel
+from painmon.engine.marks import Mark
 from painmon.session import records
 from painmon.session.store import TABLES, Row
-from painmon_devices.recording import Chunk, Event, SignalInfo
+from painmon_devices.recording import Chunk, SignalInfo
 
 T = TypeVar("T")
 
@@ -44,21 +45,19 @@ class StoredControl:
 CONTROLS: Mapping[str, type] = {
     "new_baseline": NewBaseline,
     "use_model": UseModel,
-    "withhold": Withhold,
+    "mark": Mark,
     "set_limit": SetLimit,
 }
 KINDS: Mapping[type, tuple[str, str]] = {
     Tally: ("tally", "tally"),
     records.Shown: ("readings", "reading"),
     records.ChannelQuality: ("quality", "quality"),
-    records.Case: ("log", "case"),
+    records.CaseFacts: ("log", "case"),
     records.Opening: ("log", "opening"),
     records.Gap: ("log", "gap"),
-    records.Mark: ("log", "mark"),
     records.Notice: ("log", "notice"),
     records.AlertChange: ("log", "alert"),
     records.Setting: ("log", "setting"),
-    Event: ("log", "marker"),
     SignalInfo: ("log", "signal"),
     StoredControl: ("log", "control"),
 }
@@ -70,8 +69,8 @@ def encode(record: object, time_s: float) -> Row:
     table, kind = KINDS[type(record)]
     if isinstance(record, records.Shown):
         reading = record.reading._asdict()
-        del reading["limit"], reading["armed"]  # The file keeps these two beside the reading.
-        record = record._asdict() | {"reading": reading}
+        beside = {name: reading.pop(name) for name in ("limit", "armed")}
+        record = {"reading": reading, **beside, "blinded": record.blinded}
     body = json.dumps(record, default=_plain, separators=(",", ":"))
     return Row(table, float(time_s), kind, body.encode())
 
@@ -80,7 +79,7 @@ def decode(kind: type[T], row: Row) -> T:
     """Decode a row that `encode` made from this type."""
     fields = json.loads(row.body)
     if kind is records.Shown:
-        fields["reading"] |= {"limit": fields["limit"], "armed": fields["armed"]}
+        fields["reading"] |= {name: fields.pop(name) for name in ("limit", "armed")}
     record: T = _adapter(kind).validate_python(fields)
     return record
 

@@ -5,21 +5,23 @@ import sqlite3
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import count, groupby, islice
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from painmon.engine.controls import StampedControl, UseModel
+from painmon.engine.marks import Mark, Marks
+from painmon.engine.reading import Reading
 from painmon.session import encoding, store
 from painmon.session.lock import InUseError, locked
-from painmon.session.records import Case, ChannelQuality, Mark, Opening, Shown
+from painmon.session.migrations import upgraded
+from painmon.session.records import BLINDED, CaseFacts, ChannelQuality, Opening, Setting, Shown
 from painmon_devices.errors import InputError
-from painmon_devices.recording import Chunk, Event, Recording, SignalInfo
+from painmon_devices.recording import Chunk, Recording, SignalInfo
 from painmon_models import model_file
 from painmon_models.model import Model
 
@@ -39,9 +41,10 @@ class Session:
         self.path = path
         with store.reading(path) as connection:
             (row,) = store.get(connection, "tally", 0, 1)
+            self.version = store.check_format(path, connection)
         self.tally = encoding.decode(encoding.Tally, row)
-        self._log = list(self._rows("log"))
-        self.case = self.entries(Case)[0]
+        self.log = upgraded(list(self._rows("log")), self.version)
+        self.case = self.entries(CaseFacts)[0]
         self.info = [self.case.info, *self.entries(SignalInfo)][-1]
         self.in_use = _recover(path)
         """Whether a monitor is recording into it."""
@@ -65,38 +68,41 @@ class Session:
     def entries(self, kind: type[T]) -> list[T]:
         """Return the log's entries of one type, such as `Notice`, in the order they were made."""
         _, name = encoding.KINDS[kind]
-        return [encoding.decode(kind, row) for row in self._log if row.kind == name]
+        return [encoding.decode(kind, row) for row in self.log if row.kind == name]
 
-    def marks(self) -> list[Mark]:
-        """Return the marked events as finally corrected. `entries(Mark)` is their history."""
-        latest = {mark.key: mark for mark in self.entries(Mark)}
-        kept = (mark for mark in latest.values() if not mark.removed)
-        return sorted(kept, key=lambda mark: mark.event.onset_s)
-
-    def events(self, notes: bool = True) -> tuple[Event, ...]:
-        """Return markers and marked events in time order, with notes in the column `note`."""
-        marked = [
-            replace(mark.event, columns={**mark.event.columns, "note": mark.note})
-            if notes and mark.note
-            else mark.event
-            for mark in self.marks()
-        ]
-        return tuple(sorted(self.entries(Event) + marked, key=lambda event: event.onset_s))
+    @cached_property
+    def blinded(self) -> bool:
+        """Whether it was ever blinded. It then stays so."""
+        last = self.shown(self.tally.last_sample_s - 2)
+        return any(each.name == BLINDED for each in self.entries(Setting)) or any(
+            each.blinded for each in last
+        )
 
     def controls(self) -> list[StampedControl]:
         """Return what changed the engine. With `models[0]`, they reproduce the readings."""
-        controls, model = [], 0
+        controls, changes = [], count(1)
         for stored in self.entries(encoding.StoredControl):
             kind, fields = encoding.CONTROLS[stored.name], stored.fields
             if kind is UseModel:
-                model += 1
-                fields = {"model": self.models[model]}
-            controls.append(StampedControl(stored.sample, kind(**fields)))
+                fields = {"model": self.models[next(changes)]}
+            controls.append(StampedControl(stored.sample, kind(**fields), stored.time_s))
         return controls
 
-    def readings(self, start_s: float = -math.inf, stop_s: float = math.inf) -> list[Shown]:
-        """Return the readings as they were shown."""
+    def mark_history(self) -> list[Mark]:
+        """Return every marker, mark, correction and removal, in the order they were made."""
+        stored = self.entries(encoding.StoredControl)
+        return [Mark(**each.fields) for each in stored if each.name == "mark"]
+
+    def marks(self) -> tuple[Mark, ...]:
+        """Return the markers and marked events as finally corrected, in time order."""
+        return Marks(self.mark_history()).in_order
+
+    def shown(self, start_s: float = -math.inf, stop_s: float = math.inf) -> list[Shown]:
         return [encoding.decode(Shown, row) for row in self._rows("readings", start_s, stop_s)]
+
+    def readings(self) -> list[Reading]:
+        """Return the readings as they were made, whether or not the case is blinded."""
+        return [each.reading for each in self.shown()]
 
     def quality(self, start_s: float = -math.inf, stop_s: float = math.inf) -> list[ChannelQuality]:
         """Return the recorded states of the monitored pairs."""
@@ -110,13 +116,12 @@ class Session:
         for _, rows in groupby(stored, key=lambda row: row.kind):
             while batch := list(islice(rows, _ROWS_PER_CHUNK)):
                 chunk = encoding.unpack_samples(batch, pairs)
-                part = slice(*np.searchsorted(chunk.time_s, [start_s, stop_s]))
-                if part.start < part.stop:
-                    stamp_s = None if chunk.stamp_s is None else chunk.stamp_s[part]
-                    yield Chunk(chunk.time_s[part], chunk.values[part], stamp_s)
+                first, stop = chunk.time_s.searchsorted([start_s, stop_s])
+                if first < stop:
+                    yield chunk[first:stop]
 
-    def recording(self) -> Recording:
-        """Return the whole case, with its `events`."""
+    def recording(self, notes: bool = True) -> Recording:
+        """Return the whole case, with its events as finally corrected."""
         if not self.tally.samples:
             raise InputError(f"{self.path} holds no samples: the case stopped before any came.")
         time_s = np.empty(self.tally.samples)
@@ -128,7 +133,7 @@ class Session:
                 values[:stop] = narrow[:stop]
             start, stop = stop, stop + len(chunk.time_s)
             time_s[start:stop], values[start:stop] = chunk.time_s, chunk.values
-        return Recording(self.info, time_s, values, self.events())
+        return Recording(self.info, time_s, values, tuple(m.as_event(notes) for m in self.marks()))
 
     def _rows(
         self, table: str, start_s: float = -math.inf, stop_s: float = math.inf, before: int = 0

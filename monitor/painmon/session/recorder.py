@@ -42,7 +42,7 @@ _REFUGES: tuple[Callable[[], Path], ...] = (
 _log = logging.getLogger(__name__)
 
 
-class State(StrEnum):
+class RecorderState(StrEnum):
     """How recording is going."""
 
     RECORDING = "recording"
@@ -59,7 +59,7 @@ class State(StrEnum):
 class Health(NamedTuple):
     """The recorder's state, and words for the technical alert if it is not `RECORDING`."""
 
-    state: State
+    state: RecorderState
     text: str = ""
 
 
@@ -75,7 +75,7 @@ class Recorder:
         self._backlog: deque[Batch] = deque()
         self._dropped_samples = 0
         self._losing = False
-        self._health = Health(State.RECORDING)
+        self._health = Health(RecorderState.RECORDING)
         self._beat_s = time.monotonic()
         self._ended = False
         self._saved = False
@@ -98,7 +98,7 @@ class Recorder:
     def health(self) -> Health:
         """The state now. It is cheap enough to ask at every frame."""
         if self._thread.is_alive() and time.monotonic() - self._beat_s > STALLED_S:
-            return Health(State.WAITING, "The disk is not answering")
+            return Health(RecorderState.WAITING, "The disk is not answering")
         return self._health
 
     def close(self, ended: bool = True, attended: bool = False) -> bool:
@@ -126,7 +126,7 @@ class Recorder:
             text = f"The recorder failed: {error}"
             _log.error("Recording into %s has stopped: %r", self.path, error)
         finally:
-            self._health = Health(State.STOPPED, text)
+            self._health = Health(RecorderState.STOPPED, text)
 
     def _finish(self) -> bool:
         self._rescue_at_s = 0.0
@@ -160,9 +160,11 @@ class Recorder:
         if not cause:
             self._health = self._disk_health()
         elif gone or self._losing:
-            self._health = Health(State.LOSING, f"{cause}. Make room: samples are being lost")
+            self._health = Health(
+                RecorderState.LOSING, f"{cause}. Make room: samples are being lost"
+            )
         else:
-            self._health = Health(State.WAITING, f"{cause}. Make room: nothing is lost yet")
+            self._health = Health(RecorderState.WAITING, f"{cause}. Make room: nothing is lost yet")
         self._beat_s = time.monotonic()
         return not cause
 
@@ -207,5 +209,5 @@ class Recorder:
     def _disk_health(self) -> Health:
         with suppress(OSError):  # If the file has just gone, the next commit sees to it.
             if (free_bytes := shutil.disk_usage(self.path).free) < LOW_SPACE_BYTES:
-                return Health(State.LOW_SPACE, f"{free_bytes / 1e6:.0f} MB left")
-        return Health(State.RECORDING)
+                return Health(RecorderState.LOW_SPACE, f"{free_bytes / 1e6:.0f} MB left")
+        return Health(RecorderState.RECORDING)

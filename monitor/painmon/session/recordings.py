@@ -1,36 +1,49 @@
 """Opening a file as a recording, whether it is a device's file or a session."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from painmon.output.gate import is_session
+from painmon.session.reader import Session
+from painmon_devices.errors import InputError
 from painmon_devices.files import read_recording
 from painmon_devices.files.events import events_within, read_events
 from painmon_devices.files.sidecars import sidecar_montage
+from painmon_devices.files.snirf_writer import has_blinded_tag
 from painmon_devices.probe import Montage
-from painmon_devices.profiles import Profile
+from painmon_devices.profile import Profile
 from painmon_devices.recording import Recording
 
 
-def open_recording(
-    path: Path, profile: Profile | None = None, events: Path | None = None
-) -> Recording:
-    """Read a recording or session. An `events` table replaces its events, but for drugs."""
-    return open_with_montage(path, profile, events)[0]
+class Opened(NamedTuple):
+    recording: Recording
+    monitored: Montage | None
+    """The pairs that were monitored, if it is a session or was exported from one."""
+    session: Session | None = None
 
 
-def open_with_montage(
-    path: Path, profile: Profile | None = None, events: Path | None = None
-) -> tuple[Recording, Montage | None]:
-    """The same, with the pairs that were monitored if it is a session or was exported from one."""
+def open_file(path: Path, profile: Profile | None = None, events: Path | None = None) -> Opened:
+    """Read a recording or session. An `events` table replaces its own, but for drugs and tilts."""
     if not is_session(path):
         recording = read_recording(path, profile, events)
-        return recording, sidecar_montage(path, recording.info.probe)
-    from painmon.review.summary import corrected_events
-    from painmon.session.reader import Session
-
+        return Opened(recording, sidecar_montage(path, recording.info.probe))
     session = Session(path)
-    recording = replace(session.recording(), events=corrected_events(session))
+    recording = session.recording()
     if events:
         recording = events_within(recording, read_events(events), events, recording.events)
-    return recording, session.case.montage
+    return Opened(recording, session.case.montage, session)
+
+
+def is_blinded(path: Path) -> bool:
+    """Tell whether a session was ever blinded, or a file was exported from one that was."""
+    return Session(path).blinded if is_session(path) else has_blinded_tag(path)
+
+
+def refuse_blinded(paths: Iterable[Path], unblind: bool, remedy: str = "--unblind") -> None:
+    """Refuse files whose probabilities are about to be given, if any is a blinded case."""
+    if not unblind and (blinded := next(filter(is_blinded, paths), None)):
+        raise InputError(
+            f"{blinded} is a blinded case, and this would reveal its pain probabilities. "
+            f"If you may see them, add {remedy}."
+        )

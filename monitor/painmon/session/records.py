@@ -10,14 +10,16 @@ from typing import NamedTuple
 from painmon.engine.controls import StampedControl
 from painmon.engine.reading import Reading
 from painmon_devices.probe import Montage
-from painmon_devices.recording import Chunk, Event, SignalInfo
+from painmon_devices.recording import Chunk, SignalInfo
 
 PAIN_ALERT = "pain"
 """The `kind` of the pain alert. Every other kind is a technical alert."""
+BLINDED, CALIBRATING = "blinded", "calibrating"
+"""The settings that say that a case is blinded, and that a calibration is giving its stimuli."""
 
 
 @dataclass(frozen=True)
-class Case:
+class CaseFacts:
     """What is fixed when a case starts."""
 
     code: str
@@ -47,27 +49,10 @@ class Gap:
 
 
 class Shown(NamedTuple):
-    """A reading, and how it was shown."""
+    """A whole reading, and whether the case was blinded then."""
 
     reading: Reading
-    limit: float
-    armed: bool
     blinded: bool = False
-
-
-@dataclass(frozen=True)
-class Mark:
-    """An event marked by hand. A later mark with the same key corrects or removes it."""
-
-    time_s: float
-    """When it was entered, which is after `event.onset_s` if it was backdated."""
-    key: int
-    event: Event
-    note: str = ""
-    """Free text, which may name someone. Keep it out of the label: exports leave notes out."""
-    withhold_s: float = 0.0
-    """How long after its onset the number is withheld."""
-    removed: bool = False
 
 
 @dataclass(frozen=True)
@@ -118,7 +103,7 @@ class ChannelQuality:
     """What is wrong with the pair, or empty."""
 
 
-Entry = Opening | Gap | Event | Mark | Notice | AlertChange | Setting | SignalInfo
-"""The log's entries. An `Event` is a stream's marker; a `SignalInfo` revises the measured rate."""
+Entry = Opening | Gap | Notice | AlertChange | Setting | SignalInfo
+"""The log's entries. A `SignalInfo` revises the measured rate."""
 
 Record = Chunk | Shown | ChannelQuality | StampedControl | Entry

@@ -14,11 +14,11 @@ from painmon.engine.reading import Reading, Status
 from painmon.output.gate import check_output
 from painmon.session import encoding, store
 from painmon.session.batch import Batch, model_row
-from painmon.session.blinding import BLINDED
 from painmon.session.encoding import StoredControl, Tally, decode, encode
 from painmon.session.folder import SUFFIX, sessions_folder
+from painmon.session.migrations import upgraded
 from painmon.session.reader import Session
-from painmon.session.records import Case, Gap, Notice, Opening, Setting, Shown
+from painmon.session.records import BLINDED, CaseFacts, Gap, Notice, Opening, Setting, Shown
 from painmon.session.salvage import Found, intact_rows
 from painmon.session.store import Row
 from painmon.session.writer import write_session
@@ -30,14 +30,14 @@ def recover(path: Path, out: Path) -> str:
     """Copy all that is intact into the new session `out`, and say what was kept and lost."""
     store.check_file(path)
     check_output(out, path)
-    store.check_version(path)
+    version = store.version_of(path)
     found = intact_rows(path)
     if 0 not in found["log"]:
         raise InputError(
             f"{path} cannot be recovered: it is no painmon session, or the row that describes its "
             "probe is lost. Use another copy of it, with any -wal file that lay beside it."
         )
-    remains = _Remains(found, datetime.fromtimestamp(path.stat().st_mtime).astimezone())
+    remains = _Remains(found, version, datetime.fromtimestamp(path.stat().st_mtime).astimezone())
     write_session(out, *remains.rebuilt())
     return remains.summary()
 
@@ -64,10 +64,11 @@ class _Remains:
     """The intact rows, and the repairs that make them agree with each other again."""
 
     found: Found
+    version: int
     modified_at: datetime
 
     def __post_init__(self) -> None:
-        case = decode(Case, self.found["log"][0])
+        case = decode(CaseFacts, self.found["log"][0])
         self._step_s = 1 / case.info.rate_hz
         self._times_s = {
             number: encoding.unpack_samples([row], len(case.info.probe.pairs)).time_s
@@ -94,8 +95,12 @@ class _Remains:
             began_at = self._tally.saved_at - timedelta(seconds=self._end_s)
             log.insert(1, encode(Opening(0.0, began_at, {}), 0.0))
         rows = (
-            *(*log, *(encode(record, time_s) for record, time_s in added)),
-            *(*models, *self._rows("samples"), *self._rows("quality"), *self._readings(blinded)),
+            *upgraded(log, self.version),
+            *(encode(record, time_s) for record, time_s in added),
+            *models,
+            *self._rows("samples"),
+            *self._rows("quality"),
+            *self._readings(blinded),
         )
         last_s = float(self._time_s.max(initial=0.0))
         # A resumed case takes its place in time from when its last sample came.
@@ -150,7 +155,7 @@ class _Remains:
             stop_s = round(shown.reading.time_s) if shown else math.floor(self._end_s) + 1
             for time_s in range(next_s, stop_s) if "readings" in self._losses else ():
                 reading = Reading(time_s, None, Status.NO_DATA)
-                yield encode(Shown(reading, reading.limit, armed=False, blinded=blinded), time_s)
+                yield encode(Shown(reading, blinded), time_s)
             if shown:
                 yield encode(shown, stop_s)
             next_s = stop_s + 1

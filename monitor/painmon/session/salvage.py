@@ -17,6 +17,8 @@ Found = dict[str, dict[int, Row]]
 """Each table's rows, by number."""
 
 _TABLE_OF = {kind: table for table, kind in encoding.KINDS.values()} | {"model": "models"}
+_TABLE_OF |= {f"f{width}{stamps}": "samples" for width in (4, 8) for stamps in ("", "+stamps")}
+"""Any other kind is an entry in an older version's log."""
 _TABLE_LEAF = b"\x0d"
 _LOG_HEADER_BYTES, _FRAME_HEADER_BYTES = 32, 24
 # A row up to the first size stays in its page. Of a longer one, at least the second size does.
@@ -68,7 +70,7 @@ def _rows_in(page: bytes, read: Callable[[int], bytes]) -> Iterator[tuple[int, R
             number, payload = _cell(page, int.from_bytes(page[pointer : pointer + 2]), read)
             match _values(payload):
                 case [_, float(time_s) | int(time_s), str(kind), bytes(body), crc]:
-                    row = Row(_TABLE_OF.get(kind, "samples"), float(time_s), kind, body)
+                    row = Row(_TABLE_OF.get(kind, "log"), float(time_s), kind, body)
                     if crc == store.checksum(number, row):
                         yield number, row
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from painmon_devices.errors import InputError
 
 APPLICATION_ID = int.from_bytes(b"PAIN")
-VERSION = 1
+VERSION = 2
 PAGE_BYTES = 4096
 TABLES = ("samples", "readings", "quality", "log", "models")
 """Rows are only ever added to these. The one row of `tally` is replaced at each commit."""
@@ -127,7 +127,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
     mode = "mode=ro" if beside(path, "-wal").exists() else "immutable=1"
     try:
         with closing(connect(path, mode)) as connection:
-            _check_format(path, connection)
+            check_format(path, connection)
             yield connection
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         raise _explain(path, error) from error
@@ -140,22 +140,25 @@ def check_file(path: Path) -> None:
         raise InputError(f"{path}: {cause}. Check the name of the session.")
 
 
-def check_version(path: Path) -> None:
-    """Refuse a session from a newer painmon, but not one whose header cannot be read."""
+def version_of(path: Path) -> int:
+    """Refuse a session from a newer painmon. One whose header is lost is taken for the oldest."""
     with suppress(DamagedError, sqlite3.DatabaseError), closing(connect(path, "immutable=1")) as it:
-        _check_format(path, it)
+        return check_format(path, it)
+    return 1
 
 
-def _check_format(path: Path, connection: sqlite3.Connection) -> None:
-    version = connection.execute("PRAGMA user_version").fetchone()[0]
+def check_format(path: Path, connection: sqlite3.Connection) -> int:
+    """Return the version of a session that this painmon can read."""
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
     application = connection.execute("PRAGMA application_id").fetchone()[0]
-    if application != APPLICATION_ID or version > 255:  # So high a version is damage.
+    if application != APPLICATION_ID or not 0 < version < 256:  # Any other version is damage.
         raise DamagedError(path, _FOREIGN)
     if version > VERSION:
         raise InputError(
             f"{path} is a version {version} session, from a newer painmon. This one reads "
             f"version {VERSION}: upgrade painmon to open it."
         )
+    return version
 
 
 def _explain(path: Path, error: Exception) -> InputError:

@@ -17,7 +17,7 @@ from painmon.session.batch import Batch, Batcher, model_row, now
 from painmon.session.folder import check_case_code
 from painmon.session.lock import InUseError, locked
 from painmon.session.reader import Session
-from painmon.session.records import Case, Opening, Record
+from painmon.session.records import CaseFacts, Opening, Record
 from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.recording import SignalInfo
@@ -36,18 +36,18 @@ class Writer:
         """What the file held when it was opened."""
         self._tally = self.session.tally
         # Readings outlast lost samples, and the engine would give those seconds again.
-        later_s = (
-            shown.reading.time_s for shown in self.session.readings(self._tally.last_sample_s)
-        )
+        later_s = (shown.reading.time_s for shown in self.session.shown(self._tally.last_sample_s))
         self.batcher = Batcher(self._tally.last_sample_s, max(later_s, default=0.0))
         self._connection = held.enter_context(closing(store.connect_to_write(path)))
+        if self.session.version < store.VERSION:
+            self._upgrade()
         versions = {name: version(name) for name in ("painmon", "numpy", "numba", "pylsl")}
         versions |= {"python": platform.python_version(), "system": platform.system()}
         self.write([Opening(self.session.duration_s, now(), versions)])
         self._held = held.pop_all()
 
     @classmethod
-    def create(cls, path: Path, case: Case, model: Model) -> Self:
+    def create(cls, path: Path, case: CaseFacts, model: Model) -> Self:
         """Start a session, which appears whole or not at all and replaces nothing."""
         check_case_code(case.code)
         first = Batch((encoding.encode(case, 0), model_row(model)), 0, 0.0, now())
@@ -62,6 +62,15 @@ class Writer:
         check_same_case(Session(path), info, code)
         with _holding(path) as held:
             return cls(path, held)
+
+    def _upgrade(self) -> None:
+        """Replace an older version's log by its migration, in one transaction."""
+        with self._connection:
+            self._connection.execute("DELETE FROM log")
+            self._connection.execute(f"PRAGMA user_version = {store.VERSION}")
+            emptied = replace(self._tally, rows={**self._tally.rows, "log": 0})
+            log = Batch(tuple(self.session.log), 0, 0.0, now())
+            self._tally = _add(self._connection, emptied, [log])
 
     def write(self, records: Iterable[Record]) -> None:
         """Add records in one transaction."""

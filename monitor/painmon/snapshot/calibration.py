@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from painmon.cohorts.calibrate import CalibrationResult
+from painmon.pipeline.recipes.recipe import CalibrationResult
 
 
-class Stage(StrEnum):
+class CalibrationStep(StrEnum):
     """How far a calibration has got."""
 
     COLLECTING = "collecting"
@@ -30,7 +28,7 @@ class Prompt:
 class CalibrationState:
     """What the calibration page draws."""
 
-    stage: Stage
+    stage: CalibrationStep
     message: str
     """What to do, the verdict in plain words, or why it failed."""
     given: int
@@ -38,4 +36,4 @@ class CalibrationState:
     planned: int | None
     """None where stimuli come as LSL markers."""
     prompt: Prompt | None = None
-    result: "CalibrationResult | None" = None
+    result: CalibrationResult | None = None

@@ -1,19 +1,15 @@
 """Signal quality per optode, since a hand reseats an optode and not a channel."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from painmon.engine.view import EngineView
 from painmon.pipeline.frontend.fault import Fault
+from painmon.pipeline.layout import as_drawn
 from painmon_devices.probe import Montage
-
-if TYPE_CHECKING:
-    from painmon.engine.view import EngineView
 
 _MIDDLE_MM = 5.0
 _MOST_NAMED = 3
@@ -55,10 +51,9 @@ class OptodeMap:
             for name, point in ends:
                 self._pairs.setdefault(name, set()).add(index)
                 points[name] = point
-        x, y, z = np.array(list(points.values())).T
-        right = (x - (x.min() + x.max()) / 2) * (1 if montage.left_is_negative_x else -1)
-        up = z if np.ptp(z) > 1 else y  # a flat drawing has its height in y
-        self._places = dict(zip(points, np.column_stack([right, up]).tolist(), strict=True))
+        places = as_drawn(np.array(list(points.values())), montage.left_is_negative_x)
+        places[:, 0] -= (places[:, 0].min() + places[:, 0].max()) / 2
+        self._places = dict(zip(points, places.tolist(), strict=True))
 
     def judge(self, view: EngineView) -> tuple[Optode, ...]:
         """Every optode as of the engine's latest second."""

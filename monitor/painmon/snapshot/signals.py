@@ -1,22 +1,15 @@
 """What the probe-fit, baseline and engineers' pages draw."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from painmon.engine.view import VIEW_S, EngineView
 from painmon.session.records import ChannelQuality
 from painmon.snapshot.optodes import Optode, OptodeMap
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Chunk, Quantity, SignalInfo
-
-if TYPE_CHECKING:
-    from painmon.engine.view import EngineView
-
-RAW_S = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +45,8 @@ class SignalWindow:
     def signals(self, view: EngineView) -> Signals:
         """The light so far, of which there must be some, beside the engine's view of it."""
         light = joined(self._chunks)
-        first = np.searchsorted(light.time_s, light.time_s[-1] - RAW_S, side="right")
-        raw = Chunk(light.time_s[first:], light.values[first:])
+        first = np.searchsorted(light.time_s, light.time_s[-1] - VIEW_S, side="right")
+        raw = light[int(first) :]
         self._chunks = [raw]
         steps_s = np.diff(raw.time_s)
         rate_hz = self._info.rate_hz

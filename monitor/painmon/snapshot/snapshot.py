@@ -10,19 +10,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from painmon.engine.marks import MarkedEvent
+from painmon.engine.marks import WITHHOLD_S, Mark
+from painmon.engine.reading import Reading
 from painmon.engine.trend import Trend
-from painmon.engine.withholding import WITHHOLD_S
 from painmon.snapshot.alerts import Alert, AlertKind, Priority
 from painmon.snapshot.calibration import CalibrationState
-from painmon.snapshot.readout import Number as Number
 from painmon.snapshot.signals import Signals as Signals
 from painmon_models.model import Model
 
 STALE_S = 2.5
 """A snapshot older than this is not believed."""
+NO_READING = Reading(0.0)
 
 
 class Phase(StrEnum):
@@ -34,12 +34,11 @@ class Phase(StrEnum):
     ENDED = "ended"
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """What another model says of a replayed case."""
+class Opinion(NamedTuple):
+    """What one model says of a moment of a replayed case."""
 
     model: Model
-    number: Number
+    reading: Reading
     trend: Trend
 
 
@@ -49,7 +48,7 @@ class Playback:
 
     duration_s: float
     playing: bool
-    comparison: Comparison | None = None
+    comparison: Opinion | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +62,15 @@ class Snapshot:
     """The stream's or the file's name."""
     model: Model
     limit: float
-    number: Number
     trend: Trend
+    reading: Reading = NO_READING
+    outage: str = ""
+    """Why there is no reading to show, if that is not for its status to say."""
     time_s: float = 0.0
     simulated: bool = False
     replayed: bool = False
     blinded: bool = False
-    events: tuple[MarkedEvent, ...] = ()
+    events: tuple[Mark, ...] = ()
     """In time order."""
     alerts: tuple[Alert, ...] = ()
     """The most urgent first."""
@@ -87,6 +88,14 @@ class Snapshot:
     """What the demo's script is doing, or that the case has just been resumed."""
     withhold_s: Mapping[str, float] = field(default_factory=WITHHOLD_S.copy)
     """For how long the next event of each kind will withhold the number."""
+
+    @property
+    def reason(self) -> str:
+        return self.outage or self.reading.reason
+
+    def dashed(self, outage: str) -> Snapshot:
+        """With no reading, for this reason."""
+        return replace(self, reading=NO_READING, outage=outage, signals=None)
 
     @property
     def pain_alert(self) -> Alert | None:
@@ -110,9 +119,7 @@ class Snapshot:
         stopped = Alert(AlertKind.PROCESSING_STOPPED, self.time_s)
         others = tuple(alert for alert in self.alerts if alert.kind is not stopped.kind)
         alerts = (stopped, *others)
-        return replace(
-            self, number=Number(stopped.text), alerts=alerts, audio_pause_left_s=0.0, signals=None
-        )
+        return replace(self, alerts=alerts, audio_pause_left_s=0.0).dashed(stopped.text)
 
 
 class SnapshotSource(Protocol):

@@ -8,7 +8,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from painmon.cohorts.finding import Cohort
-from painmon.cohorts.progress import Progress, silent
+from painmon.cohorts.parallel import Progress, silent
 from painmon.output.gate import check_output_folder
 from painmon.study.findings import Findings
 from painmon.study.gathering import gather

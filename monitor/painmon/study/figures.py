@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from painmon.output.page import BLUE, GREEN, GREY, RED, WIDTH_IN
-from painmon.pipeline.arrays import Flags, Floats
 from painmon.study.layout import Layout
 from painmon.study.stats.icc import GRADES
 from painmon.study.stats.missing import mean
+from painmon_models.arrays import Flags, Floats
 
 PALE = "#d5dbe1"
 SPECIES_COLOURS = {"HbO": RED, "HbR": BLUE, "HbT": GREEN}
@@ -32,7 +32,7 @@ class Drawing(NamedTuple):
     draw: Callable[[Figure], None]
 
 
-class Estimate(NamedTuple):
+class Band(NamedTuple):
     """A value, or a curve of them, with its interval."""
 
     value: Any
@@ -45,7 +45,7 @@ class Curves(NamedTuple):
 
     title: str
     x: Sequence[float] | Floats
-    curves: Mapping[str, Estimate]
+    curves: Mapping[str, Band]
     marks: Mapping[str, float] | None = None
     dots: Sequence[tuple[float, float]] = ()
 
@@ -163,7 +163,7 @@ def probe_maps(
     return Drawing(total_in, draw)
 
 
-def icc_intervals(panels: Mapping[str, Mapping[str, Estimate]], unit: str) -> Drawing:
+def icc_intervals(panels: Mapping[str, Mapping[str, Band]], unit: str) -> Drawing:
     """Panels of named ICCs with their intervals, over lines where the grades begin."""
 
     names = list(dict.fromkeys(name for rows in panels.values() for name in rows))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from painmon.cohorts.progress import Progress, silent
+from painmon.cohorts.parallel import Progress, silent
 from painmon.output.page import Page, writing_report
 from painmon.study import figures
 from painmon.study.table import MissingError, Study

@@ -8,10 +8,8 @@ from itertools import compress
 import numpy as np
 
 from painmon.cohorts.finding import Cohort
-from painmon.cohorts.paper_chain import LAGS_S, MAX_CONDITIONS, RATE_HZ
-from painmon.cohorts.parallel import in_parallel
-from painmon.cohorts.progress import Progress, silent
-from painmon.pipeline.arrays import Floats, Integers
+from painmon.cohorts.glm import LAGS_S, MAX_CONDITIONS, RATE_HZ
+from painmon.cohorts.parallel import Progress, in_parallel, silent
 from painmon.study.layout import Layout
 from painmon.study.measuring import Measured, measure_patient
 from painmon.study.settings import (
@@ -27,6 +25,7 @@ from painmon.study.table import Runs, Study, Trials
 from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.labels import DEFAULT_PAIN_LABEL, label_key
+from painmon_models.arrays import Floats, Integers
 from painmon_models.model import Model
 
 SHORTEST_REST_S = 120.0

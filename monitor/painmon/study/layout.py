@@ -7,8 +7,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from painmon.pipeline.arrays import Flags, Floats, Integers
+from painmon.pipeline.layout import as_drawn
 from painmon_devices.probe import Pair
+from painmon_models.arrays import Flags, Floats, Integers
 
 SAME_PLACE_MM = 10.0
 NEIGHBOURS_MM = 20.0
@@ -38,10 +39,7 @@ class Layout:
 
     @cached_property
     def flat_mm(self) -> Floats:
-        """`ends_mm` as drawn: x across, and upwards the direction that best spreads the rest."""
-        rest = self.ends_mm[..., 1:] - self.ends_mm[..., 1:].mean(axis=(0, 1))
-        up = np.linalg.svd(rest.reshape(-1, 2), full_matrices=False)[2][0]
-        return np.stack([self.ends_mm[..., 0], rest @ up * np.sign(up[np.abs(up).argmax()])], -1)
+        return as_drawn(self.ends_mm, left_is_negative_x=True)
 
     @cached_property
     def adjacency(self) -> Flags:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from painmon.cohorts.paper_chain import CleanRun
-from painmon.pipeline.arrays import Floats
 from painmon.study.stats.effects import is_separable
 from painmon_devices.recording import Event
+from painmon_models.arrays import Floats
 
 COURSE_S = np.arange(1.0, 16.0)
 """The times after its onset at which a trial's course is kept."""

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from painmon.cohorts.paper_chain import MAX_CONDITIONS, CleanRun
-from painmon.pipeline.arrays import Flags, Floats, Integers
+from painmon.cohorts.glm import MAX_CONDITIONS
+from painmon.cohorts.paper_chain import CleanRun
 from painmon.study.layout import Layout
 from painmon.study.settings import Settings, find_columns, is_numeric, number
 from painmon.study.stats.missing import ratio
 from painmon_devices.labels import label_key
 from painmon_devices.recording import Event
+from painmon_models.arrays import Flags, Floats, Integers
 
 CHROMOPHORES = ("HbO", "HbR")
 FEWEST_PATIENTS = 6

@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from painmon.cohorts.runs import prepare
-from painmon.cohorts.subjects import Subject
+from painmon.cohorts.runs import graded
+from painmon.cohorts.train import Subject
 from painmon_devices.files.bids_writer import write_dataset, write_run
 from painmon_devices.recording import Event
 from painmon_devices.simulator import simulate
-from tests.patients import as_run, patient
+from tests.patients import as_run, patient, pretrained
 
 _BLOCKS = [(50 + 30 * n, "innocuous" if n in (1, 2, 5, 8) else "noxious") for n in range(10)]
 _THEATRE = [(100, "noxious"), (200, "noxious"), (280, "innocuous"), (350, "noxious")]
@@ -34,7 +34,7 @@ def recording(number, task, response_um=0.8):
 @cache
 def subject(number, tasks=WITH_THEATRE, response_um=0.8):
     runs = [as_run(recording(number, task, response_um), task) for task in tasks]
-    return Subject(f"sub-{number}", prepare(runs, (), 0.5))
+    return Subject(f"sub-{number}", graded(runs, (), pretrained().recipe))
 
 
 def write(folder, *patients):

@@ -7,6 +7,7 @@ from painmon.cohorts.evaluation.design import split_cohort
 from painmon.cohorts.evaluation.folds import by_pulse
 from painmon.cohorts.evaluation.scores import detection
 from painmon.cohorts.train import Training
+from painmon.pipeline.recipes import new_recipe
 from tests.cohorts.evaluation.cohorts import subject
 
 
@@ -17,9 +18,11 @@ def with_pulse(run, pulse_bpm):
 def test_shuffling_moves_events_and_keeps_them_all_scorable():
     original = subject(0).runs[1]
     moved = [each.runs[1] for each in shuffled([subject(0)] * 200, 0)]
-    assert {len(run.trace(start_s=45).reading_of(run.noxious_s)) for run in moved} == {6}
-    onsets_s = np.concatenate([run.noxious_s for run in moved])
-    near = np.abs(onsets_s[:, None] - original.noxious_s).min(1) < 5
+    assert {
+        len(replace(run.trace, start_s=45).reading_of(run.trace.noxious_s)) for run in moved
+    } == {6}
+    onsets_s = np.concatenate([run.trace.noxious_s for run in moved])
+    near = np.abs(onsets_s[:, None] - original.trace.noxious_s).min(1) < 5
     assert 0.15 < near.mean() < 0.27  # 6 stretches of 10 s in 284 s
 
 
@@ -42,11 +45,13 @@ def test_the_heart_rate_control_finds_a_planted_rise():
     rng = np.random.default_rng(0)
 
     def racing(run):
-        since_s = np.arange(1, len(run.seconds.quality) + 1)[:, None] - run.noxious_s
+        since_s = np.arange(1, len(run.seconds.quality) + 1)[:, None] - run.trace.noxious_s
         rise = ((since_s > 2) & (since_s < 12)).any(1)
         return with_pulse(run, rng.normal(70, 2, len(rise)) + 6 * rise)
 
     cohort = [subject(n)._replace(runs=[*map(racing, subject(n).runs)]) for n in range(3)]
     *seen, unseen = split_cohort(cohort)
-    (outcome,) = by_pulse(Training("test"), [split.training for split in seen], [unseen])
+    (outcome,) = by_pulse(
+        Training("test", new_recipe("bedside")), [split.training for split in seen], [unseen]
+    )
     assert detection([outcome.uncalibrated], 2, 0).auc.value > 0.95

@@ -8,6 +8,7 @@ from painmon.cohorts.evaluation import folds
 from painmon.cohorts.evaluation.design import split_cohort
 from painmon.cohorts.evaluation.folds import Arm, by_model, by_recipe, hold_out
 from painmon.cohorts.train import Training, train
+from painmon.pipeline.recipes import new_recipe
 from tests import patients
 from tests.cohorts.evaluation.cohorts import chances, recording, subject
 
@@ -29,7 +30,7 @@ def test_nothing_that_a_fold_is_tested_on_can_change_its_model(recipe, monkeypat
     def models(cohort):
         trained = []
         monkeypatch.setattr(folds, "train", lambda *a: trained.append(train(*a)) or trained[-1])
-        method = partial(by_recipe, Training("test", recipe), False)
+        method = partial(by_recipe, Training("test", new_recipe(recipe)), False)
         hold_out({"arm": Arm(method, split_cohort(cohort))}, [0, 1, 2])
         return trained
 

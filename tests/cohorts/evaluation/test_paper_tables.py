@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -7,12 +9,11 @@ from painmon.cohorts.evaluation.paper_tables import (
     predict_fold,
 )
 from painmon.cohorts.evaluation.paper_windows import through_paper_chain
-from painmon.cohorts.extraction import feature_tables
 from painmon.cohorts.paper_chain import clean_run
-from painmon.pipeline.scalogram import paper_features
+from painmon.pipeline.recipes import new_recipe
+from painmon.pipeline.recipes.paper.features import paper_features
 from painmon_models.hblr.selection import Examples
-from painmon_models.model import Recipe
-from tests.cohorts.evaluation.cohorts import recording, subject
+from tests.cohorts.evaluation.cohorts import recording
 from tests.patients import as_run
 
 PAINFUL = np.arange(24) < 12
@@ -51,9 +52,9 @@ def test_a_prediction_owes_nothing_to_held_out_labels_or_other_held_out_windows(
 
 def test_the_offline_chains_window_starts_at_the_onset():
     run = as_run(recording(0, "electrical"), "electrical")
-    chained = through_paper_chain(run, subject(0).runs[1])
-    (table,) = feature_tables([chained], Recipe(name="paper"))
-    (row,) = table[chained.trace().reading_of(np.array([50.0]))]
+    chained = through_paper_chain(SimpleNamespace(code="0", runs=lambda: [run]), ()).runs[0]
+    (table,) = new_recipe("paper").tables([chained])
+    (row,) = table[chained.trace.reading_of(np.array([50.0]))]
     window_um = clean_run(run).haemoglobin_um[100:140, :, 0]
     expected = paper_features(np.ascontiguousarray(window_um))
     assert np.sort(row) == pytest.approx(np.sort(expected), abs=1e-4)

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from scipy.io import loadmat
 
+from painmon_devices.columns import probe_of
 from painmon_devices.errors import InputError
 from painmon_devices.files import read_recording
-from painmon_devices.profiles import Profile, load_profile
+from painmon_devices.profile import Profile
+from painmon_devices.profiles import load_profile
 
 
 @pytest.mark.parametrize(
@@ -50,7 +52,7 @@ def test_tapping_events_are_on_the_marked_samples(public_data):
     recording, marked = read_recording(path), loadmat(path)["s"][:, 0] > 0
     onsets_s = [event.onset_s for event in recording.events]
     assert onsets_s == pytest.approx(recording.time_s[marked], abs=1e-5)
-    assert recording.info.probe.pairs[0] == load_profile("ds005776").probe().pairs[0]
+    assert recording.info.probe.pairs[0] == probe_of(load_profile("ds005776")).pairs[0]
 
 
 def test_one_recording_in_two_formats(public_data):

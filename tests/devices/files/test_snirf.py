@@ -6,7 +6,7 @@ import pytest
 
 from painmon_devices.errors import InputError
 from painmon_devices.files import read_recording
-from painmon_devices.profiles import Profile
+from painmon_devices.profile import Profile
 from painmon_devices.recording import Quantity
 from tests.devices.files.builders import (
     DETECTORS,

@@ -11,16 +11,18 @@ import mne
 import numpy as np
 import pytest
 
+from painmon_devices.columns import probe_of
 from painmon_devices.files import read_recording
 from painmon_devices.files.bids_writer import write_dataset, write_participants, write_run
 from painmon_devices.files.sidecars import read_participants, sidecar_montage
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.probe import Montage, Probe
-from painmon_devices.profiles import Profile, load_profile
+from painmon_devices.profile import Profile
+from painmon_devices.profiles import load_profile
 from painmon_devices.recording import Event, Quantity, Recording, SignalInfo
 
 # The forehead block alone, so that optode numbers have holes.
-PROBE = Probe(load_profile("ds005777").probe().pairs[11:22], (690, 830))
+PROBE = Probe(probe_of(load_profile("ds005777")).pairs[11:22], (690, 830))
 EVENTS = (Event(2, "noxious", 5), Event(8.52, "=1+1"), Event(30, "Schmerz ü", 1))
 
 

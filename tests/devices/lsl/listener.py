@@ -4,12 +4,13 @@ import time
 
 import numpy as np
 
+from painmon_devices.columns import probe_of
 from painmon_devices.lsl.acquisition import Acquisition
 from painmon_devices.lsl.items import Failed, Notice, Samples
 from painmon_devices.profiles import load_profile
 from painmon_devices.recording import Recording, SignalInfo
 
-PROBE = load_profile("cw7-forehead").probe()
+PROBE = probe_of(load_profile("cw7-forehead"))
 
 
 def counting(duration_s, rate_hz=25.0, probe=PROBE, first=1.0):

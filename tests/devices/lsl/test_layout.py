@@ -14,7 +14,8 @@ from painmon_devices.errors import InputError
 from painmon_devices.files import read_recording
 from painmon_devices.lsl.description import fill, parse_description
 from painmon_devices.lsl.layout import describe_light, read_layout
-from painmon_devices.profiles import Profile, load_profile
+from painmon_devices.profile import Profile
+from painmon_devices.profiles import load_profile
 from painmon_devices.recording import Quantity, SignalInfo
 from tests.devices.files import builders
 from tests.devices.lsl.listener import PROBE

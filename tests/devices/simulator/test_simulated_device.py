@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from painmon_devices.columns import probe_of
 from painmon_devices.errors import InputError
 from painmon_devices.probe import Pair, Probe
 from painmon_devices.profiles import load_profile
@@ -39,7 +40,7 @@ LONG = is_long(Simulator(PATIENT).info.probe)
 
 def test_the_default_is_a_cw7_with_the_papers_probe():
     recording = simulate(PATIENT, 10)
-    assert recording.info.probe == load_profile("cw7-forehead").probe()
+    assert recording.info.probe == probe_of(load_profile("cw7-forehead"))
     assert recording.info.simulated
     assert recording.values.shape == (250, 11, 2)
     np.testing.assert_allclose(recording.time_s, np.arange(250) / 25)
@@ -141,7 +142,7 @@ def test_realistic_responses_have_the_published_mean_and_spread():
 
 @pytest.mark.parametrize("name", ["ds005776", "ds005777"])
 def test_on_a_whole_head_probe_the_response_is_on_the_forehead(name):
-    probe = load_profile(name).probe()
+    probe = probe_of(load_profile(name))
     hbo_um = evoked_um(PATIENT, [PAIN], probe=probe, rate_hz=5)[..., 0]
     strongest = probe.pairs[hbo_um.min(axis=0).argmin()]
     assert strongest.source in {"ds005776": (13, 14, 15), "ds005777": (4, 5, 6)}[name]

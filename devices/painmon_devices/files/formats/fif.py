@@ -5,7 +5,7 @@ from pathlib import Path
 
 from painmon_devices.files.contents import Contents
 from painmon_devices.files.mne_raw import read_with_mne
-from painmon_devices.profiles import Profile
+from painmon_devices.profile import Profile
 
 NAME = "FIF"
 

@@ -9,7 +9,7 @@ from painmon_devices.files.contents import Contents
 from painmon_devices.files.mne_raw import read_with_mne
 from painmon_devices.optodes import Optodes
 from painmon_devices.probe import Point
-from painmon_devices.profiles import Profile
+from painmon_devices.profile import Profile
 
 NAME = "Hitachi CSV"
 

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from painmon_devices import limits
-from painmon_devices.columns import Column
 from painmon_devices.errors import InputError
 from painmon_devices.files import matlab
 from painmon_devices.files.contents import Contents, Geometry
 from painmon_devices.optodes import Optodes
-from painmon_devices.profiles import Profile
+from painmon_devices.profile import Column, Profile
 from painmon_devices.recording import Event, Times
 
 NAME = "Homer .nirs"

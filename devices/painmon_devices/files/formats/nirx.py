@@ -6,7 +6,7 @@ from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.files.contents import Contents
 from painmon_devices.files.mne_raw import read_with_mne
-from painmon_devices.profiles import Profile
+from painmon_devices.profile import Profile
 
 NAME = "NIRx folder"
 

@@ -9,15 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from painmon_devices import limits
-from painmon_devices.columns import Colour, Column, Scale
 from painmon_devices.errors import InputError
 from painmon_devices.files.contents import Contents, Geometry, block_rows
 from painmon_devices.files.events import REJECTED_VALUES
 from painmon_devices.files.hdf5 import members, open_hdf5, read_array, read_text
-from painmon_devices.files.units import haemoglobin_scale, seconds_per_unit
 from painmon_devices.optodes import Optodes
-from painmon_devices.profiles import Profile
+from painmon_devices.profile import Colour, Column, Profile, Scale
 from painmon_devices.recording import Event, Times
+from painmon_devices.units import haemoglobin_scale, seconds_per_unit
 
 NAME = "SNIRF"
 RAW, PROCESSED = 1, 99999

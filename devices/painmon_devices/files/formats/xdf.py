@@ -21,7 +21,7 @@ from painmon_devices.lsl.description import (
     parse_description,
 )
 from painmon_devices.lsl.layout import read_claims
-from painmon_devices.profiles import Profile
+from painmon_devices.profile import Profile
 from painmon_devices.recording import Event
 
 NAME = "XDF"

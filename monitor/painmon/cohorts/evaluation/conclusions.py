@@ -1,8 +1,9 @@
 """What an evaluation's figures say, and what they do not, in plain words."""
 
 from painmon.cohorts.evaluation.folds import REFUSED
-from painmon.cohorts.evaluation.results import OTHER_RECIPE, Results
+from painmon.cohorts.evaluation.results import Results
 from painmon.cohorts.evaluation.scores import NOT_POSSIBLE
+from painmon.pipeline.recipes import new_recipe
 from painmon_models.metrics.detection import Detection, Estimate
 
 FEW_PATIENTS = 10
@@ -36,8 +37,8 @@ def conclusions(results: Results) -> list[str]:
 def gaps(results: Results) -> list[str]:
     """What this cohort cannot support."""
     main, lines = results.detection["uncalibrated"], []
-    if results.settings.recipe == "paper":
-        lines.append("Calibration: left out. The paper recipe cannot be calibrated.")
+    if not (recipe := new_recipe(results.settings.recipe)).calibrates:
+        lines.append(f"Calibration: left out. The {recipe.name} recipe cannot be calibrated.")
     elif "calibrated" not in results.detection:
         lines.append(
             "Calibration: left out. It takes a patient's first run with noxious stimuli, and no"
@@ -140,7 +141,7 @@ def _baseline(results: Results) -> str:
     if not (baseline := results.detection.get("baseline")):
         return ""
     return (
-        f"With the {OTHER_RECIPE[results.settings.recipe]} recipe, the AUC was"
+        f"With the {results.settings.baseline} recipe, the AUC was"
         f" {with_interval(baseline.auc)}{_found(baseline, results)}."
     )
 

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from painmon.cohorts.evaluation.design import scored_from_s
-from painmon.cohorts.runs import PreparedRun
-from painmon.cohorts.subjects import Subject
-from painmon.pipeline.arrays import Floats
-from painmon.pipeline.frontend.quality import WINDOW_S
+from painmon.cohorts.runs import GradedRun
+from painmon.cohorts.train import Subject
 from painmon_devices.probe import SHORT_BELOW_MM, Montage, Pair
+from painmon_models.arrays import Floats
 
-_PULSE_STEP_S = 4
+_PULSE_SPAN_S, _PULSE_STEP_S = 20, 4
 
 
 def shuffled(cohort: Sequence[Subject], seed: int) -> list[Subject]:
@@ -30,9 +29,9 @@ def short_only(cohort: Sequence[Subject]) -> list[Subject]:
     return [Subject(each.code, [*filter(None, map(_scalp, each.runs))]) for each in cohort]
 
 
-def pulse_table(run: PreparedRun) -> Floats:
+def pulse_table(run: GradedRun) -> Floats:
     """(second, 5): the pulse rate in each 4 s of the window, less that in the 4 s before it."""
-    span_s = WINDOW_S + _PULSE_STEP_S
+    span_s = _PULSE_SPAN_S + _PULSE_STEP_S
     padded = np.r_[np.full(span_s - 1, np.nan), run.seconds.pulse_bpm]
     steps = sliding_window_view(padded, span_s).reshape(-1, span_s // _PULSE_STEP_S, _PULSE_STEP_S)
     bpm: Floats = steps.mean(-1)
@@ -40,17 +39,18 @@ def pulse_table(run: PreparedRun) -> Floats:
     return bpm[:, 1:] - bpm[:, :1]
 
 
-def _turned(run: PreparedRun, rng: np.random.Generator) -> PreparedRun:
+def _turned(run: GradedRun, rng: np.random.Generator) -> GradedRun:
     first_s = scored_from_s(run)
-    span_s = max(len(run.seconds.quality) - WINDOW_S - first_s, 1)
+    span_s = max(len(run.trace.time_s) - run.trace.window_s - first_s, 1)
     turn_s = rng.uniform(0, span_s)
     noxious_s, other_s = (
-        np.sort(first_s + (onsets_s + turn_s) % span_s) for onsets_s in (run.noxious_s, run.other_s)
+        np.sort(first_s + (onsets_s + turn_s) % span_s)
+        for onsets_s in (run.trace.noxious_s, run.trace.other_s)
     )
-    return replace(run, noxious_s=noxious_s, other_s=other_s)
+    return replace(run, trace=replace(run.trace, noxious_s=noxious_s, other_s=other_s))
 
 
-def _scalp(run: PreparedRun) -> PreparedRun | None:
+def _scalp(run: GradedRun) -> GradedRun | None:
     montage = run.montage
     short = [index for index, pair in enumerate(montage.pairs) if pair.is_short]
     if not short:

@@ -5,36 +5,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from painmon.cohorts.runs import PreparedRun
-from painmon.cohorts.subjects import Subject
+from painmon.cohorts.runs import GradedRun
+from painmon.cohorts.train import Subject
 from painmon_devices.labels import label_key
-from painmon_models.model import Recipe
+from painmon_models.model import RecipeSettings
 
 FOLDS = 5
 THEATRE_FROM_S = 180
-BASELINE_S = Recipe(name="paper").baseline_s
+BASELINE_S = RecipeSettings.model_fields["baseline_s"].default
 
 
 class Split(NamedTuple):
     """One patient. `training` is used while others are held out, the rest while this one is."""
 
     training: Subject
-    calibration: Sequence[PreparedRun]
+    calibration: Sequence[GradedRun]
     """Empty if calibrating would leave no noxious stimulus to test on."""
-    test: Sequence[PreparedRun]
+    test: Sequence[GradedRun]
 
     @property
     def can_train(self) -> bool:
         return bool(_noxious(self.training.runs))
 
 
-def is_theatre(run: PreparedRun) -> bool:
+def is_theatre(run: GradedRun) -> bool:
     return label_key(run.task) in ("theatre", "theater")
 
 
-def scored_from_s(run: PreparedRun) -> int:
+def scored_from_s(run: GradedRun) -> int:
     """No model reads during its baseline, and those seconds would pass for quiet ones read well."""
-    return THEATRE_FROM_S if is_theatre(run) else BASELINE_S
+    return THEATRE_FROM_S if is_theatre(run) else max(BASELINE_S, run.trace.window_s)
 
 
 def tests_on_theatre(cohort: Sequence[Subject]) -> bool:
@@ -65,5 +65,5 @@ def _split(subject: Subject, theatre: bool) -> Split:
     return Split(Subject(subject.code, training), calibration, test)
 
 
-def _noxious(runs: Sequence[PreparedRun]) -> list[PreparedRun]:
-    return [run for run in runs if len(run.noxious_s)]
+def _noxious(runs: Sequence[GradedRun]) -> list[GradedRun]:
+    return [run for run in runs if len(run.trace.noxious_s)]

@@ -10,7 +10,6 @@ from painmon.cohorts.evaluation import controls, scores
 from painmon.cohorts.evaluation.design import Split, assign_folds, split_cohort, tests_on_theatre
 from painmon.cohorts.evaluation.folds import (
     Arm,
-    Method,
     Outcome,
     Readings,
     by_model,
@@ -19,19 +18,17 @@ from painmon.cohorts.evaluation.folds import (
     hold_out,
 )
 from painmon.cohorts.evaluation.paper_tables import PaperTables, paper_tables
-from painmon.cohorts.evaluation.paper_windows import paper_windows, through_paper_chain
-from painmon.cohorts.evaluation.results import OTHER_RECIPE, TITLES, CohortFacts, Results, Settings
-from painmon.cohorts.extraction import response_evidence
-from painmon.cohorts.finding import Cohort, Patient
-from painmon.cohorts.parallel import in_parallel
-from painmon.cohorts.progress import Progress, silent
-from painmon.cohorts.runs import check_labels, prepare
-from painmon.cohorts.subjects import Subject
-from painmon.cohorts.train import PRIORS, Training
+from painmon.cohorts.evaluation.paper_windows import PAPER, paper_windows, through_paper_chain
+from painmon.cohorts.evaluation.results import TITLES, CohortFacts, EvaluationSettings, Results
+from painmon.cohorts.finding import Cohort
+from painmon.cohorts.parallel import Progress, in_parallel, silent
+from painmon.cohorts.train import Subject, Training, read_cohort
+from painmon.pipeline.recipes import new_recipe, recipe_of
+from painmon.pipeline.recipes.recipe import BaseRecipe
 from painmon_devices.errors import InputError
 from painmon_devices.labels import pain_labels
 from painmon_models.metrics.detection import reliability
-from painmon_models.model import LOW_PASS_HZ, Model
+from painmon_models.model import Model
 
 FEWEST_PATIENTS = 3
 _TOO_FEW = (
@@ -41,18 +38,47 @@ _TOO_FEW = (
 
 
 def evaluate(
-    cohort: Cohort, settings: Settings, model: Model | None = None, progress: Progress = silent
+    cohort: Cohort,
+    settings: EvaluationSettings,
+    model: Model | None = None,
+    progress: Progress = silent,
 ) -> Results:
     """Evaluate `model` as it is or, without one, the recipe that `settings` names."""
-    name = cohort.folder.resolve().name
-    if model:
-        settings = replace(settings, recipe=model.recipe.name)
-    low_pass_hz = model.recipe.low_pass_hz if model else LOW_PASS_HZ
-    jobs = [(patient, settings, low_pass_hz) for patient in cohort.patients]
-    subjects, for_paper = zip(*in_parallel(_read, jobs, "Reading patients", progress), strict=True)
-    check_labels((run for each in subjects for run in each.runs), settings.pain, str(cohort.folder))
+    recipe = recipe_of(model) if model else new_recipe(settings.recipe)
+    settings = replace(settings, recipe=recipe.name)
+    training = Training(
+        name=cohort.folder.resolve().name,
+        recipe=recipe,
+        pain=settings.pain,
+        false_alerts_per_hour=settings.false_alerts_per_hour,
+        seed=settings.seed,
+    )
+    fronts: dict[tuple[float, int], list[Subject]] = {}
 
-    arms = _arms(name, subjects, settings, model, progress)
+    def read(recipe: BaseRecipe) -> list[Subject]:
+        if (front := (recipe.low_pass_hz, recipe.window_s)) not in fronts:
+            own = replace(training, recipe=recipe)
+            fronts[front] = read_cohort(cohort, own, progress, with_evidence=False)
+        return fronts[front]
+
+    subjects, baseline = read(recipe), replace(training, recipe=new_recipe(settings.baseline))
+
+    def trained(training: Training, version: Sequence[Subject], calibrating: bool = False) -> Arm:
+        splits = _with_evidence(split_cohort(version), training.recipe, progress)
+        return Arm(partial(by_recipe, training, calibrating), splits)
+
+    def under_test(version: Sequence[Subject], calibrating: bool = False) -> Arm:
+        if model:
+            return Arm(partial(by_model, model, calibrating, settings.seed), split_cohort(version))
+        return trained(training, version, calibrating)
+
+    arms = {
+        "uncalibrated": under_test(subjects, recipe.calibrates),
+        "baseline": trained(baseline, read(baseline.recipe)),
+        "shuffled_labels": under_test(controls.shuffled(subjects, settings.seed)),
+        "short_channels": trained(training, controls.short_only(subjects)),
+        "heart_rate": Arm(partial(by_pulse, training), split_cohort(subjects)),
+    }
     folds = assign_folds(arms["uncalibrated"].splits, settings.seed)
     held_out = hold_out(arms, folds, progress)
     outcomes = held_out.pop("uncalibrated")
@@ -73,22 +99,24 @@ def evaluate(
             " least 45 s in (180 s in a theatre run) and 20 s before the end."
         )
 
-    paper = None
+    paper, jobs = None, [(patient, settings.pain) for patient in cohort.patients]
+    for_paper = read(PAPER)
+    if settings.paper_chain:
+        for_paper = in_parallel(through_paper_chain, jobs, "The paper's preprocessing", progress)
     try:
         paper = _paper(for_paper, settings.seed, progress)
     except InputError as error:
         missing.append(f"The paper's tables: left out. {error}")
 
-    prior = model.card.prior if model else PRIORS[settings.recipe]
     by_code = {outcome.code: outcome for outcome in outcomes}
     return Results(
-        cohort=_facts(name, subjects, settings.pain, len(set(folds))),
+        cohort=_facts(training.name, subjects, settings.pain, len(set(folds))),
         settings=settings,
         model=model.describe() if model else None,
         detection=detection,
-        prior=prior,
+        prior=recipe.prior,
         reliability={
-            condition: reliability([own.traces for own in groups[condition]], prior)
+            condition: reliability([own.traces for own in groups[condition]], recipe.prior)
             for condition in ("uncalibrated", "calibrated")
             if condition in groups
         },
@@ -103,50 +131,12 @@ def evaluate(
     )
 
 
-def _read(patient: Patient, settings: Settings, low_pass_hz: float) -> tuple[Subject, Subject]:
-    """The patient as the monitor sees them, and as the paper's tables do."""
-    subject = Subject(patient.code, prepare(patient.runs(), settings.pain, low_pass_hz))
-    if not settings.paper_chain:
-        return subject, subject
-    chained = [
-        through_paper_chain(run, prepared)
-        for run in patient.runs()
-        for prepared in prepare([run], settings.pain, low_pass_hz)
-    ]
-    return subject, Subject(patient.code, chained)
-
-
-def _arms(
-    name: str,
-    subjects: Sequence[Subject],
-    settings: Settings,
-    model: Model | None,
-    progress: Progress,
-) -> dict[str, Arm]:
-    recipe, seed = settings.recipe, settings.seed
-    training = Training(name, recipe, settings.pain, False, settings.false_alerts_per_hour, seed)
-
-    def under_test(calibrating: bool) -> Method:
-        if model:
-            return partial(by_model, model, calibrating, seed)
-        return partial(by_recipe, training, calibrating)
-
-    versions = [subjects, controls.shuffled(subjects, seed), controls.short_only(subjects)]
-    true, shuffled, short = (_with_evidence(split_cohort(each), progress) for each in versions)
-    baseline = replace(training, recipe=OTHER_RECIPE[recipe])
-    return {
-        "uncalibrated": Arm(under_test(recipe == "bedside"), true),
-        "baseline": Arm(partial(by_recipe, baseline, False), true),
-        "shuffled_labels": Arm(under_test(False), shuffled),
-        "short_channels": Arm(partial(by_recipe, training, False), short),
-        "heart_rate": Arm(partial(by_pulse, training), true),
-    }
-
-
-def _with_evidence(splits: Sequence[Split], progress: Progress) -> list[Split]:
+def _with_evidence(splits: list[Split], recipe: BaseRecipe, progress: Progress) -> list[Split]:
     """A patient's evidence owes nothing to other patients, so every fold can share it."""
+    if not recipe.learns_features:
+        return splits
     jobs = [(split.training.runs,) for split in splits]
-    evidence = in_parallel(response_evidence, jobs, "Measuring responses", progress)
+    evidence = in_parallel(recipe.evidence, jobs, "Measuring responses", progress)
     return [
         split._replace(training=split.training._replace(evidence=own))
         for split, own in zip(splits, evidence, strict=True)

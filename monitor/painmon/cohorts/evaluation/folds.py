@@ -6,21 +6,18 @@ from typing import NamedTuple
 
 from joblib import parallel_config
 
-from painmon.cohorts.calibrate import calibrate_prepared
+from painmon.cohorts.calibrate import calibrate_graded
 from painmon.cohorts.evaluation.controls import pulse_table
 from painmon.cohorts.evaluation.design import Split, scored_from_s
-from painmon.cohorts.extraction import every_window
-from painmon.cohorts.parallel import in_parallel
-from painmon.cohorts.progress import Progress, silent
-from painmon.cohorts.runs import PreparedRun, feature_table, probabilities
-from painmon.cohorts.subjects import Subject
-from painmon.cohorts.train import PRIORS, Training, train
-from painmon.engine.stages import stage_for
-from painmon.pipeline.arrays import Floats
+from painmon.cohorts.parallel import Progress, in_parallel, silent
+from painmon.cohorts.runs import GradedRun
+from painmon.cohorts.train import Subject, Training, train
+from painmon.pipeline.recipes import recipe_of
+from painmon.pipeline.recipes.recipe import BaseRecipe, every_window
 from painmon_devices.errors import InputError
-from painmon_models.hblr.selection import Choice, fit_classifier
+from painmon_models.hblr.selection import Hyperparameters, fit_classifier
 from painmon_models.metrics.detection import Trace, alert_threshold
-from painmon_models.model import Classifier, Model
+from painmon_models.model import Model
 
 REFUSED = "refused"
 """In place of a verdict, when calibration would not run."""
@@ -90,7 +87,7 @@ def by_model(
         outcome = Outcome(split.training.code, plain)
         if calibrating and split.calibration:
             try:
-                own = calibrate_prepared(model, split.calibration, None, seed).model
+                own = calibrate_graded(model, split.calibration, None, seed).model
             except InputError:
                 outcome = outcome._replace(calibrated=plain, verdict=REFUSED)
             else:
@@ -108,10 +105,10 @@ def by_pulse(training: Training, seen: Sequence[Subject], unseen: Sequence[Split
     examples = [own for own in examples if own.has_both_kinds]
     if not examples:
         raise InputError("Too few noxious trials have a pulse that can be measured.")
-    classifier = fit_classifier(examples, Choice(1, 1.0), PRIORS["bedside"], training.seed)
+    classifier = fit_classifier(examples, Hyperparameters(1, 1.0), BaseRecipe.prior, training.seed)
 
-    def traces(runs: Sequence[PreparedRun]) -> list[Trace]:
-        return [_trace(run, classifier, pulse_table(run)) for run in runs]
+    def traces(runs: Sequence[GradedRun]) -> list[Trace]:
+        return [run.read(classifier, pulse_table(run), scored_from_s(run)) for run in runs]
 
     limit = alert_threshold([*map(traces, patients)], training.false_alerts_per_hour)
     return [Outcome(each.training.code, Readings(traces(each.test), limit)) for each in unseen]
@@ -127,11 +124,10 @@ def _fold(
         return error
 
 
-def _read(model: Model, runs: Sequence[PreparedRun]) -> Readings:
-    tables = (feature_table(stage_for(model, run.montage), run) for run in runs)
-    traces = [_trace(run, model.classifier, table) for run, table in zip(runs, tables, strict=True)]
+def _read(model: Model, runs: Sequence[GradedRun]) -> Readings:
+    stages = (recipe_of(model).stage(run.montage, model.calibration) for run in runs)
+    traces = [
+        run.read(model.classifier, run.table(stage), scored_from_s(run))
+        for run, stage in zip(runs, stages, strict=True)
+    ]
     return Readings(traces, model.threshold)
-
-
-def _trace(run: PreparedRun, classifier: Classifier, table: Floats) -> Trace:
-    return run.trace(probabilities(classifier, table), scored_from_s(run))

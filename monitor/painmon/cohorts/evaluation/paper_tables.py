@@ -9,11 +9,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score, precision_recall_fscore_support
+from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import StandardScaler, scale
+from sklearn.svm import SVC, LinearSVC
 
-from painmon.cohorts.parallel import in_parallel
-from painmon.cohorts.progress import Progress, silent
-from painmon.pipeline.arrays import Flags, Floats, Integers
+from painmon.cohorts.parallel import Progress, in_parallel, silent
 from painmon_devices.errors import InputError
+from painmon_models.arrays import Flags, Floats, Integers
 from painmon_models.hblr import fitting as hblr
 from painmon_models.hblr.prediction import predict
 from painmon_models.hblr.selection import Examples
@@ -48,7 +52,7 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     model: str
     here: Scores
     published: Scores
@@ -58,8 +62,8 @@ class Row:
 class PaperTables:
     patients: int
     windows: int
-    table_1: list[Row]
-    table_2: list[Row]
+    table_1: list[TableRow]
+    table_2: list[TableRow]
     memberships: dict[str, list[float]]
     """Each patient's share in each cluster, from a fit to every window. Largest cluster first."""
 
@@ -82,10 +86,10 @@ def paper_tables(
     truth = np.concatenate([y[fold == each] for each in range(FOLDS)])
     published = _SINGLE_TASK | {f"HBLR, K = {k}": scores for k, scores in _HBLR.items()}
     rows = [
-        Row(name, _scores(truth, said), Scores(*scores))
+        TableRow(name, _scores(truth, said), Scores(*scores))
         for (name, scores), said in zip(published.items(), np.hstack(by_fold), strict=True)
     ]
-    phi = _fit_hblr(_standardised(x, x), y, patient, FIGURE_CLUSTERS, seed).phi
+    phi = _fit_hblr(scale(x), y, patient, FIGURE_CLUSTERS, seed).phi
     memberships = dict(zip(cohort, phi[:, np.argsort(-phi.sum(0))].tolist(), strict=True))
     single = len(_SINGLE_TASK)
     return PaperTables(len(cohort), len(y), rows[:single], rows[single:], memberships)
@@ -107,7 +111,7 @@ def folds_within_patients(y: Flags, patient: Integers, rng: np.random.Generator)
 def predict_fold(x: Floats, y: Flags, patient: Integers, held_out: Flags, seed: int) -> Flags:
     """(model, held-out window): whether each model, in the tables' order, says pain."""
     seen = ~held_out
-    train, test = _standardised(x[seen], x[seen]), _standardised(x[held_out], x[seen])
+    train, test = map(StandardScaler().fit(x[seen]).transform, (x[seen], x[held_out]))
     said = [each.predict(test) for each in _fit_single_task(train, y[seen], seed)]
     for clusters in _HBLR:
         posterior = _fit_hblr(train, y[seen], patient[seen], clusters, seed)
@@ -119,15 +123,7 @@ def predict_fold(x: Floats, y: Flags, patient: Integers, held_out: Flags, seed: 
     return np.array(said, bool)
 
 
-def _standardised(x: Floats, by: Floats) -> Floats:
-    return np.asarray((x - by.mean(0)) / np.where(by.std(0) > 1e-9, by.std(0), 1))
-
-
 def _fit_single_task(x: Floats, y: Flags, seed: int) -> list[Any]:
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import GridSearchCV
-    from sklearn.svm import SVC, LinearSVC
-
     every, state = slice(None), seed % 2**32
     sample = np.sort(np.random.default_rng(seed).permutation(len(y))[:MOST_RBF_WINDOWS])
     models = (
@@ -169,6 +165,7 @@ def _by_cluster(posterior: hblr.Posterior, x: Floats) -> Floats:
 
 
 def _scores(truth: Flags, said: Flags) -> Scores:
-    hits, alarms, pains = (int(each.sum()) for each in (truth & said, said, truth))
-    accuracy = float(np.mean(truth == said))
-    return Scores(accuracy, hits / max(alarms, 1), hits / pains, 2 * hits / (alarms + pains))
+    precision, recall, f1, _ = precision_recall_fscore_support(
+        truth, said, average="binary", zero_division=0
+    )
+    return Scores(accuracy_score(truth, said), precision, recall, f1)

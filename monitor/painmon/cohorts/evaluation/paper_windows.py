@@ -6,40 +6,41 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from painmon.cohorts.extraction import balanced_windows, feature_tables
-from painmon.cohorts.finding import Run
-from painmon.cohorts.runs import PreparedRun
-from painmon.pipeline.frontend.quality import WINDOW_S, Condition
+from painmon.cohorts.finding import Patient, Run
+from painmon.cohorts.runs import GradedRun, graded
+from painmon.cohorts.train import Subject
+from painmon.pipeline.frontend.quality import Condition
+from painmon.pipeline.recipes import paper
 from painmon_models.hblr.selection import Examples
-from painmon_models.model import Recipe
+
+PAPER = paper.Recipe()
 
 
-def paper_windows(runs: Sequence[PreparedRun], rng: np.random.Generator) -> Examples:
-    return balanced_windows(runs, feature_tables(runs, Recipe(name="paper")), rng)
+def paper_windows(runs: Sequence[GradedRun], rng: np.random.Generator) -> Examples:
+    return PAPER.examples(runs, PAPER.tables(runs), rng)[0]
 
 
-def through_paper_chain(run: Run, prepared: PreparedRun) -> PreparedRun:
-    """`prepared`, with the offline chain's long pairs in place of the front end's signal."""
+def through_paper_chain(patient: Patient, pain: Sequence[str]) -> Subject:
+    """A patient, with the offline chain's long pairs in place of the front end's signal."""
+    runs = [_chained(run, own) for run in patient.runs() for own in graded([run], pain, PAPER)]
+    return Subject(patient.code, runs)
+
+
+def _chained(run: Run, own: GradedRun) -> GradedRun:
     from painmon.cohorts.paper_chain import clean_run  # scipy.signal is slow to import
 
-    clean, seconds = clean_run(run), prepared.seconds
-    length_s, pairs = len(seconds.quality), len(clean.pairs)
-    samples_um = np.full((2 * length_s, pairs, 2), np.nan)
+    clean, length_s = clean_run(run), len(own.trace.time_s)
+    samples_um = np.full((2 * length_s, len(clean.pairs), 2), np.nan)
     samples_um[: len(clean.time_s)] = clean.haemoglobin_um[: 2 * length_s]
-    haemoglobin_um = samples_um.reshape(length_s, 2, pairs, 2)
+    haemoglobin_um = samples_um.reshape(length_s, 2, -1, 2)
     valid = np.isfinite(haemoglobin_um).all((1, 3))
-    padded = np.pad(valid, ((WINDOW_S - 1, 0), (0, 0)))
-    whole = np.ascontiguousarray(sliding_window_view(padded, WINDOW_S, 0).all(-1))
-    condition = np.where(whole.any(1), Condition.WHOLE, Condition.SETTLING)
-    montage = run.montage
-    long = tuple(index for index in montage.used if not montage.probe.pairs[index].is_short)
-    return replace(
-        prepared,
-        montage=replace(montage, used=long),
-        seconds=seconds._replace(
-            haemoglobin_um=np.nan_to_num(haemoglobin_um),
-            weight=whole.astype(float),
-            trusted=valid,
-            condition=condition.astype(seconds.condition.dtype),
-        ),
+    padded = np.pad(valid, ((PAPER.window_s - 1, 0), (0, 0)))
+    whole = np.ascontiguousarray(sliding_window_view(padded, PAPER.window_s, 0).all(-1))
+    seconds = own.seconds._replace(
+        haemoglobin_um=np.nan_to_num(haemoglobin_um),
+        weight=whole.astype(float),
+        trusted=valid,
+        condition=np.where(whole.any(1), Condition.WHOLE, Condition.SETTLING).astype(np.int8),
     )
+    long = tuple(index for index in run.montage.used if not run.montage.probe.pairs[index].is_short)
+    return replace(own, montage=replace(run.montage, used=long), seconds=seconds)

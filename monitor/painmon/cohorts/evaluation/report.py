@@ -68,12 +68,19 @@ def _detection(page: Page, results: Results) -> None:
     quiet = "Other" if results.detection["uncalibrated"].block_design else "Quiet"
     page.table(
         (
-            *("Condition", "Patients", "Events", "AUC", "AUC against other stimuli"),
-            *(f"{quiet} seconds above 0.5", "Time with a reading"),
+            "Condition",
+            "Patients",
+            "Events",
+            "AUC",
+            "AUC against other stimuli",
+            f"{quiet} seconds above 0.5",
+            "Time with a reading",
         ),
         (
             (
-                *(results.title(name), each.patients, each.events),
+                results.title(name),
+                each.patients,
+                each.events,
                 *map(_cell, (each.auc, each.noxious_against_other_auc)),
                 *(_cell(share, ".1%") for share in (each.quiet_above_half, each.valid_share)),
             )

@@ -6,7 +6,6 @@ from typing import Any, Literal
 from painmon.cohorts.evaluation.paper_tables import PaperTables
 from painmon.cohorts.evaluation.scores import PatientRow
 from painmon_models.metrics.detection import Detection, ReliabilityBin
-from painmon_models.model import RecipeName
 
 TITLES = {
     "uncalibrated": "Uncalibrated",
@@ -20,17 +19,21 @@ TITLES = {
 }
 """The conditions, in the order of a report."""
 CONTROLS = ("shuffled_labels", "short_channels", "heart_rate")
-OTHER_RECIPE: dict[RecipeName, RecipeName] = {"bedside": "paper", "paper": "bedside"}
 
 
 @dataclass(frozen=True)
-class Settings:
-    recipe: RecipeName = "bedside"
+class EvaluationSettings:
+    recipe: str = "bedside"
     pain: tuple[str, ...] = ()
     false_alerts_per_hour: float = 2.0
     seed: int = 0
     paper_chain: bool = False
     """Whether the paper's tables use its offline preprocessing, and not the monitor's."""
+
+    @property
+    def baseline(self) -> str:
+        """The recipe to compare with: the published one, or else the default."""
+        return next(name for name in ("paper", EvaluationSettings.recipe) if name != self.recipe)
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class CohortFacts:
 @dataclass(frozen=True)
 class Results:
     cohort: CohortFacts
-    settings: Settings
+    settings: EvaluationSettings
     model: dict[str, Any] | None
     """The description of a model that was given, and not trained by folds."""
     detection: dict[str, Detection]
@@ -63,5 +66,5 @@ class Results:
 
     def title(self, condition: str) -> str:
         if condition == "baseline":
-            return f"Baseline: the {OTHER_RECIPE[self.settings.recipe]} recipe"
+            return f"Baseline: the {self.settings.baseline} recipe"
         return TITLES[condition]

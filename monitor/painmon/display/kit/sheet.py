@@ -10,7 +10,7 @@ from painmon.display.kit import theme
 from painmon.display.kit.controls import Button, Part, column, label, panel, row, shortcut, sized
 
 
-class Stage(QWidget):
+class Backdrop(QWidget):
     """A part of the window that sheets may cover."""
 
     def __init__(self, layout: QBoxLayout) -> None:
@@ -45,7 +45,7 @@ class Sheet(QWidget):
     def __init__(self, origin: QWidget, title: str, *parts: Part, width: int = 620) -> None:
         super().__init__()
         stage: QWidget | None = origin
-        while stage is not None and not isinstance(stage, Stage):
+        while stage is not None and not isinstance(stage, Backdrop):
             stage = stage.parentWidget()
         assert stage is not None, "Every screen has a stage"
         self._stage = stage

@@ -43,7 +43,7 @@ class BaselinePage(QWidget):
         self._title.setText("Baseline complete" if complete else "Taking the baseline")
         if complete:
             self._state.setText("Calibrate now if the patient is awake, or go to the monitor.")
-        elif snapshot.number.status is Status.BASELINE:
+        elif snapshot.reading.status is Status.BASELINE:
             self._state.setText("Keep the patient still, and give no stimulus.")
         else:
-            self._state.setText(f"Not counting: {snapshot.number.reason}")
+            self._state.setText(f"Not counting: {snapshot.reason}")

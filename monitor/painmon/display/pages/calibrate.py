@@ -1,10 +1,7 @@
 """Calibration: the choice of method, the run, and the verdict."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
@@ -12,12 +9,11 @@ from painmon.display.kit import theme
 from painmon.display.kit.controls import Button, column, label, panel, row
 from painmon.display.kit.sheet import ask
 from painmon.display.widgets.dial import Count, Dial
-from painmon.display.widgets.plots import Responses
-from painmon.snapshot.calibration import CalibrationState, Prompt, Stage
+from painmon.display.widgets.plots import TracesWithIntervals
+from painmon.live.commands import Touch
+from painmon.live.runner import LiveCase
+from painmon.snapshot.calibration import CalibrationState, CalibrationStep, Prompt
 from painmon.snapshot.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from painmon.live.runner import LiveCase
 
 _WHY = (
     "Calibration tests whether this patient shows a response to noxious stimuli. If so, the pain "
@@ -52,8 +48,8 @@ class CalibratePage(QStackedWidget):
         self._shown: CalibrationState | None = None
         self._dismissed: CalibrationState | None = None
 
-        def method(title: str, text: str, button: str, prompts: bool) -> tuple[QFrame, int]:
-            start = Button(button, lambda: case.start_calibration(prompts), "primary")
+        def method(title: str, text: str, button: str, command: Touch) -> tuple[QFrame, int]:
+            start = Button(button, lambda: case.send(command), "primary")
             words = column(
                 label(title, "title"), label(text, "lead"), None, start, margin=24, gap=14
             )
@@ -70,25 +66,29 @@ class CalibratePage(QStackedWidget):
             margin=24,
         )
         methods = row(
-            method("With prompts", _PROMPTS, "Start with prompts", True),
-            method("With LSL markers", _MARKERS, "Start with markers", False),
+            method("With prompts", _PROMPTS, "Start with prompts", Touch.CALIBRATE_ON_PROMPTS),
+            method("With LSL markers", _MARKERS, "Start with markers", Touch.CALIBRATE_ON_MARKERS),
         )
         skip = Button("Go to the monitor", lambda: go("Monitor"))
         self.addWidget(panel(column((panel(about), 1), (methods, 1), skip), ""))
 
         self._dial, self._order = Dial("Countdown"), label(role="hero")
         self._advice, self._progress = label(role="lead"), label(role="muted")
-        self._finish = Button("Finish", case.finish_calibration, "primary")
+        self._finish = Button("Finish", lambda: case.send(Touch.FINISH_CALIBRATION), "primary")
         words = column(None, self._order, self._advice, self._progress, None, gap=16)
         run = panel(row((self._dial, 1), (words, 1), margin=40))
         question = ("Stop calibrating?", "The model stays as it is.", "Stop calibrating")
-        stop = Button("Stop", lambda: ask(self, *question, case.cancel_calibration))
+        stop = Button(
+            "Stop", lambda: ask(self, *question, lambda: case.send(Touch.CANCEL_CALIBRATION))
+        )
         buttons = row((stop, 1), (self._finish, 1))
         self.addWidget(panel(column((run, 1), buttons), ""))
 
         self._verdict, self._summary = label(role="title"), label(role="lead")
         self._arming = label(role="muted")
-        self._response = Responses("Mean response in µM, by seconds from a noxious stimulus")
+        self._response = TracesWithIntervals(
+            "Mean response in µM, by seconds from a noxious stimulus"
+        )
         words = column(None, self._verdict, self._summary, self._arming, None, gap=16, margin=24)
         self._figure = panel(column(self._response, margin=16))
         buttons = row(
@@ -107,7 +107,7 @@ class CalibratePage(QStackedWidget):
         if state is None or state is self._dismissed:
             self.setCurrentIndex(0)
             self._model.setText(f"{arming} {model.arming_reason}.")
-        elif state.stage in (Stage.COLLECTING, Stage.FITTING):
+        elif state.stage in (CalibrationStep.COLLECTING, CalibrationStep.FITTING):
             self.setCurrentIndex(1)
             self._present_run(state)
         else:
@@ -118,7 +118,7 @@ class CalibratePage(QStackedWidget):
         self._shown = state
 
     def _present_run(self, state: CalibrationState) -> None:
-        prompt, collecting = state.prompt, state.stage is Stage.COLLECTING
+        prompt, collecting = state.prompt, state.stage is CalibrationStep.COLLECTING
         share = state.given / state.planned if state.planned else 0
         count, order = Count(share, str(state.given), "stimuli so far"), "Calibrating"
         if prompt and prompt.starts_in_s > 0:
@@ -136,7 +136,6 @@ class CalibratePage(QStackedWidget):
         self._verdict.setText(_VERDICTS[calibration.verdict] if calibration else "Not calibrated")
         self._summary.setText(state.message)
         self._figure.setVisible(state.result is not None)
-        if state.result:
-            response = state.result.response
+        if response := state.result:
             self._response.draw(response.time_s, response.mean_um)
             self._response.surround(response.time_s, response.low_um, response.high_um)

@@ -42,14 +42,17 @@ class MonitorPage(QWidget):
             face = face._replace(title=f"{face.title} AS RECORDED")
             unarmed = "" if model.armed else model.arming_reason
             title = f"OTHER MODEL ({model.recipe.name})"
-            self.other_number.present(Face(title, other.number, model.threshold, unarmed))
+            reading, peak = other.reading, other.trend.peak(other.reading.time_s)
+            self.other_number.present(
+                Face(title, reading, reading.reason, peak, model.threshold, unarmed)
+            )
             self.other_trend.present(
                 replace(stretch, trend=other.trend, limit=model.threshold, armed=model.armed)
             )
         self.number.present(face)
         self.trend.present(stretch)
-        self._quality.present(snapshot.number)
-        self._pulse.present(snapshot.number)
+        self._quality.present(snapshot.reading)
+        self._pulse.present(snapshot.reading)
         if snapshot.playback and isinstance(self._controls, Transport):
             self._controls.present(snapshot.playback, _stretch(snapshot, math.inf))
 

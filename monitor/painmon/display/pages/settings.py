@@ -1,22 +1,19 @@
 """The alert limit, withholding times, and the screen and its keys."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFrame, QWidget
 
 from painmon.display.kit.controls import Button, Part, Stepper, column, label, panel, row, sized
 from painmon.display.kit.words import percent, sentence
 from painmon.display.window import toggle_full_screen
-from painmon.engine.withholding import WITHHOLD_S
+from painmon.engine.controls import SetLimit
+from painmon.engine.marks import WITHHOLD_S
+from painmon.live.commands import ChangeWithholding
+from painmon.live.runner import LiveCase
 from painmon.snapshot.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from painmon.live.runner import LiveCase
 
 _LIMIT_STEP = 5
 _KEYS = {
@@ -40,10 +37,10 @@ class SettingsPage(QWidget):
             steps = round(100 * case.snapshot().limit) / _LIMIT_STEP
             to = _LIMIT_STEP * (math.floor(steps) + 1 if step > 0 else math.ceil(steps) - 1)
             if 0 < to < 100:
-                case.set_limit(to / 100)
+                case.send(SetLimit(to / 100))
 
         def move_time(kind: str, step: int) -> None:
-            case.change_withholding(kind, 60 * step)
+            case.send(ChangeWithholding(kind, 60 * step))
 
         def section(title: str, *parts: Part) -> QFrame:
             return panel(column(label(title, "heading"), *parts, None, margin=16, gap=10))

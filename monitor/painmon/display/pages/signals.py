@@ -8,11 +8,12 @@ from PySide6.QtWidgets import QWidget
 
 from painmon.display.kit.controls import Picker, column, label, panel, row, sized
 from painmon.display.widgets.plots import Floats, Scalogram, Traces
+from painmon.engine.view import VIEW_S
+from painmon.pipeline.morlet import FREQUENCIES_HZ
 from painmon.snapshot.signals import Signals
 from painmon.snapshot.snapshot import Snapshot
 from painmon_devices.recording import Quantity
 
-_WINDOW_S = 20.0
 _TURN_S = 0.15
 _STACKED = 8
 _BLINDED = "The traces are hidden in a blinded case."
@@ -38,7 +39,7 @@ class SignalsPage(QWidget):
         self._raw, self._haemoglobin, self._scalogram = Traces(width=0.7), Traces(), Scalogram()
         # Axes that fit themselves to the data are painted twice.
         for plot in (self._raw, self._haemoglobin, self._scalogram):
-            plot.axes.setXRange(-_WINDOW_S, 0, padding=0.02)
+            plot.axes.setXRange(-VIEW_S, 0, padding=0.02)
         self._channel, self._model, self._timing = label(), label(), label()
         self._no_plots = label(role="muted", centred=True)
         left = column((self._raw, 1), (self._scalogram, 1), gap=12)
@@ -111,7 +112,7 @@ class SignalsPage(QWidget):
     def _present_scalogram(self, signals: Signals, chosen: int) -> None:
         view, pairs = signals.view, signals.montage.pairs
         self._scalogram.title.setText(f"SCALOGRAM OF {pairs[chosen].name}, Hz")
-        self._scalogram.draw(view.scalogram(chosen), view.frequencies_hz, _WINDOW_S)
+        self._scalogram.draw(view.scalogram(chosen), FREQUENCIES_HZ, VIEW_S)
 
     def _present_haemoglobin(self, signals: Signals, chosen: int) -> None:
         view, pairs = signals.view, signals.montage.pairs
@@ -127,7 +128,7 @@ class SignalsPage(QWidget):
         rows = np.pad(
             traces / apart_um + levels[:, None], [(0, 1), (0, 0), (0, 0)], constant_values=np.nan
         )
-        time_s = np.append(np.linspace(-_WINDOW_S, 0, len(traces)), 0)
+        time_s = np.append(np.linspace(-VIEW_S, 0, len(traces)), 0)
         plot = self._haemoglobin
         plot.title.setText(f"ROWS {apart_um:g} µM APART")
         plot.draw(np.tile(time_s, len(stacked)), rows.transpose(1, 0, 2).reshape(-1, 2))

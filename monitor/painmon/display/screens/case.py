@@ -1,12 +1,9 @@
 """A live case or a replay: header, alerts, pages, and the timer that draws them."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QStackedWidget
@@ -27,12 +24,12 @@ from painmon.display.widgets.header import heading_of
 from painmon.display.widgets.rail import RailButton
 from painmon.display.widgets.transport import Transport
 from painmon.display.window import Screen
+from painmon.engine.controls import NewBaseline
+from painmon.live.commands import SoundDevice
+from painmon.live.runner import LiveCase
+from painmon.review.replay import Replay
 from painmon.snapshot.alerts import Priority
 from painmon.snapshot.snapshot import Snapshot, SnapshotSource
-
-if TYPE_CHECKING:
-    from painmon.live.runner import LiveCase
-    from painmon.review.replay import Replay
 
 FRAME_MS = 40
 
@@ -106,7 +103,7 @@ class LiveScreen(CaseScreen):
         def take_baseline() -> None:
             nonlocal fitting
             fitting = False
-            case.new_baseline()
+            case.send(NewBaseline())
             self.go("Baseline")
 
         def offer_baseline() -> None:
@@ -132,7 +129,7 @@ class LiveScreen(CaseScreen):
             case, AlertBar(case), pages, RailButton("End case", "end", confirm_end, "F7")
         )
         self._case, self._end = case, end
-        self._speaker = Speaker(self, case.set_sound_device)
+        self._speaker = Speaker(self, lambda present: case.send(SoundDevice(present)))
         self.go("Probe" if fitting else "Monitor")
 
     def present(self, snapshot: Snapshot, now_s: float) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from PySide6.QtCore import QTimer
 
@@ -18,7 +18,6 @@ from painmon.display.kit.words import DOT, sentence
 from painmon.display.window import Screen, toggle_full_screen
 from painmon.live.earlier_cases import saved_calibrations
 from painmon.live.settings import CaseSettings, last_seen
-from painmon.session.blinding import is_blinded
 from painmon.session.folder import (
     check_case_code,
     interrupted_sessions,
@@ -31,7 +30,6 @@ from painmon_devices.errors import InputError
 from painmon_devices.lsl.discovery import Finder, Found
 
 if TYPE_CHECKING:
-    from painmon.display.flow import Flow
     from painmon.live.runner import LiveCase
 
 _SEARCHING = "Searching for streams.\nCheck that the device is sending over LSL."
@@ -49,10 +47,18 @@ def _demo() -> LiveCase:
     return Demo()
 
 
+class Navigator(Protocol):
+    """Where the start page can lead."""
+
+    def open_case(self, begin: Callable[[], LiveCase], new: CaseSettings | None = None) -> None: ...
+
+    def open_replay(self, path: Path, **options: Any) -> None: ...
+
+
 class StartScreen(Screen):
     """A new case on the left; an interrupted one, a recording or the demo on the right."""
 
-    def __init__(self, flow: Flow, tried: CaseSettings | None) -> None:
+    def __init__(self, flow: Navigator, tried: CaseSettings | None) -> None:
         """`tried` fills the page in again after a case that could not start."""
         super().__init__()
         tried = tried or CaseSettings()
@@ -93,7 +99,7 @@ class StartScreen(Screen):
             Button("Run the demo", lambda: flow.open_case(_demo)),
             row(
                 (Button("Full screen", lambda: toggle_full_screen(self)), 1),
-                (Button("Quit", flow.window.close), 1),
+                (Button("Quit", lambda: self.window().close()), 1),
             ),
             margin=22,
         )
@@ -174,7 +180,8 @@ class StartScreen(Screen):
 
     def _open_recording(self) -> None:
         def replay(path: Path) -> None:
-            self._flow.open_replay(path, self._models.value, *self._device_and_channels())
+            device, channels = self._device_and_channels()
+            self._flow.open_replay(path, model=self._models.value, device=device, channels=channels)
 
         FileChooser(self.stage, "Open a session or a recording", sessions_folder(), replay)
 
@@ -204,7 +211,7 @@ class StartScreen(Screen):
             f"It {last_seen(session)}. If this is the same patient, resume it. "
             "For another patient, cancel and give another code."
         )
-        if is_blinded(session):
+        if session.blinded:
             words += " It is blinded, and stays so."
         cancel = Button("Cancel", lambda: sheet.dismiss())
         resume = partial(self._resume_case, session, self._blinded.value)

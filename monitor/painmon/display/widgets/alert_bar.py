@@ -4,10 +4,8 @@ Priority shows three ways, so that none is needed alone: medium is yellow, flash
 low is cyan, steady and has `!`. An acknowledged alert is an outline with a tick.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QWidget
@@ -16,17 +14,16 @@ from painmon.display.kit import theme
 from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter
 from painmon.display.kit.controls import Button, row, sized
 from painmon.display.kit.words import DASHES, DOT, clock, percent
+from painmon.live.commands import Touch
+from painmon.live.runner import LiveCase
 from painmon.snapshot.alerts import Alert, Priority
 from painmon.snapshot.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from painmon.live.runner import LiveCase
 
 FLASH_HZ = 0.6
 _MOST_IN_TITLE = 2
 
 
-class Notice(NamedTuple):
+class Banner(NamedTuple):
     """What an alert area says. With no priority, it is the quiet state."""
 
     title: str
@@ -39,7 +36,7 @@ class Notice(NamedTuple):
     """The probability, while the monitoring page is out of sight."""
 
 
-def _alerting(alerts: tuple[Alert, ...], detail: str, now_s: float) -> Notice:
+def _alerting(alerts: tuple[Alert, ...], detail: str, now_s: float) -> Banner:
     priority = max(alert.priority for alert in alerts)
     acknowledged = all(alert.acknowledged for alert in alerts)
     dark = priority is Priority.MEDIUM and now_s * FLASH_HZ % 1 > 0.55
@@ -47,32 +44,32 @@ def _alerting(alerts: tuple[Alert, ...], detail: str, now_s: float) -> Notice:
     title = DOT.join(names)
     if len(names) > _MOST_IN_TITLE:
         title, detail = names[0], f"Also: {', '.join(names[1:]).lower()}"
-    return Notice(title, detail, "tick", priority, not acknowledged and not dark, acknowledged)
+    return Banner(title, detail, "tick", priority, not acknowledged and not dark, acknowledged)
 
 
-def _technical(snapshot: Snapshot, now_s: float) -> Notice:
+def _technical(snapshot: Snapshot, now_s: float) -> Banner:
     if alerts := snapshot.technical_alerts:
         return _alerting(alerts, alerts[0].detail, now_s)
-    return Notice("No technical alerts")
+    return Banner("No technical alerts")
 
 
-def _pain(snapshot: Snapshot, now_s: float) -> Notice:
+def _pain(snapshot: Snapshot, now_s: float) -> Banner:
     if snapshot.blinded:
-        return Notice("Pain alert hidden", "This case is blinded", "blind")
+        return Banner("Pain alert hidden", "This case is blinded", "blind")
     if alert := snapshot.pain_alert:
         ago = f"Now passed. It began {clock(snapshot.time_s - alert.since_s)} ago"
         return _alerting((alert,), "" if alert.active else ago, now_s)
-    if snapshot.model.armed and snapshot.number.probability is None:
-        return Notice("Pain alert suspended", "There is no number", "bell off")
+    if snapshot.model.armed and snapshot.reading.probability is None:
+        return Banner("Pain alert suspended", "There is no number", "bell off")
     if snapshot.model.armed:
-        return Notice("Pain alert armed", f"Above {percent(snapshot.limit)} %", "bell")
-    return Notice("Pain alert not armed", icon="bell off")
+        return Banner("Pain alert armed", f"Above {percent(snapshot.limit)} %", "bell")
+    return Banner("Pain alert not armed", icon="bell off")
 
 
-class AlertArea(Canvas[Notice]):
+class AlertArea(Canvas[Banner]):
     """One of the two areas."""
 
-    def draw(self, painter: Painter, value: Notice) -> None:
+    def draw(self, painter: Painter, value: Banner) -> None:
         area = painter.area
         ink = theme.MUTED
         painter.box(area)
@@ -110,10 +107,14 @@ class AlertBar(QWidget):
         self._case = case
         layout = row((self.technical, 4), (self.pain, 3))
         if case:
-            self._acknowledge = Button("Acknowledge", case.acknowledge, "primary", "A")
+            self._acknowledge = Button(
+                "Acknowledge", lambda: case.send(Touch.ACKNOWLEDGE), "primary", "A"
+            )
             self._pause = Button(
                 "",
-                lambda: case.pause_audio() if self._pause.isChecked() else case.resume_audio(),
+                lambda: case.send(
+                    Touch.PAUSE_AUDIO if self._pause.isChecked() else Touch.RESUME_AUDIO
+                ),
                 key="P",
             )
             self._pause.setCheckable(True)
@@ -123,7 +124,7 @@ class AlertBar(QWidget):
 
     def present(self, snapshot: Snapshot, now_s: float, with_number: bool) -> None:
         """Show the snapshot's alerts, flashing by `now_s`."""
-        probability = snapshot.number.probability
+        probability = snapshot.reading.probability
         figure = DASHES if probability is None else f"{percent(probability)} %"
         self.technical.present(_technical(snapshot, now_s))
         self.pain.present(_pain(snapshot, now_s)._replace(figure=figure * with_number))

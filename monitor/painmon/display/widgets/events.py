@@ -1,10 +1,7 @@
 """Marking events with one touch, and correcting them afterwards."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
@@ -13,10 +10,8 @@ from painmon.display.kit.keyboard import text_field, type_text, with_keyboard
 from painmon.display.kit.sheet import Sheet
 from painmon.display.kit.words import DOT, clock, sentence
 from painmon.display.widgets.trend_plot import event_name
-from painmon.engine.marks import NOTE, ONE_TOUCH, MarkedEvent
-
-if TYPE_CHECKING:
-    from painmon.live.runner import LiveCase
+from painmon.engine.marks import NOTE, ONE_TOUCH, Mark
+from painmon.live.runner import LiveCase
 
 _KINDS = (*ONE_TOUCH, NOTE)
 _SHIFTS_S = {
@@ -34,19 +29,22 @@ class EventBar(QWidget):
     def __init__(self, case: LiveCase) -> None:
         super().__init__()
 
+        def mark(kind: str) -> None:
+            case.send(Mark(case.snapshot().time_s, kind))
+
         def note() -> None:
             # A note belongs to the moment of the touch, however long it takes to type.
             began_s = case.snapshot().time_s
 
             def done(text: str) -> None:
                 if text:
-                    case.mark(NOTE, text, ago_s=case.snapshot().time_s - began_s)
+                    case.send(Mark(began_s, NOTE, note=text))
 
             type_text(self, "Note (never the patient's name)", done)
 
         buttons = [
             *(
-                Button(sentence(kind), partial(case.mark, kind), key=str(number))
+                Button(sentence(kind), partial(mark, kind), key=str(number))
                 for number, kind in enumerate(ONE_TOUCH, 1)
             ),
             Button("Note\N{HORIZONTAL ELLIPSIS}", note, key="N"),
@@ -59,7 +57,7 @@ class EventEditor(Sheet):
     """The marked events, newest first, and the time, kind and note of the chosen one."""
 
     def __init__(self, origin: QWidget, case: LiveCase) -> None:
-        events = Picker[MarkedEvent]("Events")
+        events = Picker[Mark]("Events")
         when = label(role="lead")
         kind = Stepper("Kind", lambda step: self._change_kind(step), width=150)
         withheld = Stepper("Number withheld for", lambda step: self._withhold(step), width=150)
@@ -78,7 +76,7 @@ class EventEditor(Sheet):
         self._when, self._kind, self._withheld, self._note = when, kind, withheld, note
         marked = [event for event in reversed(case.snapshot().events) if event.editable]
         events.fill(
-            [(f"{clock(e.time_s)}{DOT}{event_name(e)}", e) for e in marked], "None marked yet"
+            [(f"{clock(e.onset_s)}{DOT}{event_name(e)}", e) for e in marked], "None marked yet"
         )
         events.currentRowChanged.connect(lambda index: self._choose(marked[index]))
         last_marked = max(range(len(marked)), key=lambda index: marked[index].key, default=0)
@@ -88,20 +86,20 @@ class EventEditor(Sheet):
         if not marked:
             form.setEnabled(False)
 
-    def _choose(self, event: MarkedEvent) -> None:
+    def _choose(self, event: Mark) -> None:
         self._note.setText(event.note)
         self._edit(event)
 
-    def _edit(self, draft: MarkedEvent) -> None:
+    def _edit(self, draft: Mark) -> None:
         self._draft = draft
-        ago_s = self._case.snapshot().time_s - draft.time_s
-        self._when.setText(f"At {clock(draft.time_s)}, which is {clock(ago_s)} ago")
+        ago_s = self._case.snapshot().time_s - draft.onset_s
+        self._when.setText(f"At {clock(draft.onset_s)}, which is {clock(ago_s)} ago")
         self._kind.value.setText(sentence(draft.label))
-        self._withheld.value.setText(f"{draft.withhold_s / 60:.0f} min")
+        self._withheld.value.setText(f"{(draft.withhold_s or 0) / 60:.0f} min")
 
     def _shift(self, by_s: float) -> None:
-        time_s = min(max(self._draft.time_s + by_s, 0), self._case.snapshot().time_s)
-        self._edit(replace(self._draft, time_s=time_s))
+        time_s = min(max(self._draft.onset_s + by_s, 0), self._case.snapshot().time_s)
+        self._edit(replace(self._draft, onset_s=time_s))
 
     def _change_kind(self, step: int) -> None:
         index = _KINDS.index(self._draft.label) if self._draft.label in _KINDS else 0
@@ -109,11 +107,10 @@ class EventEditor(Sheet):
         self._edit(replace(self._draft, label=kind, withhold_s=self._withhold_s.get(kind, 0.0)))
 
     def _withhold(self, step: int) -> None:
-        self._edit(replace(self._draft, withhold_s=max(self._draft.withhold_s + 60 * step, 0)))
+        self._edit(
+            replace(self._draft, withhold_s=max((self._draft.withhold_s or 0) + 60 * step, 0))
+        )
 
     def _finish(self, remove: bool) -> None:
-        if remove:
-            self._case.remove(self._draft.key)
-        else:
-            self._case.correct(replace(self._draft, note=self._note.text().strip()))
+        self._case.send(replace(self._draft, note=self._note.text().strip(), removed=remove))
         self.dismiss()

@@ -74,7 +74,7 @@ class Traces(Plot):
             curve.setPen(pg.mkPen(colour, width=width, style=style))
 
 
-class Responses(Traces):
+class TracesWithIntervals(Traces):
     """Two curves, each inside its interval."""
 
     def __init__(self, title: str) -> None:

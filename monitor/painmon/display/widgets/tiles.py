@@ -8,8 +8,7 @@ from PySide6.QtCore import QLineF, QRectF
 from painmon.display.kit import theme
 from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter, text_width
 from painmon.display.kit.words import DASHES, clock, percent
-from painmon.engine.reading import Status
-from painmon.snapshot.readout import Number
+from painmon.engine.reading import Reading, Status
 from painmon.snapshot.snapshot import Snapshot
 
 _FULL_HEIGHT = 300
@@ -20,7 +19,9 @@ class Face(NamedTuple):
     """What the large tile says."""
 
     title: str
-    number: Number
+    reading: Reading
+    reason: str
+    peak: tuple[float, int] | None
     limit: float
     unarmed: str
     """Why the alert is not armed; empty if it is."""
@@ -31,12 +32,12 @@ class Face(NamedTuple):
 
     @property
     def digits(self) -> str:
-        probability = self.number.probability
+        probability = self.reading.probability
         return DASHES if probability is None else percent(probability)
 
     @property
     def ink(self) -> str:
-        if self.unarmed or self.number.probability is None:
+        if self.unarmed or self.reading.probability is None:
             return theme.UNARMED
         return theme.MEDIUM_PRIORITY if self.alerting else theme.GREEN
 
@@ -46,7 +47,9 @@ def face_of(snapshot: Snapshot) -> Face:
     model, alert = snapshot.model, snapshot.pain_alert
     return Face(
         "PAIN PROBABILITY",
-        snapshot.number,
+        snapshot.reading,
+        snapshot.reason,
+        snapshot.trend.peak(snapshot.reading.time_s),
         snapshot.limit,
         "" if model.armed else model.arming_reason,
         alert is not None and alert.active,
@@ -56,14 +59,14 @@ def face_of(snapshot: Snapshot) -> Face:
 
 
 def _remark(snapshot: Snapshot) -> str:
-    if snapshot.blinded and snapshot.number.status in (Status.OK, Status.DEGRADED):
+    if snapshot.blinded and snapshot.reading.status in (Status.OK, Status.DEGRADED):
         return "Recorded, but not shown"
-    if snapshot.number.status is Status.BASELINE and snapshot.signals:
+    if snapshot.reading.status is Status.BASELINE and snapshot.signals:
         view = snapshot.signals.view
         return f"{view.clean_s:.0f} of {view.baseline_needed_s:.0f} clean seconds"
-    if snapshot.number.status is Status.WITHHELD:
-        begun = (event for event in snapshot.events if event.time_s <= snapshot.time_s)
-        until_s = max((event.time_s + event.withhold_s for event in begun), default=0.0)
+    if snapshot.reading.status is Status.WITHHELD:
+        begun = (event for event in snapshot.events if event.onset_s <= snapshot.time_s)
+        until_s = max((event.until_s for event in begun), default=0.0)
         if until_s > snapshot.time_s:
             return f"{clock(math.ceil(until_s - snapshot.time_s))} left"
     return ""
@@ -91,13 +94,13 @@ class NumberTile(Canvas[Face]):
             painter.icon(middle.x(), middle.y(), area.height() * 0.6, "blind", theme.UNARMED)
         else:
             _digits(painter, area, value)
-        if value.number.probability is None:
+        if value.reading.probability is None:
             _reason(painter, below, value, 24 if full else 17)
         elif full:
             _gauge(painter, _take(below, 44), value)
-            _figures(painter, below, value.number, QRectF(0, 0, below.width() / 2, below.height()))
+            _figures(painter, below, value, QRectF(0, 0, below.width() / 2, below.height()))
         else:
-            _figures(painter, below, value.number, QRectF(0, 0, below.width(), below.height() / 2))
+            _figures(painter, below, value, QRectF(0, 0, below.width(), below.height() / 2))
 
 
 def _take(area: QRectF, height: float) -> QRectF:
@@ -113,7 +116,7 @@ def _take(area: QRectF, height: float) -> QRectF:
 
 
 def _digits(painter: Painter, area: QRectF, face: Face) -> None:
-    unit = 0.22 if face.number.probability is not None else 0
+    unit = 0.22 if face.reading.probability is not None else 0
     widest = text_width(face.digits.rjust(2, "0"), 100, bold=True) / 100 + unit
     size = int(min(area.height() * 1.05, area.width() / widest, 230 if unit else 170))
     width = text_width(face.digits, size, bold=True)
@@ -128,12 +131,12 @@ def _digits(painter: Painter, area: QRectF, face: Face) -> None:
 def _reason(painter: Painter, area: QRectF, face: Face, size: int) -> None:
     if face.remark:
         painter.text(_take(area, -36), face.remark, size - 4, theme.MUTED, CENTRE)
-    painter.text(area, face.number.reason, size, align=CENTRE, bold=True, wrap=True)
+    painter.text(area, face.reason, size, align=CENTRE, bold=True, wrap=True)
 
 
 def _gauge(painter: Painter, area: QRectF, face: Face) -> None:
     """A bar from 0 to 100%: the interval as a band, the probability in it, the limit as a tick."""
-    number, y = face.number, area.top() + 10
+    number, y = face.reading, area.top() + 10
 
     def x(share: float | None) -> float:
         return area.left() + 4 + (share or 0.0) * (area.width() - 8)
@@ -147,14 +150,11 @@ def _gauge(painter: Painter, area: QRectF, face: Face) -> None:
     painter.text(name, "limit", 12, theme.MUTED, CENTRE)
 
 
-def _figures(painter: Painter, area: QRectF, number: Number, cell: QRectF) -> None:
+def _figures(painter: Painter, area: QRectF, face: Face, cell: QRectF) -> None:
     """The interval in the area's first cell, and the recent peak in its last."""
-    interval = peak = DASHES
-    if number.low is not None and number.high is not None:
-        interval = f"{percent(number.low)}\N{EN DASH}{percent(number.high)} %"
-    if number.peak is not None:
-        peak = f"{percent(number.peak)} %"
-    age = f"Peak, {number.peak_age_s:.0f} s ago" if number.peak_age_s >= 1 else "Peak, now"
+    (highest, age_s), reading = face.peak or (0, 0), face.reading
+    interval = f"{percent(reading.low or 0)}\N{EN DASH}{percent(reading.high or 0)} %"
+    peak, age = f"{percent(highest)} %", f"Peak, {age_s} s ago" if age_s else "Peak, now"
     first, last = QRectF(cell), QRectF(cell)
     first.moveTopLeft(area.topLeft())
     last.moveBottomRight(area.bottomRight())
@@ -163,10 +163,10 @@ def _figures(painter: Painter, area: QRectF, number: Number, cell: QRectF) -> No
         painter.text(box, text, 28 if box.height() > 34 else 21, align=CENTRE, bold=True)
 
 
-class QualityTile(Canvas[Number]):
+class QualityTile(Canvas[Reading]):
     """Signal quality, as a word and as bars."""
 
-    def draw(self, painter: Painter, value: Number) -> None:
+    def draw(self, painter: Painter, value: Reading) -> None:
         area = _small_tile(painter, "SIGNAL QUALITY")
         bars = math.ceil(value.quality * 5 - 0.01)
         word = ("None", "Poor", "Poor", "Fair", "Good", "Good")[bars]
@@ -179,10 +179,10 @@ class QualityTile(Canvas[Number]):
             painter.box(box, theme.TEXT if bar < bars else theme.LINE, 2)
 
 
-class PulseTile(Canvas[Number]):
+class PulseTile(Canvas[Reading]):
     """The pulse rate that the probe sees."""
 
-    def draw(self, painter: Painter, value: Number) -> None:
+    def draw(self, painter: Painter, value: Reading) -> None:
         area = _small_tile(painter, "PULSE")
         painter.icon(area.right() - 11, area.top() - 13, 22, "heart", theme.BLUE)
         rate = DASHES if value.pulse_bpm is None else f"{value.pulse_bpm:.0f}"

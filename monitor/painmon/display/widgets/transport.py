@@ -1,9 +1,6 @@
 """The controls of a replay."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QWidget
@@ -11,16 +8,14 @@ from PySide6.QtWidgets import QWidget
 from painmon.display.kit.controls import Button, Choice, column, row, shortcut, sized
 from painmon.display.kit.theme import scale_of
 from painmon.display.widgets.trend_plot import Stretch, TrendPlot
+from painmon.review.replay import Replay
 from painmon.snapshot.snapshot import Playback
-
-if TYPE_CHECKING:
-    from painmon.review.replay import Replay
 
 SPEEDS = (1, 2, 5, 10, 30, 100)
 _STEP_S = 10
 
 
-class Timeline(TrendPlot):
+class Scrubber(TrendPlot):
     """The whole case, to click and drag."""
 
     margins = (24, 12, -24, -24)
@@ -50,7 +45,7 @@ class Transport(QWidget):
             playback = replay.snapshot().playback
             return playback is not None and playback.playing
 
-        self.timeline = Timeline(replay.seek)
+        self.timeline = Scrubber(replay.seek)
         self._play = Button(
             "Play", lambda: replay.pause() if playing() else replay.play(), "primary", "Space"
         )

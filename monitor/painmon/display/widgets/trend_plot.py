@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 from operator import attrgetter
 
@@ -13,11 +13,11 @@ from PySide6.QtGui import QBrush, QColor, QPainter
 from painmon.display.kit import theme
 from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter, text_width
 from painmon.display.kit.words import clock, percent, sentence
-from painmon.display.widgets.columns import Columns, Floats, columns, runs
-from painmon.engine.marks import NOTE, MarkedEvent
-from painmon.engine.trend import STATUSES, Trend
+from painmon.engine.marks import NOTE, Mark
+from painmon.engine.reading import STATUSES
+from painmon.engine.trend import Bins, Trend, spells, tick_step_s
+from painmon_models.arrays import Flags, Floats
 
-_TICKS_S = (10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400)
 _COLUMN_WIDTH = 2
 _BARS_FROM_S = 8
 """Once a column is this long, a response is one column wide and a curve would be a scribble."""
@@ -35,13 +35,13 @@ class Stretch:
     limit: float
     armed: bool
     """These two hold from the last reading on. Each reading has its own."""
-    events: tuple[MarkedEvent, ...]
+    events: tuple[Mark, ...]
     blinded: bool
     """Signal quality is then drawn in place of the probability."""
     cursor_s: float | None = None
 
 
-def event_name(event: MarkedEvent) -> str:
+def event_name(event: Mark) -> str:
     """What an event is called on screen."""
     return event.note if event.label == NOTE and event.note else sentence(event.label)
 
@@ -54,14 +54,14 @@ class TrendPlot(Canvas[Stretch]):
 
     def draw(self, painter: Painter, value: Stretch) -> None:
         painter.box(painter.area)
-        plot = _Plot(painter, painter.area.adjusted(*self.margins), value, self.labelled)
-        values = value.trend.quality if value.blinded else value.trend.probability
-        most = int(plot.box.width() / _COLUMN_WIDTH)
-        cut = columns(value.trend, values, value.start_s, value.end_s, most)
+        box = painter.area.adjusted(*self.margins)
+        trend = value.trend.between(value.start_s, value.end_s + 1)
+        bins = trend.bins(value.end_s - value.start_s, int(box.width() / _COLUMN_WIDTH))
+        plot = _Plot(painter, box, value, self.labelled, trend, bins)
         plot.axes()
-        plot.readings(cut)
+        plot.readings()
         plot.events()
-        plot.limit(cut)
+        plot.limit()
         plot.cursor()
 
 
@@ -71,6 +71,8 @@ class _Plot:
     box: QRectF
     stretch: Stretch
     labelled: bool
+    trend: Trend
+    bins: Bins
 
     def xs(self, time_s: Floats) -> list[float]:
         shown = self.stretch
@@ -88,8 +90,7 @@ class _Plot:
 
     def axes(self) -> None:
         painter, box, shown = self.painter, self.box, self.stretch
-        span_s = shown.end_s - shown.start_s
-        step_s = next((s for s in _TICKS_S if s / span_s * box.width() > 76), _TICKS_S[-1])
+        step_s = tick_step_s(shown.end_s - shown.start_s, box.width() / 76)
         ticks_s = np.arange(math.ceil(shown.start_s / step_s) * step_s, shown.end_s + 1, step_s)
         for time_s, x in zip(ticks_s, self.xs(ticks_s), strict=True):
             painter.line(self.upright(x), theme.CONTROL)
@@ -106,37 +107,42 @@ class _Plot:
         unit = "Quality %" if shown.blinded else "%"
         painter.text(QRectF(12, box.top() - 30, 90, 18), unit, 13, theme.MUTED)
 
-    def readings(self, cut: Columns) -> None:
-        painter = self.painter
+    def readings(self) -> None:
+        painter, trend, bins = self.painter, self.trend, self.bins
+        values = trend.quality if self.stretch.blinded else trend.probability
         # Smoothing areas would take most of the frame, and only lines need it.
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        self.gaps_and_alerts(cut)
-        draw = self.curve if cut.step_s < _BARS_FROM_S else self.bars
-        for own, ink in ((cut.armed, theme.GREEN), (~cut.armed, theme.UNARMED)):
+        self.gaps_and_alerts(bins.mostly(np.isnan(values)))
+        draw, armed = (
+            self.curve if bins.step_s < _BARS_FROM_S else self.bars,
+            bins.lowest(trend.armed),
+        )
+        for own, ink in ((armed, theme.GREEN), (~armed, theme.UNARMED)):
             if own.any():
-                part = replace(cut, value=np.where(own, cut.value, np.nan))
+                part = np.where(own, bins.highest(values), np.nan)
                 draw(part, theme.BLUE if self.stretch.blinded else ink)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
-    def curve(self, cut: Columns, ink: str) -> None:
-        painter = self.painter
-        x = self.xs((cut.edges_s[1:] + cut.edges_s[:-1]) / 2)
-        y, low, high = self.ys(cut.value), self.ys(cut.low), self.ys(cut.high)
+    def curve(self, values: Floats, ink: str) -> None:
+        painter, bins = self.painter, self.bins
+        x = self.xs((bins.edges_s[1:] + bins.edges_s[:-1]) / 2)
+        y, lows = self.ys(values), bins.lowest(self.trend.low)
+        low, high = self.ys(lows), self.ys(bins.highest(self.trend.high))
         painter.fill(theme.faded(ink, 0.2))
-        for first, end in runs(np.isfinite(cut.value + cut.low + cut.high)):
+        for first, end in spells(np.isfinite(values + lows)):
             top = list(map(QPointF, x[first:end], high[first:end]))
             painter.drawPolygon(top + list(map(QPointF, x[first:end], low[first:end]))[::-1])
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.stroke(ink, 2 if self.labelled else 1.3)
-        for first, end in runs(np.isfinite(cut.value)):
+        for first, end in spells(np.isfinite(values)):
             if end - first == 1:
                 painter.drawPoint(QPointF(x[first], y[first]))
             # Separate segments are several times cheaper to draw than one joined line.
             part, later = slice(first, end), slice(first + 1, end)
             painter.drawLines(list(map(QLineF, x[part], y[part], x[later], y[later])))
 
-    def bars(self, cut: Columns, ink: str) -> None:
-        edges, tops, bottom = self.xs(cut.edges_s), self.ys(cut.value), self.box.bottom()
+    def bars(self, values: Floats, ink: str) -> None:
+        edges, tops, bottom = self.xs(self.bins.edges_s), self.ys(values), self.box.bottom()
         self.painter.fill(QColor(ink).darker(140))
         self.painter.drawRects(
             [
@@ -146,13 +152,13 @@ class _Plot:
             ]
         )
 
-    def limit(self, cut: Columns) -> None:
+    def limit(self) -> None:
         painter, shown = self.painter, self.stretch
         if shown.blinded or not self.labelled:
             return
-        limit = np.append(cut.limit, np.float32(shown.limit))
-        armed = np.append(cut.armed, shown.armed)
-        edges, y = [*self.xs(cut.edges_s), self.box.right()], self.ys(limit)
+        limit = np.append(self.trend.limit[self.bins.starts], np.float32(shown.limit))
+        armed = np.append(self.bins.lowest(self.trend.armed), shown.armed)
+        edges, y = [*self.xs(self.bins.edges_s), self.box.right()], self.ys(limit)
         changes = np.flatnonzero((np.diff(limit) != 0) | np.diff(armed)) + 1
         for first, end in pairwise([0, *changes.tolist(), len(limit)]):
             level = QLineF(edges[first], y[first], edges[end], y[first])
@@ -162,28 +168,30 @@ class _Plot:
                 painter.box(name, theme.CONTROL, 5)
                 painter.text(name, f"Limit {percent(limit[first])} %", 13, theme.MUTED, CENTRE)
 
-    def gaps_and_alerts(self, cut: Columns) -> None:
-        painter, box, edges = self.painter, self.box, self.xs(cut.edges_s)
+    def gaps_and_alerts(self, gaps: Flags) -> None:
+        painter, box, edges = self.painter, self.box, self.xs(self.bins.edges_s)
         painter.setRenderHint(QPainter.RenderHint.NonCosmeticBrushPatterns)
         hatch = QBrush(QColor(theme.LINE), Qt.BrushStyle.BDiagPattern)
-        for first, end in runs(cut.gap):
+        for first, end in spells(gaps):
             gap = QRectF(edges[first], box.top(), edges[end] - edges[first], box.height())
             painter.fillRect(gap, hatch)
-            why = STATUSES[np.bincount(cut.status[first:end]).argmax()].reason
+            why = STATUSES[
+                np.bincount(self.trend.status[self.bins.starts[first:end]]).argmax()
+            ].reason
             if self.labelled and text_width(max(why.split(), key=len), 13) + 4 < gap.width():
                 gap.setTop(gap.center().y())
                 painter.text(gap, why, 13, theme.MUTED, CENTRE, wrap=True)
-        for first, end in runs(cut.alert):
+        for first, end in spells(self.bins.highest(self.trend.alert)):
             mark = QRectF(edges[first], box.top(), max(edges[end] - edges[first], 2), box.height())
             painter.fillRect(mark, theme.faded(theme.MEDIUM_PRIORITY, 0.12))
             mark.setHeight(5)
             painter.fillRect(mark, QColor(theme.MEDIUM_PRIORITY))
 
     def events(self) -> None:
-        painter, shown, when = self.painter, self.stretch, attrgetter("time_s")
+        painter, shown, when = self.painter, self.stretch, attrgetter("onset_s")
         first = bisect_left(shown.events, shown.start_s, key=when)
         events = shown.events[first : bisect_right(shown.events, shown.end_s + 1, key=when)]
-        places = self.xs(np.array([event.time_s for event in events]))
+        places = self.xs(np.array([event.onset_s for event in events]))
         # Newest first, and the user's own before markers, since only some names will fit.
         taken: list[QRectF] = []
         drawn: set[int] = set()
@@ -197,7 +205,7 @@ class _Plot:
                 taken.append(flag)
             painter.line(QLineF(x, self.box.top() - 7, x, self.box.top() + 1), theme.TEXT, 2)
 
-    def flag(self, event: MarkedEvent, x: float, taken: list[QRectF]) -> QRectF | None:
+    def flag(self, event: Mark, x: float, taken: list[QRectF]) -> QRectF | None:
         name = event_name(event)
         width = min(text_width(name, 13) + 14, 150)
         left = min(

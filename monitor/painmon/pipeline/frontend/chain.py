@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from painmon.pipeline.arrays import Codes, Flags, Floats
 from painmon.pipeline.compiling import announce_compiling
 from painmon.pipeline.frontend.haemoglobin import HaemoglobinStage
 from painmon.pipeline.frontend.motion import MotionCorrector
@@ -17,6 +16,8 @@ from painmon.pipeline.frontend.systemic import SystemicGuard
 from painmon.pipeline.frontend.tissue import TissueCheck
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Chunk, Quantity
+from painmon_models.arrays import Codes, Flags, Floats
+from painmon_models.model import RecipeSettings
 
 _PIECE = 8192  # samples converted to doubles at a time
 
@@ -48,7 +49,7 @@ class Seconds(NamedTuple):
 
 
 class FrontEnd:
-    def __init__(self, montage: Montage, quantity: Quantity, low_pass_hz: float) -> None:
+    def __init__(self, montage: Montage, quantity: Quantity, recipe: RecipeSettings) -> None:
         announce_compiling()
         pairs, wavelengths_nm = montage.pairs, montage.probe.wavelengths_nm
         is_intensity = quantity is Quantity.INTENSITY
@@ -59,9 +60,15 @@ class FrontEnd:
         self._pulse = PulseMeter(len(pairs), may_be_filtered=not is_intensity)
         self._tissue = TissueCheck(len(pairs), may_be_filtered=not is_intensity)
         self._motion = MotionCorrector(len(pairs))
-        self.haemoglobin = HaemoglobinStage(matrices, low_pass_hz)
+        self._haemoglobin = HaemoglobinStage(matrices)
         is_long = np.array([not pair.is_short for pair in pairs])
         self._gate, self._guard = QualityGate(is_long), SystemicGuard(is_long)
+        self.tune(recipe)
+
+    def tune(self, recipe: RecipeSettings) -> None:
+        """Take a recipe's low-pass and window."""
+        self._haemoglobin.set_cutoff(recipe.low_pass_hz)
+        self._gate.set_window(recipe.window_s)
 
     def step(self, chunk: Chunk) -> Iterator[Seconds]:
         """Yield the seconds that this chunk completes."""
@@ -80,7 +87,7 @@ class FrontEnd:
                 pulse = self._pulse.step(density, fault, samples)
                 self._tissue.step(density, fault, samples, pulse)
                 self._motion.step(density, fault)
-                haemoglobin_um = self.haemoglobin.step(density)
+                haemoglobin_um = self._haemoglobin.step(density)
                 weight, trusted, condition, quality = self._gate.step(fault, pulse.measures)
                 self._guard.step(haemoglobin_um, trusted, condition)
                 yield Seconds(

@@ -8,9 +8,9 @@ The filter is a fourth-order Butterworth. Its delay is 0.42 / cutoff: 0.83 s at 
 import numpy as np
 from numba import njit
 
-from painmon.pipeline.arrays import Floats
 from painmon.pipeline.frontend.butterworth import sections
 from painmon.pipeline.frontend.resample import GRID_HZ
+from painmon_models.arrays import Floats
 
 RATE_HZ = 2
 _EVERY = GRID_HZ // RATE_HZ
@@ -19,10 +19,9 @@ _EVERY = GRID_HZ // RATE_HZ
 class HaemoglobinStage:
     """`matrices` is (pair, HbO or HbR, colour), in uM per unit of the input."""
 
-    def __init__(self, matrices: Floats, cutoff_hz: float) -> None:
+    def __init__(self, matrices: Floats) -> None:
         self._matrices = np.ascontiguousarray(matrices)
         self._state = np.zeros((2, 2, 2 * len(matrices)))
-        self.set_cutoff(cutoff_hz)
 
     def set_cutoff(self, cutoff_hz: float) -> None:
         self._sections = sections(4, cutoff_hz, GRID_HZ)

@@ -10,10 +10,10 @@ import math
 
 from numba import njit
 
-from painmon.pipeline.arrays import Codes, Floats
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.resample import GRID_HZ
 from painmon.pipeline.frontend.state import Records, records
+from painmon_models.arrays import Codes, Floats
 
 # Times the usual steepest step, which is the pulse's and seldom doubles from beat to beat.
 _BEGINS, _CONTINUES = math.log(3.0), math.log(2.0)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from painmon.pipeline.arrays import Floats
 from painmon_devices.extinction import SHORTEST_MM, absorbance_matrix
+from painmon_models.arrays import Floats
 
 
 def haemoglobin_matrix(wavelengths_nm: tuple[float, float], distance_mm: float) -> Floats:

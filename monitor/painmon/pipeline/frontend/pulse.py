@@ -21,11 +21,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from painmon.pipeline.arrays import Codes, Floats, Integers, Singles
 from painmon.pipeline.frontend.butterworth import sections
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.resample import GRID_HZ
 from painmon.pipeline.frontend.state import Records, records
+from painmon_models.arrays import Codes, Floats, Integers, Singles
 
 _LOWEST_HZ, _SPACING_HZ = 0.35, 0.05
 _FREQUENCIES_HZ = _LOWEST_HZ + _SPACING_HZ * np.arange(72)  # 30 to 220 a minute, and skirts

@@ -6,12 +6,11 @@ from enum import IntEnum
 import numpy as np
 from numba import njit
 
-from painmon.pipeline.arrays import Codes, Flags, Floats
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.state import Records, records
+from painmon_models.arrays import Codes, Flags, Floats
 
-WINDOW_S = 20
-_MOST_MOTION_S = 4  # in a window that is still used: a held level hides a fifth of it at most
+_MOST_MOTION = 0.2  # the share of a window in use that a held level may hide
 _SMEAR_S = 2  # for which the low-pass carries a fault on
 _LEAST_GRADE = 0.1  # so that a living pair always has some weight
 _GOOD_PULSE, _GOOD_COUPLING = 0.6, 0.8  # a well-coupled forehead's share; the QT-NIRS threshold
@@ -39,7 +38,10 @@ class QualityGate:
     def __init__(self, is_long: Flags) -> None:
         self._is_long = is_long
         self._state = records(len(is_long), alive_s=0, clean_s=0)
-        self._moved = np.zeros((len(is_long), WINDOW_S), np.bool_)  # the newest second is last
+        self._moved = np.zeros((len(is_long), 0), np.bool_)  # the newest second is last
+
+    def set_window(self, window_s: int) -> None:
+        self._moved = np.pad(self._moved, ((0, 0), (window_s, 0)))[:, -window_s:].copy()
 
     def step(self, fault: Codes, measures: Floats) -> tuple[Floats, Flags, Codes, Floats]:
         """Return, for each second:
@@ -89,6 +91,7 @@ def _judge(
     condition: Codes,
     quality: Floats,
 ) -> None:
+    window_s = recent_motion.shape[1]
     for second in range(len(fault)):
         long = alive = filled = usable = moving = saturated = pulseless = dark = lost = 0
         total = 0.0
@@ -98,12 +101,12 @@ def _judge(
             state[pair]["alive_s"] = 0 if dead else state[pair]["alive_s"] + 1
             state[pair]["clean_s"] = 0 if found else state[pair]["clean_s"] + 1
             moved_s = int(moved)
-            for slot in range(WINDOW_S - 1):
+            for slot in range(window_s - 1):
                 recent_motion[pair, slot] = recent_motion[pair, slot + 1]
                 moved_s += recent_motion[pair, slot]
             recent_motion[pair, -1] = moved
-            full = state[pair]["alive_s"] >= WINDOW_S
-            used = full and moved_s <= _MOST_MOTION_S
+            full = state[pair]["alive_s"] >= window_s
+            used = full and moved_s <= _MOST_MOTION * window_s
             mark = grade(int(found), measures[second, 0, pair], measures[second, 1, pair])
             weight[second, pair] = mark if used else 0.0
             trusted[second, pair] = state[pair]["clean_s"] > _SMEAR_S

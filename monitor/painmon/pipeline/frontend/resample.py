@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from painmon.pipeline.arrays import Codes, Floats, Integers
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.state import Records, records
 from painmon_devices.recording import GAP_S
+from painmon_models.arrays import Codes, Floats, Integers
 
 GRID_HZ = 10
 BLOCK_S = 128

@@ -7,8 +7,8 @@ is usual for this patient. A response to pain is tens of times smaller.
 import numpy as np
 from numba import njit
 
-from painmon.pipeline.arrays import Codes, Flags, Floats
 from painmon.pipeline.frontend.quality import Condition
+from painmon_models.arrays import Codes, Flags, Floats
 
 _SPAN_S, _HOLD_S, _MEMORY_S = 30, 30, 600
 _LEAST_UM, _TIMES_USUAL = 3.0, 4.0

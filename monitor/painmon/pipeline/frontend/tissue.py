@@ -15,11 +15,11 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from painmon.pipeline.arrays import Codes, Flags, Floats, Integers
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.pulse import Pulse
 from painmon.pipeline.frontend.resample import GRID_HZ
 from painmon.pipeline.frontend.state import Records, records
+from painmon_models.arrays import Codes, Flags, Floats, Integers
 
 Complex = NDArray[np.complex128]
 

@@ -1,16 +1,24 @@
-"""What a recipe's feature stage must do, and which stage each recipe has."""
+"""What a recipe must do, what it may leave as it is here, and what it is given to learn from."""
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
-from painmon.pipeline.arrays import Flags, Floats
-from painmon.pipeline.recipes.bedside.stage import BedsideFeatures
-from painmon.pipeline.recipes.paper.stage import PaperFeatures
+import numpy as np
+from pydantic import ConfigDict
+
 from painmon_devices.probe import Montage
-from painmon_models.model import Recipe
+from painmon_models.arrays import Flags, Floats
+from painmon_models.errors import ModelError
+from painmon_models.hblr.selection import Examples, Hyperparameters
+from painmon_models.metrics.trace import Trace
+from painmon_models.model import Calibration, Model, RecipeSettings
+
+_TUNING_STRIDE = 5  # windows 5 s apart choose a classifier as well as those 1 s apart
 
 
-class FeatureStage(Protocol):
+class Stage(Protocol):
+    """A recipe at work on one patient, a second at a time."""
+
     width: int
     """How many features a window has."""
     clean_s: int
@@ -26,13 +34,114 @@ class FeatureStage(Protocol):
         Only seconds with `learn` count towards the baseline and teach the stage about noise.
         """
 
-
-_STAGES: dict[str, Callable[[Recipe, Montage], FeatureStage]] = {
-    "bedside": BedsideFeatures,
-    "paper": PaperFeatures,
-}
+    def restart(self) -> None:
+        """Forget the patient's noise, and take a new baseline."""
 
 
-def feature_stage(recipe: Recipe, montage: Montage) -> FeatureStage:
-    """A new stage for the recipe, which knows nothing of the patient yet."""
-    return _STAGES[recipe.name](recipe, montage)
+class LabelledRun(Protocol):
+    """A run with known stimuli, which can be taken through the engine's scorer."""
+
+    montage: Montage
+    visit: str
+    is_rest: bool
+    trace: Trace
+    """Its onsets, and which seconds count as what."""
+
+    def windows(self, stage: Stage) -> Iterator[tuple[int, Floats]]:
+        """Step `stage` through it. Yield the index and features of each second with a number."""
+
+    def table(self, stage: Stage) -> Floats:
+        """The same as (second, feature), with NaN where there is no number."""
+
+
+Patient = Sequence[LabelledRun]
+
+
+class CalibrationResult(NamedTuple):
+    """A patient's model, and their mean response with its 95% interval as (time, HbO or HbR)."""
+
+    model: Model
+    time_s: Floats
+    mean_um: Floats
+    low_um: Floats
+    high_um: Floats
+
+
+class BaseRecipe(RecipeSettings):
+    """A recipe's fields are its settings, and are saved in every model that it makes."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    prior: ClassVar[float] = 0.1
+    """The share of windows that its probabilities assume to be painful."""
+    choices: ClassVar[Sequence[Hyperparameters]] = [
+        Hyperparameters(k, v) for k in (1, 2, 4) for v in (0.03, 0.3)
+    ]
+    """The classifiers among which cross-validation chooses."""
+    learns_features: ClassVar[bool] = False
+    """Whether it has `evidence` and `fitted` of its own."""
+    calibrates: ClassVar[bool] = False
+
+    def stage(self, montage: Montage, calibration: Calibration | None = None) -> Stage:
+        """A new stage, which knows nothing of the patient but their calibration."""
+        raise NotImplementedError
+
+    def check(self, model: Model) -> None:
+        """Raise `ValueError` unless the model's weights and calibration fit these settings."""
+
+    def evidence(self, runs: Patient) -> Any:
+        """What one patient teaches about the features. It owes nothing to other patients."""
+
+    def fitted(self, evidence: Sequence[Any]) -> Self:
+        """The recipe with its features learnt from these patients."""
+        return self
+
+    def tables(self, runs: Patient) -> list[Floats]:
+        """Each run's features."""
+        return [run.table(stage) for run, stage in self.staged(runs)]
+
+    def staged(self, runs: Patient) -> Iterator[tuple[LabelledRun, Any]]:
+        """Pair each run with a stage, which carries its noise on through a visit on one probe."""
+        stages = {(run.visit, run.montage): self.stage(run.montage) for run in runs}
+        return ((run, stages[run.visit, run.montage]) for run in runs)
+
+    def examples(
+        self, runs: Patient, tables: Sequence[Floats], rng: np.random.Generator
+    ) -> tuple[Examples, Examples]:
+        """The windows to fit the classifier on, and those to choose it on."""
+        return every_window(runs, tables), every_window(runs, tables, stride=_TUNING_STRIDE)
+
+    def validated(
+        self, patients: Sequence[tuple[Patient, Sequence[Floats]]], false_alerts_per_hour: float
+    ) -> tuple[Self, float | None]:
+        """Given held-out patients' tables: the final recipe, and any bound on the AUC claimed."""
+        return self, None
+
+    def calibrate(self, model: Model, runs: Patient, seed: int, **facts: Any) -> CalibrationResult:
+        """Personalise a model. `facts` are the fields of `Calibration` that say whose it is."""
+        raise ModelError(
+            f"A model of the {self.name} recipe cannot be calibrated. Train one without --recipe."
+        )
+
+
+def every_window(
+    runs: Patient, tables: Sequence[Floats], stride: int = 1, other_trials: bool = False
+) -> Examples:
+    """Each noxious trial, and every `stride`th second without pain, weighed by its new data.
+
+    With `other_trials`, each other stimulus counts as a whole trial too. Training leaves that out:
+    a laboratory has so many of them that probabilities would come out too low everywhere else.
+    """
+    parts = []
+    for run, table in zip(runs, tables, strict=True):
+        trace = run.trace
+        weight, painful = np.zeros(len(table)), np.zeros(len(table), bool)
+        weight[::stride] = stride / trace.window_s
+        if other_trials:
+            weight[trace.reading_of(trace.other_s)] = 1
+        weight *= trace.negative
+        painful[trace.reading_of(trace.noxious_s)] = True
+        weight[painful] = 1
+        kept = (weight > 0) & np.isfinite(table[:, 0])
+        parts.append((table[kept], painful[kept], weight[kept]))
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))

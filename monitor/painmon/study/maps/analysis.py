@@ -18,7 +18,7 @@ from painmon.study.maps.checks import (
     null_splits,
     sample_size,
 )
-from painmon.study.maps.contrasts import Groups, Measure
+from painmon.study.maps.contrasts import Groups, MapMeasure
 from painmon.study.stats.effects import ALPHA
 from painmon.study.stats.permutation import CORRECTIONS, ChannelTest, Sample
 from painmon.study.table import FEWEST_PATIENTS, MissingError, Study, has_values
@@ -57,7 +57,7 @@ def analyse(study: Study, findings: Findings) -> None:
         sample_size(test, findings, samples, tests)
 
 
-def _samples(measures: Sequence[Measure], two: Groups | None) -> dict[Key, Sample]:
+def _samples(measures: Sequence[MapMeasure], two: Groups | None) -> dict[Key, Sample]:
     return {
         (name, measure.name): sample
         for measure in measures
@@ -65,7 +65,7 @@ def _samples(measures: Sequence[Measure], two: Groups | None) -> dict[Key, Sampl
     }
 
 
-def _say_what_is_missing(study: Study, findings: Findings, measures: Sequence[Measure]) -> None:
+def _say_what_is_missing(study: Study, findings: Findings, measures: Sequence[MapMeasure]) -> None:
     if all(measure.controls is None for measure in measures):
         findings.lacks("Responses", "no patient has a valid noxious trial")
     if not has_values(study.runs.rest).any():

@@ -9,7 +9,7 @@ import numpy as np
 from painmon.study import figures
 from painmon.study.findings import Findings
 from painmon.study.maps import contrasts
-from painmon.study.maps.contrasts import Groups, Measure
+from painmon.study.maps.contrasts import Groups, MapMeasure
 from painmon.study.stats.missing import mean
 from painmon.study.stats.permutation import CORRECTIONS, ChannelTest, Sample, permutation_test
 from painmon.study.stats.reproducibility import dice, family_wise_error, recovery
@@ -42,7 +42,7 @@ class Tester:
         return {key: test for key, test in tests.items() if np.isfinite(test.t).any()}
 
 
-def null_splits(test: Tester, findings: Findings, measures: Sequence[Measure]) -> None:
+def null_splits(test: Tester, findings: Findings, measures: Sequence[MapMeasure]) -> None:
     """The family-wise error of each correction, in this cohort's own data."""
     maps = {measure.name: measure.maps(~measure.rows.drug) for measure in measures}
     maps = {n: m[has_values(m)] for n, m in maps.items() if has_values(m).sum() >= _FEWEST_TO_SPLIT}
@@ -69,7 +69,7 @@ def null_splits(test: Tester, findings: Findings, measures: Sequence[Measure]) -
 
 
 def between_visits(
-    test: Tester, findings: Findings, measures: Sequence[Measure], two: Groups | None
+    test: Tester, findings: Findings, measures: Sequence[MapMeasure], two: Groups | None
 ) -> None:
     """Test each contrast at two visits, and compare the maps."""
     visits: tuple[dict[Key, Sample], ...] = ({}, {})
@@ -150,7 +150,7 @@ def sample_size(
     for key in keys:
         own = [row for row in rows if (row["contrast"], row["measure"]) == key]
         lines = {
-            label: figures.Estimate([row[label.lower()] for row in own], np.nan, np.nan)
+            label: figures.Band([row[label.lower()] for row in own], np.nan, np.nan)
             for label in ("Sensitivity", "PPV")
         }
         panels.append(figures.Curves("\n".join(key), [row["patients"] for row in own], lines))

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from painmon.pipeline.arrays import Flags, Floats
 from painmon.study.settings import find_column
 from painmon.study.stats.effects import is_separable
 from painmon.study.stats.permutation import Sample
 from painmon.study.stats.resting import MEASURES
 from painmon.study.table import CHROMOPHORES, MissingError, Rows, Study, has_values
 from painmon.study.wording import listed
+from painmon_models.arrays import Flags, Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Measure:
+class MapMeasure:
     """A (row, channel) map for each row of a table, of which the rows `where` count."""
 
     name: str
@@ -41,16 +41,16 @@ class Groups:
     held: list[str]
 
 
-def measures(study: Study) -> list[Measure]:
+def measures(study: Study) -> list[MapMeasure]:
     """The responses to pain and the resting measures, where there are any."""
     trials, runs = study.trials, study.runs
     controls = {name: trials.condition == name for name in trials.controls}
     found = [
-        Measure(f"{name} response", trials, trials.amplitude_um[..., n], trials.pain, controls)
+        MapMeasure(f"{name} response", trials, trials.amplitude_um[..., n], trials.pain, controls)
         for n, name in enumerate(CHROMOPHORES)
     ]
     found += [
-        Measure(name, runs, runs.rest[:, n], has_values(runs.rest[:, n]))
+        MapMeasure(name, runs, runs.rest[:, n], has_values(runs.rest[:, n]))
         for n, name in enumerate(MEASURES)
     ]
     return [measure for measure in found if np.isfinite(measure.values[measure.where]).any()]
@@ -77,7 +77,7 @@ def groups(study: Study) -> Groups:
     return Groups(" against ".join(members), first, either, covariates, held)
 
 
-def contrasts(measure: Measure, two: Groups | None, among: Flags) -> dict[str, Sample]:
+def contrasts(measure: MapMeasure, two: Groups | None, among: Flags) -> dict[str, Sample]:
     """The contrasts that one visit can give, by name, over the rows `among`."""
     maps, found = measure.maps(among), {}
     if measure.controls is not None:
@@ -93,7 +93,7 @@ def contrasts(measure: Measure, two: Groups | None, among: Flags) -> dict[str, S
     return {name: _complete(sample) for name, sample in found.items()}
 
 
-def visit_contrasts(measure: Measure) -> dict[str, Sample]:
+def visit_contrasts(measure: MapMeasure) -> dict[str, Sample]:
     """The paired contrasts between visits."""
     drug = measure.rows.drug
     found = {"analgesic against none": measure.maps(drug) - measure.maps(~drug)}

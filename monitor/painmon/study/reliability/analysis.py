@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from painmon.pipeline.arrays import Flags
 from painmon.study import figures
 from painmon.study.findings import Findings
 from painmon.study.reliability.effect_sizes import effect_sizes
@@ -13,7 +12,7 @@ from painmon.study.reliability.measures import (
     INDEX,
     RATING,
     WHOLE,
-    Measure,
+    TrialMeasure,
     channel_maps,
     pain_patterns,
     spoken,
@@ -24,6 +23,7 @@ from painmon.study.reliability.trial_count import how_many_trials, sequences, sp
 from painmon.study.stats.icc import Icc, grade, icc3
 from painmon.study.table import FEWEST_PATIENTS, MissingError, Study, Trials, has_values, require
 from painmon.study.wording import Row, interval_text
+from painmon_models.arrays import Flags
 
 TITLE = "Effect sizes and reliability"
 
@@ -47,7 +47,7 @@ def analyse(study: Study, findings: Findings) -> None:
         )
         effect_sizes(study, findings, measures)
     if np.isfinite(trials.rating).any():
-        measures = [*measures, Measure(RATING, WHOLE, trials.rating)]
+        measures = [*measures, TrialMeasure(RATING, WHOLE, trials.rating)]
     whole = [measure for measure in measures if measure.channel == WHOLE]
     with findings.part("Reliability within a visit"):
         first = trials.occasions(trials.drug_free_pain)[0]
@@ -72,11 +72,11 @@ def analyse(study: Study, findings: Findings) -> None:
         _by_contrast(trials, findings, whole)
 
 
-def _between_visits(study: Study, findings: Findings, measures: Sequence[Measure]) -> None:
+def _between_visits(study: Study, findings: Findings, measures: Sequence[TrialMeasure]) -> None:
     trials = study.trials
     visits = trials.retests(trials.pain)
 
-    def retest(measure: Measure) -> Icc:
+    def retest(measure: TrialMeasure) -> Icc:
         means = [trials.means(measure.values, visit) for visit in visits]
         return icc3(np.column_stack(means), averaged=False)
 
@@ -90,7 +90,7 @@ def _between_visits(study: Study, findings: Findings, measures: Sequence[Measure
     _report_iccs(study, findings, "between_visits", "ICC(3,1)", lead, iccs)
 
 
-def _by_level(trials: Trials, findings: Findings, measures: Sequence[Measure]) -> None:
+def _by_level(trials: Trials, findings: Findings, measures: Sequence[TrialMeasure]) -> None:
     first = trials.occasions(~trials.drug & np.isfinite(trials.level))[0]
     fewest = max(FEWEST_PATIENTS, len(np.unique(trials.patient[first])) / 3)
     scores: dict[str, tuple[Flags, Flags | None]] = {}
@@ -104,7 +104,7 @@ def _by_level(trials: Trials, findings: Findings, measures: Sequence[Measure]) -
     _compare(trials, findings, measures, "level", scores)
 
 
-def _by_contrast(trials: Trials, findings: Findings, measures: Sequence[Measure]) -> None:
+def _by_contrast(trials: Trials, findings: Findings, measures: Sequence[TrialMeasure]) -> None:
     if not trials.controls:
         raise MissingError("there are no stimuli but the noxious ones")
     first = trials.occasions(~trials.drug)[0]
@@ -118,13 +118,13 @@ def _by_contrast(trials: Trials, findings: Findings, measures: Sequence[Measure]
 def _compare(
     trials: Trials,
     findings: Findings,
-    measures: Sequence[Measure],
+    measures: Sequence[TrialMeasure],
     factor: str,
     choices: Mapping[str, tuple[Flags, Flags | None]],
 ) -> None:
     """Split-half ICCs of each choice of trials, less its control trials if it has any."""
     rows: list[Row] = []
-    panels: dict[str, dict[str, figures.Estimate]] = {}
+    panels: dict[str, dict[str, figures.Band]] = {}
     for name, (chosen, control) in choices.items():
         count = chosen.sum() / max(len(np.unique(trials.patient[chosen])), 1)
         for measure in measures:
@@ -134,7 +134,7 @@ def _compare(
                 row = {"measure": measure.name, factor: name, "trials": count}
                 rows.append(row | icc._asdict())
                 panel = panels.setdefault(measure.name, {})
-                panel[f"{name} ({count:.0f} trials)"] = figures.Estimate(*icc[:3])
+                panel[f"{name} ({count:.0f} trials)"] = figures.Band(*icc[:3])
     shown = {name: panels[name] for name in HEADLINE if name in panels}
     if not shown:
         raise MissingError(f"it needs {FEWEST_PATIENTS} patients with two trials of each kind")
@@ -146,7 +146,9 @@ def _compare(
     )
 
 
-def _iccs(measures: Sequence[Measure], icc: Callable[[Measure], Icc], having: str) -> list[Row]:
+def _iccs(
+    measures: Sequence[TrialMeasure], icc: Callable[[TrialMeasure], Icc], having: str
+) -> list[Row]:
     found = [(measure, icc(measure)) for measure in measures]
     require(np.ones(max((each.patients for _, each in found), default=0), bool), having)
     return [
@@ -180,7 +182,7 @@ def _report_iccs(
         findings.conclude(f"{lead}, reliability by {kind} is {', and '.join(said)}.")
 
 
-def _trial_rows(study: Study, measures: Sequence[Measure]) -> Iterator[Row]:
+def _trial_rows(study: Study, measures: Sequence[TrialMeasure]) -> Iterator[Row]:
     whole = [measure for measure in measures if measure.channel == WHOLE]
     for n in range(len(study.trials.run)):
         trial = study.trial_row(n)

@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from painmon.pipeline.arrays import Floats
 from painmon.study import figures
 from painmon.study.findings import Findings
 from painmon.study.reliability.measures import (
     HEADLINE,
-    Measure,
+    TrialMeasure,
     channel_maps,
     spoken,
     whole_probe,
@@ -17,6 +16,7 @@ from painmon.study.reliability.measures import (
 from painmon.study.stats import effects
 from painmon.study.table import FEWEST_PATIENTS, Study
 from painmon.study.wording import Row, listed, number_text
+from painmon_models.arrays import Floats
 
 _MEAN, _LEVEL = "mean response", "within: level"
 _WITHIN, _BETWEEN = "within: rating", "between: rating"
@@ -29,7 +29,7 @@ _SUBJECTS = {
 }
 
 
-def effect_sizes(study: Study, findings: Findings, measures: Sequence[Measure]) -> None:
+def effect_sizes(study: Study, findings: Findings, measures: Sequence[TrialMeasure]) -> None:
     """Report Cohen's d of every measure, for each effect that the cohort has the data for."""
     trials, pain = study.trials, study.trials.drug_free_pain
     patients = trials.each_patient(~trials.drug)
@@ -40,7 +40,7 @@ def effect_sizes(study: Study, findings: Findings, measures: Sequence[Measure]) 
 
     rated = pain & np.isfinite(trials.rating)
     ratings = trials.means(trials.rating, rated)
-    sizes: dict[str, Callable[[Measure], effects.Effect]] = {
+    sizes: dict[str, Callable[[TrialMeasure], effects.Effect]] = {
         _MEAN: lambda m: effects.one_sample(trials.means(m.values - m.baseline, pain)),
         _LEVEL: lambda m: within(m.values, trials.level),
         _WITHIN: lambda m: within(m.values, trials.rating),

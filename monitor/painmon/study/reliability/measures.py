@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from painmon.pipeline.arrays import Floats
 from painmon.study.single_trial import COURSE_S, canonical
 from painmon.study.stats.expression import expression
 from painmon.study.stats.missing import mean, ratio
 from painmon.study.stats.permutation import Sample, permutation_test
 from painmon.study.table import Study, has_values
 from painmon.study.wording import Row
+from painmon_models.arrays import Floats
 
 WHOLE = "all"
 INDEX, RATING = "monitor index", "rating"
@@ -21,7 +21,7 @@ HEADLINE = (INDEX, "dot product", RATING)
 _PUBLISHED_HBO_HBR = np.array([-1, 0.3])
 
 
-class Measure(NamedTuple):
+class TrialMeasure(NamedTuple):
     """A value for each trial."""
 
     name: str
@@ -36,15 +36,15 @@ class Measure(NamedTuple):
         return {"measure": self.name, "channel": self.channel}
 
 
-def trial_measures(study: Study, patterns: Floats) -> list[Measure]:
+def trial_measures(study: Study, patterns: Floats) -> list[TrialMeasure]:
     """The measures that have values, given each patient's (channel, time, 2) pattern."""
     trials = study.trials
     courses, weights = trials.course_um, patterns[trials.patient]
-    measures = [Measure(INDEX, WHOLE, trials.index, trials.quiet_index)]
-    measures += [Measure(name, WHOLE, v) for name, v in expression(courses, weights).items()]
+    measures = [TrialMeasure(INDEX, WHOLE, trials.index, trials.quiet_index)]
+    measures += [TrialMeasure(name, WHOLE, v) for name, v in expression(courses, weights).items()]
     for n, channel in enumerate(study.layout.names):
         local = expression(courses[:, n], weights[:, n])
-        measures += [Measure(name, channel, values) for name, values in local.items()]
+        measures += [TrialMeasure(name, channel, values) for name, values in local.items()]
     return [measure for measure in measures if np.isfinite(measure.values).any()]
 
 

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from painmon.pipeline.arrays import Flags, Floats
 from painmon.study import figures
 from painmon.study.findings import Findings
-from painmon.study.reliability.measures import HEADLINE, RATING, Measure, spoken
+from painmon.study.reliability.measures import HEADLINE, RATING, TrialMeasure, spoken
 from painmon.study.stats.effects import ALPHA, one_sample
 from painmon.study.stats.icc import GRADES, Icc, icc3, spearman_brown, trials_needed
 from painmon.study.stats.missing import mean
 from painmon.study.table import FEWEST_PATIENTS, MissingError, Trials
 from painmon.study.wording import Row
+from painmon_models.arrays import Flags, Floats
 
 POWER = 0.8
 _PROJECTED = np.arange(1.0, 61)
@@ -39,7 +39,7 @@ def _halves(scores: Floats) -> Floats:
     return np.column_stack([mean(np.where(half, scores, np.nan), 1) for half in (early, ~early)])
 
 
-def how_many_trials(trials: Trials, findings: Findings, measures: Sequence[Measure]) -> None:
+def how_many_trials(trials: Trials, findings: Findings, measures: Sequence[TrialMeasure]) -> None:
     """Measure reliability as far as the trials go, and project it by Spearman and Brown."""
     first = trials.occasions(trials.drug_free_pain)[0]
     observed: list[Row] = []
@@ -80,7 +80,7 @@ def how_many_trials(trials: Trials, findings: Findings, measures: Sequence[Measu
         figures.Curves(
             name,
             _PROJECTED,
-            {"": figures.Estimate(*(spearman_brown(value, _PROJECTED) for value in single[:3]))},
+            {"": figures.Band(*(spearman_brown(value, _PROJECTED) for value in single[:3]))},
             GRADES,
             [(row["trials"], max(row["icc"], 0)) for row in observed if row["measure"] == name],
         )
@@ -96,7 +96,7 @@ def how_many_trials(trials: Trials, findings: Findings, measures: Sequence[Measu
         findings.conclude(_answer(needed[0]))
 
 
-def _to_detect(trials: Trials, measure: Measure) -> int | None:
+def _to_detect(trials: Trials, measure: TrialMeasure) -> int | None:
     if measure.name == RATING:
         return None
     scores = sequences(trials, measure.values - measure.baseline, trials.drug_free_pain)

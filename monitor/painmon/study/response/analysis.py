@@ -4,8 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from painmon.cohorts.paper_chain import LAGS_S
-from painmon.pipeline.arrays import Floats
+from painmon.cohorts.glm import LAGS_S
 from painmon.study import figures
 from painmon.study.findings import Findings
 from painmon.study.response import drawings
@@ -13,6 +12,7 @@ from painmon.study.stats.effects import ALPHA, fdr, margin, one_sample
 from painmon.study.stats.missing import mean
 from painmon.study.table import CHROMOPHORES, FEWEST_PATIENTS, MissingError, Study, has_values
 from painmon.study.wording import Row, p_text
+from painmon_models.arrays import Floats
 
 TITLE = "Haemodynamic responses"
 SPECIES = (*CHROMOPHORES, "HbT")
@@ -142,10 +142,10 @@ def _change(name: str, size: Row) -> str:
     return f"{name} {verb} by {abs(size['mean_um']):.3f} µM ({p_text(size['p'])})"
 
 
-def _bands(response: Floats) -> dict[str, figures.Estimate]:
+def _bands(response: Floats) -> dict[str, figures.Band]:
     centre, half = mean(response), margin(response)
     return {
-        name: figures.Estimate(*(a[..., n] for a in (centre, centre - half, centre + half)))
+        name: figures.Band(*(a[..., n] for a in (centre, centre - half, centre + half)))
         for n, name in enumerate(SPECIES)
     }
 

@@ -6,27 +6,26 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from painmon.cohorts.paper_chain import LAGS_S, CleanRun
+from painmon.cohorts.glm import LAGS_S
+from painmon.cohorts.paper_chain import CleanRun
 from painmon.output.page import GREY
-from painmon.pipeline.arrays import Floats
 from painmon.pipeline.morlet import FREQUENCIES_HZ, VLFO, morlet_matrix
 from painmon.study.figures import (
     PALE,
     SPECIES_COLOURS,
+    Band,
     Drawing,
-    Estimate,
     is_dense,
     probe_height_in,
 )
 from painmon.study.layout import Layout
 from painmon_devices.recording import Event
+from painmon_models.arrays import Floats
 
 _SCALOGRAM_S = 420
 
 
-def on_probe(
-    layout: Layout, bands: Mapping[str, Estimate], peak_um: float, shaded: bool
-) -> Drawing:
+def on_probe(layout: Layout, bands: Mapping[str, Band], peak_um: float, shaded: bool) -> Drawing:
     """A small plot of each band's (lag, channel) curves at every channel's place."""
 
     def draw(figure: Figure) -> None:

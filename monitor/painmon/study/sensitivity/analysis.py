@@ -4,7 +4,6 @@ import numpy as np
 from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
 
-from painmon.pipeline.arrays import Floats
 from painmon.study import figures
 from painmon.study.findings import Findings
 from painmon.study.sensitivity import correlations, models
@@ -13,6 +12,7 @@ from painmon.study.stats.effects import ALPHA, correlation
 from painmon.study.stats.lasso_pcr import FOLDS, LassoPcr, folds, held_out, shuffled_p
 from painmon.study.table import CHROMOPHORES, FEWEST_PATIENTS, MissingError, Study, require
 from painmon.study.wording import Row, interval_text, number_text, p_text
+from painmon_models.arrays import Floats
 
 TITLE = "Pain sensitivity"
 _FEWEST_FOR_HOLDOUT = 18

@@ -10,7 +10,6 @@ from sklearn.model_selection import ShuffleSplit, cross_val_predict, learning_cu
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from painmon.pipeline.arrays import Floats
 from painmon.study import figures
 from painmon.study.findings import Findings
 from painmon.study.sensitivity.rated import Rated
@@ -20,6 +19,7 @@ from painmon.study.stats.lasso_pcr import LassoPcr, folds, held_out
 from painmon.study.table import MissingError, Study
 from painmon.study.wording import number_text
 from painmon_devices.errors import InputError
+from painmon_models.arrays import Floats
 
 _SPLITS = 50
 _SMALLEST_TRAINING = 6
@@ -38,7 +38,7 @@ def learning(study: Study, findings: Findings, pain: Rated) -> None:
     )
     # Against the whole cohort's variance, since that of a few test patients is too erratic.
     r2 = 1 + scores / pain.ratings.var()
-    curve = figures.Estimate(r2.mean(axis=1), *np.quantile(r2, [0.25, 0.75], axis=1))
+    curve = figures.Band(r2.mean(axis=1), *np.quantile(r2, [0.25, 0.75], axis=1))
     columns = ("training_patients", "r2", "lower_quartile", "upper_quartile")
     rows = [dict(zip(columns, row, strict=True)) for row in zip(sizes, *curve, strict=True)]
     findings.table("learning_curve", rows)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from painmon.pipeline.arrays import Flags, Floats, Integers
 from painmon.study.table import MissingError, Trials, has_values, require
+from painmon_models.arrays import Flags, Floats, Integers
 
 FEWEST_TO_LEARN = 10
 

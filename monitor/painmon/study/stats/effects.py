@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, stats
 
-from painmon.pipeline.arrays import Floats
+from painmon.cohorts.glm import MOST_INFLATION
 from painmon.study.stats.missing import mean, ratio
+from painmon_models.arrays import Floats
 
 ALPHA = 0.05
-MOST_INFLATION = 10.0
-"""The usual bound on the factor by which collinearity may inflate an estimate's variance."""
 
 
 class Effect(NamedTuple):
@@ -39,9 +38,9 @@ def one_sample(values: Floats) -> Effect:
     n, centre = len(values), float(mean(values))
     if n < 2 or np.ptp(values) == 0:
         return Effect(n, centre)
-    d, half = centre / float(values.std(ddof=1)), float(margin(values))
-    p = float(2 * stats.t.sf(abs(d) * math.sqrt(n), n - 1))
-    return Effect(n, centre, centre - half, centre + half, d, p)
+    test = stats.ttest_1samp(values, 0)
+    low, high = map(float, test.confidence_interval(1 - ALPHA))
+    return Effect(n, centre, low, high, centre / float(values.std(ddof=1)), float(test.pvalue))
 
 
 def residuals(values: Floats, nuisance: Floats) -> tuple[Floats, int]:

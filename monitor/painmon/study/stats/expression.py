@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from painmon.pipeline.arrays import Floats
 from painmon.study.stats.missing import mean, ratio
+from painmon_models.arrays import Floats
 
 
 def expression(responses: Floats, patterns: Floats) -> dict[str, Floats]:

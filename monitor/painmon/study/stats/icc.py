@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from painmon.pipeline.arrays import Floats
+from painmon_models.arrays import Floats
 
 GRADES = {"fair": 0.4, "good": 0.6, "excellent": 0.75}
 """The ICC at which each of Cicchetti and Sparrow's grades begins."""

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import KFold, cross_val_predict
 
-from painmon.pipeline.arrays import Floats
 from painmon.study.stats.missing import mean
+from painmon_models.arrays import Floats
 
 FOLDS = 5
 SHUFFLES = 200

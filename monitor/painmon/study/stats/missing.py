@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from painmon.pipeline.arrays import Floats
+from painmon_models.arrays import Floats
 
 
 def ratio(above: Floats, below: Floats) -> Floats:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from painmon.pipeline.arrays import Flags, Floats, Integers
 from painmon.study.stats.effects import ALPHA, fdr, is_separable, residuals
 from painmon.study.stats.missing import ratio
 from painmon.study.stats.tfce import enhance
+from painmon_models.arrays import Flags, Floats, Integers
 
 CORRECTIONS = ("tfce", "extent", "maximum", "fdr")
 CLUSTER_FORMING_P = 0.01

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from painmon.pipeline.arrays import Flags, Floats
 from painmon.study.stats.permutation import CORRECTIONS, Sample, permutation_test
+from painmon_models.arrays import Flags, Floats
 
 INNER_PERMUTATIONS = 200
 """For tests that are repeated many times. It gives a level of exactly 5%."""

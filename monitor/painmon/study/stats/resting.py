@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import stats
 
-from painmon.pipeline.arrays import Flags, Floats, Integers
 from painmon.study.stats.missing import ratio
+from painmon_models.arrays import Flags, Floats, Integers
 
 MEASURES = ("ALFF", "fALFF", "regional homogeneity", "degree centrality", "homotopy")
 BAND_HZ = (0.01, 0.1)

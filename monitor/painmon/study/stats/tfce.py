@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from painmon.pipeline.arrays import Flags, Floats, Integers
+from painmon_models.arrays import Flags, Floats, Integers
 
 EXTENT_POWER = 0.5
 HEIGHT_POWER = 2

@@ -10,10 +10,10 @@ import math
 import numpy as np
 from numba import njit
 
-from painmon.pipeline.arrays import Flags, Floats, Integers
 from painmon.pipeline.layout import by_place, flatten, neighbourhoods, patterns
 from painmon.pipeline.recipes.bedside.noise import LAGS, Whitener
 from painmon_devices.probe import Montage
+from painmon_models.arrays import Flags, Floats, Integers
 
 _MOST_LONG, _MOST_SHORT = 12, 4  # larger probes are pooled into this many neighbourhoods
 _OUTLIER = 4.0  # times a second's usual whitened power
@@ -47,8 +47,14 @@ class Inputs:
     ) -> bool:
         """Add a second, and tell if `usable` changed. `scale` multiplies the noise's power."""
         changed = _pool(
-            *(haemoglobin_um, weight, trusted, self._group, self._level),
-            *(self.history, self.present, self.usable),
+            haemoglobin_um,
+            weight,
+            trusted,
+            self._group,
+            self._level,
+            self.history,
+            self.present,
+            self.usable,
         )
         outlying = _clean(
             self.history, self.present, noise.used, noise.residual, noise.precision, scale

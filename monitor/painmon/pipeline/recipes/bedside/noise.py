@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from painmon.pipeline.arrays import Flags, Floats
+from painmon_models.arrays import Flags, Floats
 from painmon_models.errors import ModelError
 
 Item = TypeVar("Item", bound=np.generic)

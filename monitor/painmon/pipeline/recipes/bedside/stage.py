@@ -15,17 +15,22 @@ response but is far better explained by ramps, or that holds a jolt, is `unstabl
 """
 
 import math
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numba import njit
 
-from painmon.pipeline.arrays import Flags, Floats
-from painmon.pipeline.frontend.quality import WINDOW_S
+from painmon.pipeline.layout import from_stored, same_inputs
+from painmon.pipeline.morlet import morlet_basis
 from painmon.pipeline.recipes.bedside.changes import Inputs
 from painmon.pipeline.recipes.bedside.noise import LAGS, NoiseModel, lagged
+from painmon.pipeline.recipes.recipe import LabelledRun
 from painmon_devices.probe import Montage
-from painmon_models.model import RESPONSE_SHAPE, Recipe
+from painmon_models.arrays import Flags, Floats
+from painmon_models.response import RESPONSE_SHAPE, Evidence, wide_basis
 
+WINDOW_S = RESPONSE_SHAPE[0]
 _SPAN = WINDOW_S + LAGS  # seconds that one window's features rest on
 _REFIT_S = 20
 _KEPT = _SPAN + _REFIT_S
@@ -48,26 +53,37 @@ _VARIANCE, _WEIGHT, _RANK, _CAUTION = range(4)
 class BedsideFeatures:
     """`own` is a calibrated patient's response, as a multiple of each component."""
 
-    def __init__(self, recipe: Recipe, montage: Montage, own: Floats | None = None) -> None:
-        assert recipe.components is not None
-        count = len(recipe.components)
-        self.width, self.needed_s, self.clean_s = recipe.features, recipe.baseline_s, 0
+    def __init__(
+        self,
+        montage: Montage,
+        components: Floats,
+        baseline_s: int,
+        memory_s: float,
+        own: Floats | None = None,
+    ) -> None:
+        self.components, self.width = components, len(components) + 2
+        self._montage, self._baseline_s, self._memory_s = montage, baseline_s, memory_s
+        self._own = np.zeros(len(components)) if own is None else own
+        self.restart()
+
+    def restart(self) -> None:
+        self.needed_s, self.clean_s = self._baseline_s, 0
         self.unstable = self._grown = False
-        self._inputs = Inputs(montage, _KEPT)
-        self.noise = NoiseModel(self._inputs.count, recipe.memory_s)
+        self._inputs = Inputs(self._montage, _KEPT)
+        self.noise = NoiseModel(self._inputs.count, self._memory_s)
         self._whitener = self.noise.whitener(self._inputs.usable)
-        self._designs = self.lay_out(np.concatenate([recipe.components, _ramps()]))
-        self._own = np.zeros(count) if own is None else own
+        self._designs = self.lay_out(np.concatenate([self.components, _ramps()]))
         self._filters: Floats | None = None
-        self._shrink = np.zeros(count)
-        self._scale = np.array([_FIRST_VARIANCE, _SCALE_PRIOR_S, count, 1.0])
+        self._shrink = np.zeros(len(self._own))
+        self._scale = np.array([_FIRST_VARIANCE, _SCALE_PRIOR_S, len(self._own), 1.0])
         self._learnable = np.zeros(_KEPT, np.bool_)
         self._unlearnt_s = self._since_fit_s = 0
 
-    def start_from(self, covariance: Floats, seconds: Floats) -> None:
-        """Begin with noise already learnt on this montage, so that only the window must fill."""
-        self.noise.restore(covariance, seconds)
-        self.needed_s = WINDOW_S
+    def recall(self, montage: dict[str, Any], covariance: Floats, seconds: Floats) -> None:
+        """Begin with a calibration's noise if it is this montage's, however it was numbered."""
+        if same_inputs(from_stored(montage), self._montage):
+            self.noise.restore(covariance, seconds)
+            self.needed_s = WINDOW_S
 
     def step(
         self, haemoglobin_um: Floats, weight: Floats, trusted: Flags, learn: bool
@@ -142,6 +158,26 @@ class BedsideFeatures:
         self._shrink = 1 - 1 / (1 + root.diagonal()[:count] ** 2)
         self._scale[_CAUTION] = math.sqrt(1 + _CAUTION_S / self.noise.seconds.max())
         self._scale[_RANK] = np.vdot(rows[:count], rows[:count])
+
+
+@cache
+def waveforms() -> Floats:
+    """The signed Morlet waveforms from which a response's time course is built."""
+    return morlet_basis(np.arange(1.0, WINDOW_S + 1), 8)
+
+
+def weigh_trials(stage: BedsideFeatures, run: LabelledRun, total: Evidence) -> Floats:
+    """Add the evidence of a run's noxious trials to `total`. Return its feature table."""
+    trials = set(run.trace.reading_of(run.trace.noxious_s))
+    designs = stage.lay_out(wide_basis(waveforms()))
+    table = np.full((len(run.trace.time_s), stage.width), np.nan)
+    for index, features in run.windows(stage):
+        table[index] = features
+        if index in trials:
+            for part, more in zip(total, stage.evidence(designs), strict=True):
+                part += more
+            stage.spare_window()
+    return table
 
 
 def information_root(information: Floats) -> Floats:

@@ -9,44 +9,60 @@ paper's GLM with drift terms. Other probes are mapped on by inverse squared dist
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from painmon.pipeline.arrays import Flags, Floats, Integers
-from painmon.pipeline.frontend.quality import WINDOW_S
+from painmon.pipeline.frontend.haemoglobin import RATE_HZ
 from painmon.pipeline.layout import flatten
-from painmon.pipeline.scalogram import SAMPLES, paper_features
+from painmon.pipeline.recipes.paper.features import STATISTICS, paper_features
 from painmon_devices.probe import Montage
-from painmon_models.model import Recipe
+from painmon_models.arrays import Flags, Floats, Integers
 
 _POSITIONS_MM = np.array([(x, y) for x in (-22.5, -7.5, 7.5, 22.5) for y in (13, -13)])
 
 
+class _Regression(NamedTuple):
+    long: Integers
+    short: Integers
+    nearness: Floats
+    """(position, long pair)"""
+    keep: float
+    """The share of the moments that outlasts a second."""
+    history: Floats
+    """(time, pair): the window's HbO."""
+    moments: Floats
+    """(long x short, short x short or long x long; long pair, short pair)"""
+
+
 class PaperFeatures:
+    width = 2 * len(STATISTICS) * len(_POSITIONS_MM)
     unstable = False
 
-    def __init__(self, recipe: Recipe, montage: Montage) -> None:
+    def __init__(self, montage: Montage, window_s: int, baseline_s: int, memory_s: float) -> None:
         is_short = np.array([pair.is_short for pair in montage.pairs])
-        self.width = recipe.features
-        self.clean_s, self.needed_s = 0, recipe.baseline_s
-        self._keep = math.exp(-1 / recipe.memory_s)
-        self._long, self._short = np.flatnonzero(~is_short), np.flatnonzero(is_short)
-        offsets = _POSITIONS_MM[:, None] - flatten(montage)[self._long]
-        self._nearness = 1 / ((offsets**2).sum(-1) + 1e-9)
-        self._history = np.zeros((SAMPLES, len(is_short)))
-        self._moments = np.zeros((3, len(self._long), len(self._short)))
-        self._window = np.empty((SAMPLES, len(_POSITIONS_MM)))
+        long, short = np.flatnonzero(~is_short), np.flatnonzero(is_short)
+        offsets = _POSITIONS_MM[:, None] - flatten(montage)[long]
+        self.clean_s, self.needed_s = 0, baseline_s
+        self._regression = _Regression(
+            long=long,
+            short=short,
+            nearness=1 / ((offsets**2).sum(-1) + 1e-9),
+            keep=math.exp(-1 / memory_s),
+            history=np.zeros((window_s * RATE_HZ, len(is_short))),
+            moments=np.zeros((3, len(long), len(short))),
+        )
+
+    def restart(self) -> None:
+        self.clean_s = self._regression.history[:] = self._regression.moments[:] = 0
 
     def step(
         self, haemoglobin_um: Floats, weight: Floats, trusted: Flags, learn: bool
     ) -> Floats | None:
         self.clean_s += learn
-        _regress(
-            *(haemoglobin_um, weight, trusted, learn, self._keep, self._long, self._short),
-            *(self._nearness, self._history, self._moments, self._window),
-        )
-        return paper_features(self._window) if self.clean_s >= self.needed_s else None
+        window = _regress(haemoglobin_um, weight, trusted, learn, *self._regression)
+        return paper_features(window) if self.clean_s >= self.needed_s else None
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -55,24 +71,23 @@ def _regress(
     weight: Floats,
     trusted: Flags,
     learn: bool,
-    keep: float,
     long: Integers,
     short: Integers,
     nearness: Floats,
+    keep: float,
     history: Floats,
     moments: Floats,
-    window: Floats,
-) -> None:
-    new = SAMPLES // WINDOW_S
+) -> Floats:
+    samples = len(history)
     excess = np.zeros(len(weight))
-    for t in range(SAMPLES):
+    for t in range(samples):
         for pair in range(len(weight)):
-            old = t < SAMPLES - new
-            value = history[t + new, pair] if old else haemoglobin_um[t - SAMPLES, pair, 0]
+            old = t < samples - RATE_HZ
+            value = history[t + RATE_HZ, pair] if old else haemoglobin_um[t - samples, pair, 0]
             history[t, pair] = value
-            excess[pair] += value * ((t == SAMPLES - 1) - 1 / SAMPLES)
+            excess[pair] += value * ((t == samples - 1) - 1 / samples)
     totals = np.full(len(nearness), 1e-300)
-    window.fill(0)
+    window = np.zeros((samples, len(nearness)))
     for i, pair in enumerate(long):
         best, slope, chosen = 0.0, 0.0, pair
         for j, other in enumerate(short):
@@ -86,9 +101,8 @@ def _regress(
         if weight[pair]:
             for position in range(len(nearness)):
                 totals[position] += nearness[position, i]
-                for t in range(SAMPLES):
+                for t in range(samples):
                     cortex = history[t, pair] - slope * history[t, chosen]
                     window[t, position] += nearness[position, i] * cortex
-    for t in range(SAMPLES):
-        for position in range(len(nearness)):
-            window[t, position] /= totals[position]
+    window /= totals
+    return window

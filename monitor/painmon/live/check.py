@@ -1,13 +1,30 @@
-"""Running a check in another process, because Qt aborts and liblsl hangs when they are unwell."""
+"""A check of this computer, run in another process since Qt aborts and liblsl hangs if unwell."""
 
 from __future__ import annotations
 
 import multiprocessing
 from collections.abc import Callable
+from enum import StrEnum
 from multiprocessing.connection import Connection
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 Result = TypeVar("Result")
+
+
+class Grade(StrEnum):
+    """Only `FAILED` stops monitoring."""
+
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "FAILED"
+
+
+class CheckResult(NamedTuple):
+    """What a check found and, unless all is well, what to do about it."""
+
+    verdict: Grade
+    text: str
+    remedy: str = ""
 
 
 class ChildError(Exception):

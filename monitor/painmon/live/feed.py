@@ -1,6 +1,5 @@
 """Samples through the engine and into the record, the trend and the outputs."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -9,15 +8,13 @@ import numpy as np
 
 from painmon.engine.controls import Control
 from painmon.engine.engine import Engine
-from painmon.engine.reading import Reading
-from painmon.engine.trend import TrendBuffer
-from painmon.session.blinding import blind
+from painmon.engine.reading import Reading, Status
+from painmon.engine.trend import Trend
 from painmon.session.reader import Session
 from painmon.session.recorder import Recorder
 from painmon.session.records import Shown
 from painmon.snapshot.optodes import advice
 from painmon.snapshot.reading_alerts import ReadingWatch
-from painmon.snapshot.readout import number_of
 from painmon.snapshot.signals import Signals, SignalWindow
 from painmon_devices.recording import Chunk
 
@@ -27,7 +24,7 @@ QUALITY_EVERY_S = 5
 _RATE_TOLERANCE = 0.005
 
 
-class Stepper:
+class Feed:
     """The engine of a live case. Nothing that leaves it, except for the record, is unblinded."""
 
     def __init__(
@@ -38,40 +35,17 @@ class Stepper:
         blinded: bool,
         show: Callable[[Sequence[Reading]], None],
     ) -> None:
+        """Bring the engine to where the stored case stopped. `earlier` is its readings so far."""
         self._recorder, self._watch, self._blinded, self._show = recorder, watch, blinded, show
-        self._info = session.info
+        self._info, self._advice = session.info, ""
         self._window = SignalWindow(session.case.montage, session.info)
-        self._buffer = TrendBuffer()
-        self._advice = ""
         self.engine = Engine(session.models[0], session.case.montage, session.info.quantity)
         self.signals: Signals | None = None
-        self.trend = self._buffer.trend()
-        self.number = number_of(None, self.trend)
-        self._opened_s = self.time_s = session.duration_s
+        self.trend, self.reading = Trend(), Reading(0.0, status=Status.BASELINE)
+        self.time_s = session.duration_s
         """The time of the latest sample."""
-        self.stored_stamp_s = math.nan
-        """The sender's stamp on the last sample before the case was resumed."""
-
-    @property
-    def baseline_from_s(self) -> float:
-        """When the baseline was last begun, or the case resumed."""
-        return max(self._opened_s, self.engine.baseline_from_s)
-
-    def catch_up(self, session: Session) -> list[Reading]:
-        """Bring the engine to where a stored case stopped, and return the readings so far."""
-        controls, readings = session.controls()[::-1], []
-        for chunk in session.chunks():
-            self.stored_stamp_s = math.nan if chunk.stamp_s is None else chunk.stamp_s[-1]
-            while controls and (ahead := controls[-1].sample - self.engine.samples_seen) < len(
-                chunk.time_s
-            ):
-                readings += self.engine.step(_part(chunk, 0, ahead))
-                self.engine.apply(controls.pop().control)
-                chunk = _part(chunk, ahead, None)
-            readings += self.engine.step(chunk)
-        for _, control in reversed(controls):
-            self.engine.apply(control)
-        return self._keep(readings)
+        self.engine.replay(session.chunks(), session.controls())
+        self.earlier = self._keep(session.readings())
 
     def apply(self, control: Control) -> None:
         """Change the engine, and record at which sample."""
@@ -83,7 +57,7 @@ class Stepper:
         period = chunk.time_s // QUALITY_EVERY_S
         edges = [0, *(np.flatnonzero(period[1:] != period[:-1]) + 1).tolist(), len(period)]
         for start, stop in pairwise(edges):
-            self._step(_part(chunk, start, stop))
+            self._step(chunk[start:stop])
 
     def _step(self, chunk: Chunk) -> None:
         engine, before_s = self.engine, self.trend.last_s
@@ -91,10 +65,9 @@ class Stepper:
         self._window.add(chunk)
         if not readings:
             return
-        armed = engine.model.armed
-        self._recorder.add(*(Shown(each, engine.limit, armed, self._blinded) for each in readings))
+        self._recorder.add(*(Shown(each, self._blinded) for each in readings))
         readings = self._keep(readings)
-        self.number = number_of(readings[-1], self.trend)
+        self.reading = readings[-1]
         self.signals = signals = self._window.signals(engine.view())
         words = advice(signals.optodes)
         for reading in readings:
@@ -108,11 +81,6 @@ class Stepper:
         self._show(readings)
 
     def _keep(self, readings: list[Reading]) -> list[Reading]:
-        shown = [blind(reading) for reading in readings] if self._blinded else readings
-        self._buffer.extend(shown)
-        self.trend = self._buffer.trend()
+        shown = [reading.blinded() for reading in readings] if self._blinded else readings
+        self.trend = self.trend.extended(shown)
         return shown
-
-
-def _part(chunk: Chunk, start: int, stop: int | None) -> Chunk:
-    return Chunk(chunk.time_s[start:stop], chunk.values[start:stop])

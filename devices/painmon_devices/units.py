@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from painmon_devices import limits
-from painmon_devices.columns import SCALES, Scale
+from painmon_devices.columns import SCALES
 from painmon_devices.errors import InputError
-from painmon_devices.profiles import Profile
+from painmon_devices.profile import Profile, Scale
 from painmon_devices.recording import Times
 
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6}

@@ -1,4 +1,4 @@
-"""The array types that the stages pass to one another."""
+"""Names for the kinds of array that painmon passes around."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,19 +1,37 @@
 """What a device profile may say."""
 
 import re
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
 from painmon_devices import limits
-from painmon_devices.columns import Colour, Column, Scale, map_columns
 from painmon_devices.optodes import Optodes
-from painmon_devices.probe import Point, Probe
+from painmon_devices.probe import Point
 
+Colour = float | Literal["hbo", "hbr"]
+Scale = Literal[
+    "intensity",
+    "optical_density_ln",
+    "optical_density_log10",
+    "haemoglobin_um",
+    "haemoglobin_mm",
+    "haemoglobin_molar",
+]
 PAIR_NAME = re.compile(r"S(\d{1,6})[\s_-]*D(\d{1,6})", re.IGNORECASE)
 _COLUMN_NAME = re.compile(
     PAIR_NAME.pattern + r"[\s_-]+(?:(hbo|hbr)|(\d+(?:\.\d+)?)\s*(?:nm)?)", re.IGNORECASE
 )
+
+
+@dataclass(frozen=True)
+class Column:
+    """What one column measures: its colour is a wavelength in nm, or a chromophore."""
+
+    source: int
+    detector: int
+    colour: Colour
 
 
 def parse_column(name: str) -> Column | None:
@@ -115,13 +133,6 @@ class Profile(BaseModel):
     def has_probe(self) -> bool:
         """Whether it lists both columns and positions."""
         return bool(self.sources and (self.columns or self.pairs))
-
-    def probe(self) -> Probe:
-        """Return the probe that the profile describes. It must have one."""
-        columns = self.column_list()
-        light = any(column and not isinstance(column.colour, str) for column in columns)
-        scale: Scale = "intensity" if light else "haemoglobin_um"
-        return map_columns(len(columns), columns, None, scale, self).probe
 
     def _colours(self) -> tuple[Colour, ...]:
         is_haemoglobin = self.quantity is not None and self.quantity.startswith("haemoglobin")

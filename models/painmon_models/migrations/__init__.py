@@ -1,0 +1,7 @@
+"""Bringing a stored model up to date: one module for each step from a version to the next."""
+
+from painmon_models.migrations import from_1
+
+STEPS = (from_1.upgrade,)
+"""`STEPS[n - 1]` changes a version n model's fields, in place, into version n + 1's."""
+VERSION = len(STEPS) + 1

@@ -1,0 +1,11 @@
+"""A whole measure."""
+
+from painmon.pipeline.measure import Measure
+
+PAIRS_TRUSTED = Measure(
+    name="pairs_trusted",
+    title="Pairs trusted",
+    unit="pairs",
+    form=".0f",
+    meter=lambda montage: lambda moment: float(moment.trusted.sum()),
+)
