@@ -9,12 +9,13 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from painmon.engine.controls import NewBaseline, SetLimit, UseModel
 from painmon.engine.marks import Mark
 from painmon.session import records
-from painmon.session.store import TABLES, Row
+from painmon.session.anaesthesia import AnaesthesiaRecord
+from painmon.session.store import ATTACHED, TABLES, Row
 from painmon_devices.recording import Chunk, SignalInfo
 
 T = TypeVar("T")
@@ -54,12 +55,14 @@ KINDS: Mapping[type, tuple[str, str]] = {
     records.ChannelQuality: ("quality", "quality"),
     records.CaseFacts: ("log", "case"),
     records.Opening: ("log", "opening"),
+    records.Connection: ("log", "connection"),
     records.Gap: ("log", "gap"),
     records.Notice: ("log", "notice"),
     records.AlertChange: ("log", "alert"),
     records.Setting: ("log", "setting"),
     SignalInfo: ("log", "signal"),
     StoredControl: ("log", "control"),
+    AnaesthesiaRecord: (ATTACHED, "anaesthesia"),
 }
 """Each type's table, and the name that it goes by in the file."""
 
@@ -90,6 +93,8 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 def _plain(value: Any) -> object:
     if dataclasses.is_dataclass(value):
         return vars(value)
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
     if isinstance(value, Mapping):
         return dict(value)
     return value.isoformat() if isinstance(value, datetime) else value.tolist()

@@ -17,6 +17,7 @@ from painmon.engine.controls import StampedControl, UseModel
 from painmon.engine.marks import Mark, Marks
 from painmon.engine.reading import Reading
 from painmon.session import encoding, store
+from painmon.session.anaesthesia import AnaesthesiaRecord, is_analysed
 from painmon.session.lock import InUseError, locked
 from painmon.session.migrations import upgraded
 from painmon.session.records import BLINDED, CaseFacts, ChannelQuality, Opening, Setting, Shown
@@ -97,6 +98,21 @@ class Session:
         """Return the markers and marked events as finally corrected, in time order."""
         return Marks(self.mark_history()).in_order
 
+    @cached_property
+    def anaesthesia(self) -> AnaesthesiaRecord | None:
+        """The anaesthesia record, if one has been attached."""
+        with store.reading(self.path) as connection:
+            if not store.has_table(connection, store.ATTACHED):
+                return None
+            (row,) = store.get(connection, store.ATTACHED, 0, 1)
+        return encoding.decode(AnaesthesiaRecord, row)
+
+    def analysed_marks(self) -> tuple[Mark, ...]:
+        """Return `marks`, with the drugs and tilts that only the anaesthesia record has."""
+        marks = self.marks()
+        charted = self.anaesthesia.beside(marks) if self.anaesthesia else []
+        return Marks([*marks, *filter(is_analysed, charted)]).in_order
+
     def shown(self, start_s: float = -math.inf, stop_s: float = math.inf) -> list[Shown]:
         return [encoding.decode(Shown, row) for row in self._rows("readings", start_s, stop_s)]
 
@@ -121,7 +137,7 @@ class Session:
                     yield chunk[first:stop]
 
     def recording(self, notes: bool = True) -> Recording:
-        """Return the whole case, with its events as finally corrected."""
+        """Return the whole case, with its events as analyses take them."""
         if not self.tally.samples:
             raise InputError(f"{self.path} holds no samples: the case stopped before any came.")
         time_s = np.empty(self.tally.samples)
@@ -133,7 +149,8 @@ class Session:
                 values[:stop] = narrow[:stop]
             start, stop = stop, stop + len(chunk.time_s)
             time_s[start:stop], values[start:stop] = chunk.time_s, chunk.values
-        return Recording(self.info, time_s, values, tuple(m.as_event(notes) for m in self.marks()))
+        events = tuple(mark.as_event(notes) for mark in self.analysed_marks())
+        return Recording(self.info, time_s, values, events)
 
     def _rows(
         self, table: str, start_s: float = -math.inf, stop_s: float = math.inf, before: int = 0

@@ -13,6 +13,7 @@ import numpy as np
 from painmon.engine.reading import Reading, Status
 from painmon.output.gate import check_output
 from painmon.session import encoding, store
+from painmon.session.anaesthesia import AnaesthesiaRecord
 from painmon.session.batch import Batch, model_row
 from painmon.session.encoding import StoredControl, Tally, decode, encode
 from painmon.session.folder import SUFFIX, sessions_folder
@@ -21,7 +22,7 @@ from painmon.session.reader import Session
 from painmon.session.records import BLINDED, CaseFacts, Gap, Notice, Opening, Setting, Shown
 from painmon.session.salvage import Found, intact_rows
 from painmon.session.store import Row
-from painmon.session.writer import write_session
+from painmon.session.writer import write_anaesthesia, write_session
 from painmon_devices.errors import InputError
 from painmon_models import model_file
 
@@ -39,6 +40,8 @@ def recover(path: Path, out: Path) -> str:
         )
     remains = _Remains(found, version, datetime.fromtimestamp(path.stat().st_mtime).astimezone())
     write_session(out, *remains.rebuilt())
+    if attached := found[store.ATTACHED].get(0):
+        write_anaesthesia(out, decode(AnaesthesiaRecord, attached))
     return remains.summary()
 
 

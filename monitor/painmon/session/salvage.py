@@ -29,7 +29,7 @@ _NUMBER_BYTES = (0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0)
 
 def intact_rows(path: Path) -> Found:
     """Read the file and its write-ahead log, and change neither."""
-    found: Found = {table: {} for table in (*store.TABLES, "tally")}
+    found: Found = {table: {} for table in (*store.TABLES, "tally", store.ATTACHED)}
     logged = _logged_pages(store.beside(path, "-wal"))
     with path.open("rb", buffering=0) as file:
 

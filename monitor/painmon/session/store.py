@@ -18,6 +18,8 @@ VERSION = 2
 PAGE_BYTES = 4096
 TABLES = ("samples", "readings", "quality", "log", "models")
 """Rows are only ever added to these. The one row of `tally` is replaced at each commit."""
+ATTACHED = "anaesthesia"
+"""The table whose one row is the anaesthesia record. It exists only once one has been attached."""
 
 _FOREIGN = "is not a painmon session, or its start is damaged"
 
@@ -48,10 +50,18 @@ def create_tables(connection: sqlite3.Connection) -> None:
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {VERSION}")
     for table in (*TABLES, "tally"):
-        connection.execute(
-            f"CREATE TABLE {table} "
-            "(id INTEGER PRIMARY KEY, time_s REAL, kind TEXT, body BLOB, crc INTEGER)"
-        )
+        create_table(connection, table)
+
+
+def create_table(connection: sqlite3.Connection, table: str) -> None:
+    connection.execute(
+        f"CREATE TABLE {table} "
+        "(id INTEGER PRIMARY KEY, time_s REAL, kind TEXT, body BLOB, crc INTEGER)"
+    )
+
+
+def has_table(connection: sqlite3.Connection, table: str) -> bool:
+    return bool(connection.execute(f"PRAGMA table_info({table})").fetchall())
 
 
 def put(connection: sqlite3.Connection, number: int, row: Row) -> None:

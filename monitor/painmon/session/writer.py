@@ -13,6 +13,7 @@ from typing import Self
 
 from painmon.output.gate import make_folder, writing_file
 from painmon.session import encoding, store
+from painmon.session.anaesthesia import AnaesthesiaRecord
 from painmon.session.batch import Batch, Batcher, model_row, now
 from painmon.session.folder import check_case_code
 from painmon.session.lock import InUseError, locked
@@ -117,6 +118,18 @@ def write_session(path: Path, tally: encoding.Tally, batch: Batch) -> None:
     """Make a new session that holds exactly these rows."""
     with _holding(path), _new_database(path) as connection:
         _fill(connection, tally, batch)
+
+
+def write_anaesthesia(path: Path, record: AnaesthesiaRecord | None) -> None:
+    """Attach a record in place of any other, or remove it. No recorded row is touched."""
+    with _holding(path), closing(store.connect_to_write(path)) as connection, connection:
+        # The record that is replaced may have been another patient's.
+        connection.execute("PRAGMA secure_delete = ON")
+        connection.execute("BEGIN")
+        connection.execute(f"DROP TABLE IF EXISTS {store.ATTACHED}")
+        if record:
+            store.create_table(connection, store.ATTACHED)
+            store.put(connection, 0, encoding.encode(record, 0))
 
 
 @contextmanager
