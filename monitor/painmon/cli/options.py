@@ -42,6 +42,9 @@ Case = Annotated[
 Peer = Annotated[
     str | None, Option("--peer", metavar="HOST", help="Also look for streams on this computer.")
 ]
+ProtocolFile = Annotated[
+    Path | None, Option("--protocol", metavar="FILE", help="A trial's locked settings, in TOML.")
+]
 Headless = Annotated[bool, Option("--headless", help="Print readings; open no window.")]
 Duration = Annotated[
     float | None, Option("--duration", metavar="S", min=0, help="Stop after this much wall time.")

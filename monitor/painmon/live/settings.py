@@ -14,6 +14,7 @@ from painmon.output.gate import check_output, make_folder
 from painmon.pipeline.layout import same_inputs
 from painmon.pipeline.recipes import load_model
 from painmon.session.folder import check_case_code, new_case_code, sessions_of
+from painmon.session.protocol import TrialProtocol
 from painmon.session.reader import Session
 from painmon.session.writer import check_same_case
 from painmon_devices.errors import InputError
@@ -42,6 +43,8 @@ class CaseSettings:
     blinded: bool = False
     pain: Sequence[str] = ()
     """The labels of noxious markers, for calibrating in mid-case."""
+    learn: bool = True
+    """Whether marked noxious events teach the monitor this patient's response."""
     attended: bool = True
     """Whether someone can acknowledge alerts. If not, a pain alert ends with its response."""
 
@@ -57,6 +60,7 @@ class Plan:
     blinded: bool
     stored: Session | None
     """The case being resumed."""
+    protocol: TrialProtocol | None = None
 
 
 def make_plan(settings: CaseSettings) -> Plan:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from painmon.engine.controls import StampedControl
 from painmon.engine.reading import Reading
+from painmon.session.protocol import TrialProtocol
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Chunk, SignalInfo
 
@@ -29,6 +30,23 @@ class CaseFacts:
     """The sender's identity, such as its name, source id and host."""
     uid: str = field(default_factory=lambda: token_hex(8))
     """Random, so that an export can know this case again without identifying it."""
+    first_uid: str | None = None
+    """The `uid` of this case code's first session, if this is a later one."""
+    protocol: TrialProtocol | None = None
+
+    @property
+    def patient_id(self) -> str:
+        """Random, and the same in every session of one case code."""
+        return self.first_uid or self.uid
+
+
+@dataclass(frozen=True)
+class Connection:
+    """How the stream was reached from this time on, so that a resumed case reaches it again."""
+
+    time_s: float
+    peers: tuple[str, ...]
+    device: str | None
 
 
 @dataclass(frozen=True)
@@ -103,7 +121,7 @@ class ChannelQuality:
     """What is wrong with the pair, or empty."""
 
 
-Entry = Opening | Gap | Notice | AlertChange | Setting | SignalInfo
+Entry = Opening | Connection | Gap | Notice | AlertChange | Setting | SignalInfo
 """The log's entries. A `SignalInfo` revises the measured rate."""
 
 Record = Chunk | Shown | ChannelQuality | StampedControl | Entry

@@ -1,0 +1,129 @@
+"""Reading a protocol file, and naming the key of any mistake in it."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from painmon.output.gate import check_output_folder
+from painmon.pipeline.recipes import load_model
+from painmon.session.protocol import Analysis, ProtocolKeys, TrialProtocol, model_digest
+from painmon_devices import limits
+from painmon_devices.errors import InputError
+from painmon_devices.labels import label_key
+from painmon_devices.profiles import load_profile
+from painmon_devices.tables import read_text
+from painmon_models.errors import ModelError
+
+EXAMPLE = Path(__file__).with_name("example-protocol.toml")
+_KEYS = list(ProtocolKeys.model_fields)
+_TABLES = ("analysis", "drugs", "withhold_min")
+_LISTS = ("events", "hosts", "noxious")
+_MOST_FAULTS = 5
+_EXPECTED = {
+    "bool_type": "write true or false",
+    "bool_parsing": "write true or false",
+    "float_type": "write a plain number, without quotes or a unit",
+    "string_type": 'write text in "quotes"',
+    "string_too_short": "it is empty",
+    "tuple_type": 'write a list, as in ["one", "two"]',
+    "dict_type": "write its name in [brackets], with its entries on the lines below",
+    "model_type": "write its name in [brackets], with its entries on the lines below",
+}
+"""pydantic's words for these faults are a programmer's."""
+
+
+def load_protocol(path: Path) -> TrialProtocol:
+    """Read a protocol, and check all that it names except whether its hosts answer."""
+    with limits.blaming(path):
+        keys = _tidied(_parse(read_text(path)))
+        try:
+            checked = ProtocolKeys.model_validate({"name": path.stem} | keys)
+        except ValidationError as error:
+            faults = "; ".join(map(_explain, error.errors()[:_MOST_FAULTS]))
+            raise InputError(f"{faults}. Correct the protocol.") from None
+        protocol = TrialProtocol(**dict(checked), path=path.resolve())
+        with _blaming_key("device"):
+            load_profile(protocol.device_name_or_path)
+        with _blaming_key("folder"):
+            check_output_folder(protocol.folder_path or path.parent)
+        with _blaming_key("model"):
+            return protocol.model_copy(update={"model_digest": _digest(protocol)})
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        keys = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else text.strip().split("\n")[-1]
+        raise InputError(
+            f"it is not valid TOML: {error}, in `{line.strip()[:80]}`. Correct the protocol."
+        ) from None
+    if not keys:
+        raise InputError("it is empty, so it would fix nothing. Give a trial's protocol.")
+    return keys
+
+
+def _tidied(keys: dict[str, Any]) -> dict[str, Any]:
+    """Take keys in any letter case, and one text for a list of one."""
+    keys = _in_lower_case(keys)
+    for name in _TABLES:
+        if isinstance(table := keys.get(name), dict):
+            # TOML gives a table every key below its heading, so `model` could become a drug.
+            if strays := [key for key in _in_lower_case(table) if key in _KEYS]:
+                raise InputError(
+                    f"{strays[0]} is under [{name}], where it has no effect. "
+                    "Move it above the first heading."
+                )
+            keys[name] = table if name == "drugs" else _in_lower_case(table)
+    return keys | {name: [keys[name]] for name in _LISTS if isinstance(keys.get(name), str)}
+
+
+def _in_lower_case(table: dict[str, Any]) -> dict[str, Any]:
+    seen = set()
+    for key in table:
+        if label_key(key) in seen:
+            raise InputError(f"{key} is given twice. Keep one.")
+        seen.add(label_key(key))
+    return {key.strip().lower(): value for key, value in table.items()}
+
+
+def _explain(fault: ErrorDetails) -> str:
+    parts = [part for part in fault["loc"] if isinstance(part, str) and part != "[key]"]
+    key = ".".join(parts)
+    if fault["type"] == "extra_forbidden":
+        known = list(Analysis.model_fields) if len(parts) > 1 else _KEYS
+        close = difflib.get_close_matches(parts[-1], known, n=1, cutoff=0.5)
+        hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
+        return f"unknown key '{key}' ({hint})"
+    cause = _EXPECTED.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+    if fault["type"] == "too_long":
+        cause = f"there is room for {fault['ctx']['max_length']} at most"
+    return f"{key}: {cause.rstrip('.')}"
+
+
+def _digest(protocol: TrialProtocol) -> str | None:
+    if protocol.model is None:
+        return None
+    model = load_model(protocol.model_path)
+    if model.calibration:
+        raise InputError(
+            f"{protocol.model} is one patient's calibration. Give a model of a cohort, or "
+            '"pretrained".'
+        )
+    return model_digest(model)
+
+
+@contextmanager
+def _blaming_key(key: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, ModelError) as error:
+        raise InputError(f"{key}: {error}") from None
