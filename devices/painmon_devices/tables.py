@@ -27,6 +27,8 @@ class Table:
     header: tuple[str, ...]
     rows: dict[int, dict[str, str]]
     separator: str
+    titles: dict[str, str]
+    """Each column's name as it was typed."""
 
     def numbers(self, name: str) -> dict[int, float]:
         """Return a column's numbers by line, refusing any cell that is not plainly a number."""
@@ -101,7 +103,7 @@ def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], expected:
                     # Strict, or one unclosed quote would swallow every row below it.
                     reader = split(lines[at:], strict=True)
                     rows = [(at + reader.line_num, row) for row in reader]
-                    return _table(header, rows, separator)
+                    return _table(header, cells, rows, separator)
     except csv.Error as error:
         raise InputError(f"it is not a table ({error}). Save it as CSV.") from None
     raise InputError(f"no row names {expected}. Add that header, and save it as CSV or TSV.")
@@ -122,7 +124,9 @@ def write_table(
         writer.writerows([safe_cell(str(cell)) for cell in row] for row in rows)
 
 
-def _table(header: list[str], lines: list[tuple[int, list[str]]], separator: str) -> Table:
+def _table(
+    header: list[str], typed: list[str], lines: list[tuple[int, list[str]]], separator: str
+) -> Table:
     names = tuple(name for name in header if name)
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
@@ -141,7 +145,7 @@ def _table(header: list[str], lines: list[tuple[int, list[str]]], separator: str
         }
         if row and next(iter(row.values())).casefold().rstrip(":") not in ("total", "sum"):
             rows[line] = row
-    return Table(names, rows, separator)
+    return Table(names, rows, separator, dict(zip(header, map(str.strip, typed), strict=True)))
 
 
 def _unprotected(cell: str) -> str:
