@@ -18,10 +18,8 @@ from sklearn.svm import SVC, LinearSVC
 from painmon.cohorts.parallel import Progress, in_parallel, silent
 from painmon_devices.errors import InputError
 from painmon_models.arrays import Flags, Floats, Integers
-from painmon_models.hblr import fitting as hblr
-from painmon_models.hblr.prediction import predict
+from painmon_models.hblr.estimator import HBLRClassifier
 from painmon_models.hblr.selection import Examples
-from painmon_models.model import Classifier
 
 FOLDS = 10
 FIGURE_CLUSTERS = 4
@@ -89,7 +87,7 @@ def paper_tables(
         TableRow(name, _scores(truth, said), Scores(*scores))
         for (name, scores), said in zip(published.items(), np.hstack(by_fold), strict=True)
     ]
-    phi = _fit_hblr(scale(x), y, patient, FIGURE_CLUSTERS, seed).phi
+    phi = _hblr(FIGURE_CLUSTERS, seed).fit(scale(x), y, patient).memberships_
     memberships = dict(zip(cohort, phi[:, np.argsort(-phi.sum(0))].tolist(), strict=True))
     single = len(_SINGLE_TASK)
     return PaperTables(len(cohort), len(y), rows[:single], rows[single:], memberships)
@@ -114,12 +112,8 @@ def predict_fold(x: Floats, y: Flags, patient: Integers, held_out: Flags, seed: 
     train, test = map(StandardScaler().fit(x[seen]).transform, (x[seen], x[held_out]))
     said = [each.predict(test) for each in _fit_single_task(train, y[seen], seed)]
     for clusters in _HBLR:
-        posterior = _fit_hblr(train, y[seen], patient[seen], clusters, seed)
-        # A patient whose every window is held out is a new patient.
-        membership = np.tile(posterior.shares, (patient.max() + 1, 1))
-        membership[: len(posterior.phi)] = posterior.phi
-        chance = (_by_cluster(posterior, test) * membership[patient[held_out]]).sum(1)
-        said.append(chance > 0.5)
+        fitted = _hblr(clusters, seed).fit(train, y[seen], patient[seen])
+        said.append(fitted.predict(test, patient[held_out]))
     return np.array(said, bool)
 
 
@@ -142,26 +136,8 @@ def _fit_single_task(x: Floats, y: Flags, seed: int) -> list[Any]:
     ]
 
 
-def _fit_hblr(x: Floats, y: Flags, patient: Integers, clusters: int, seed: int) -> hblr.Posterior:
-    """The prior variance is the one that gives the highest bound on the evidence."""
-    x = np.column_stack([x, np.ones(len(x))])
-    fits = (
-        hblr.fit(x, y, patient, clusters=clusters, prior_variance=variance, seed=seed)
-        for variance in _PRIOR_VARIANCES
-    )
-    return max(fits, key=lambda fit: fit.bounds[-1])
-
-
-def _by_cluster(posterior: hblr.Posterior, x: Floats) -> Floats:
-    """(window, cluster): the probability of pain under each cluster's weights."""
-    zeros = np.zeros(x.shape[1])
-    clusters = (
-        Classifier(
-            mean=zeros, scale=zeros + 1, theta=theta[None], gamma=gamma[None], membership=np.ones(1)
-        )
-        for theta, gamma in zip(posterior.theta, posterior.gamma, strict=True)
-    )
-    return np.column_stack([predict(each, x)[:, 0] for each in clusters])
+def _hblr(clusters: int, seed: int) -> HBLRClassifier:
+    return HBLRClassifier(clusters, prior_variance=_PRIOR_VARIANCES, random_state=seed % 2**32)
 
 
 def _scores(truth: Flags, said: Flags) -> Scores:
