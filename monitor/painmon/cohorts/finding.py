@@ -13,10 +13,11 @@ from painmon.engine.engine import event_controls
 from painmon.engine.marks import Mark, Marks
 from painmon.output.gate import is_session
 from painmon.session.reader import Session
-from painmon.session.recordings import open_file
+from painmon.session.recordings import Opened, open_file
 from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.files import is_recording
+from painmon_devices.files.events import events_within, read_events
 from painmon_devices.files.sidecars import entities, read_participants
 from painmon_devices.labels import DEFAULT_PAIN_LABEL, label_key
 from painmon_devices.probe import Montage
@@ -29,6 +30,20 @@ log = logging.getLogger(__name__)
 
 _SKIPPED = {"derivatives", "sourcedata", "code", "stimuli", "homeroutput", "__macosx", "meg", "eeg"}
 _DEEPEST_FOLDER = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """A recording that is in memory already. `stem` stands for a file's name."""
+
+    recording: Recording
+    stem: str
+
+    def __str__(self) -> str:
+        return self.stem
+
+
+Source = Path | Loaded
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +91,7 @@ class Patient:
     code: str
     columns: Mapping[str, str]
     """Its row of `participants.tsv`, by lower-case column name, without the empty cells."""
-    paths: tuple[Path, ...]
+    paths: tuple[Source, ...]
     profile: Profile | None = None
     channels: str | None = None
     known: Montage | None = None
@@ -96,22 +111,36 @@ class Cohort:
 
     @property
     def paths(self) -> list[Path]:
-        return [path for patient in self.patients for path in patient.paths]
+        sources = (source for patient in self.patients for source in patient.paths)
+        return [source for source in sources if isinstance(source, Path)]
+
+
+def open_source(
+    source: Source, profile: Profile | None = None, events: Path | None = None
+) -> Opened:
+    """As `open_file`, for a recording in memory too."""
+    if isinstance(source, Path):
+        return open_file(source, profile, events)
+    recording = source.recording
+    if events:
+        recording = events_within(recording, read_events(events), events, recording.events)
+    return Opened(recording, None)
 
 
 def open_run(
-    path: Path,
+    path: Source,
     profile: Profile | None = None,
     channels: str | None = None,
     known: Montage | None = None,
     events: Path | None = None,
 ) -> Run:
     """Read a recording or session and choose its pairs. `known` is a model's own montage."""
-    recording, monitored, session = open_file(path, profile, events)
+    recording, monitored, session = open_source(path, profile, events)
     with limits.blaming(path):
         montage = select_montage(recording.info.probe, channels, profile, monitored or known)
     labels = entities(path.stem)
-    folders = "_".join(part for part in path.parts[-3:-1] if part.startswith("ses-"))
+    parents = path.parts[-3:-1] if isinstance(path, Path) else ()
+    folders = "_".join(part for part in parents if part.startswith("ses-"))
     visit = labels.get("ses", entities(folders).get("ses", ""))
     stored = session.controls() if session else []
     baselines = [each for each in stored if isinstance(each.control, NewBaseline)]
@@ -147,19 +176,23 @@ def open_cohort(
     return Cohort(folder, tuple(patients))
 
 
-def _recordings(folder: Path, depth: int = 0) -> Iterator[Path]:
+def find_recordings(folder: Path, every_format: bool = False, depth: int = 0) -> Iterator[Path]:
+    """The recordings and sessions in and under a folder.
+
+    Converters leave a run in two formats side by side. It counts once, unless `every_format`.
+    """
     found: dict[str, Path] = {}
+    by_name = every_format and not is_recording(folder)  # a NIRx folder's files are one recording
     for path in sorted(folder.iterdir(), key=lambda path: _natural(path.name)):
         if path.name.startswith(".") or path.name.lower() in _SKIPPED:
             continue
         if path.is_dir():
             if depth < _DEEPEST_FOLDER:
-                yield from _recordings(path, depth + 1)
+                yield from find_recordings(path, every_format, depth + 1)
         elif is_recording(path) or is_session(path):
-            # Converters leave a run in two formats side by side, and it must count once.
-            stem = path.stem.removesuffix("_nirs")
-            if stem not in found or path.suffix.lower() == ".snirf":
-                found[stem] = path
+            key = path.name if by_name else path.stem.removesuffix("_nirs")
+            if key not in found or path.suffix.lower() == ".snirf":
+                found[key] = path
     yield from found.values()
 
 
@@ -167,7 +200,7 @@ def _by_patient(folder: Path) -> dict[str, list[Path]]:
     """Keep one person's runs together, or they would stand on both sides of a validation."""
     is_bids = (folder / "dataset_description.json").is_file()
     by_entry: dict[Path, list[Path]] = {}
-    for path in _recordings(folder):
+    for path in find_recordings(folder):
         by_entry.setdefault(folder / path.relative_to(folder).parts[0], []).append(path)
     patients: dict[str, list[Path]] = {}
     for entry, paths in by_entry.items():
