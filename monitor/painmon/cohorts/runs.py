@@ -36,7 +36,7 @@ class GradedRun:
     """By the number of seconds that precede them."""
 
     def windows(self, stage: Stage) -> Iterator[tuple[int, Floats]]:
-        scorer = Scorer(stage)
+        scorer = Scorer(stage, self.montage)
         for index in range(len(self.trace.time_s)):
             for control in self.controls.get(index, ()):
                 scorer.apply(control)

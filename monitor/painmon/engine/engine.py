@@ -6,13 +6,12 @@ from collections.abc import Iterable
 
 from painmon.engine.controls import Control, SetLimit, StampedControl, UseModel
 from painmon.engine.marks import Marks
-from painmon.engine.reading import Reading
+from painmon.engine.reading import Reading, Status
 from painmon.engine.scorer import Scorer
 from painmon.engine.view import VIEW_S, EngineView, view_of
 from painmon.pipeline.frontend.chain import FrontEnd, Seconds
-from painmon.pipeline.measure import Meter, Moment
 from painmon.pipeline.recipes import recipe_of
-from painmon.pipeline.trends import TRENDS
+from painmon.pipeline.trends import Meters
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Chunk, Quantity, Recording
 from painmon_models.hblr.prediction import predict
@@ -41,9 +40,8 @@ class Engine:
         self.montage, self.samples_seen, self._last_sample_s = montage, 0, 0.0
         self._front = FrontEnd(montage, quantity, model.recipe)
         self._recent: deque[Seconds] = deque(maxlen=VIEW_S)
-        self.scorer = Scorer(recipe_of(model).stage(montage, model.calibration))
-        self._meters: dict[str, Meter] = {}
-        self._metered_from_s = math.nan
+        self.scorer = Scorer(recipe_of(model).stage(montage, model.calibration), montage)
+        self._meters, self._metered_from_s = Meters(montage), 0.0
         self._use(model)
 
     def step(self, chunk: Chunk) -> list[Reading]:
@@ -121,20 +119,27 @@ class Engine:
             pulse_bpm=None if math.isnan(pulse_bpm) else pulse_bpm,
             alert=self._alert,
             detail=scorer.withholding.label if scorer.withholding else "",
+            withheld_probability=self._withheld_probability(),
             limit=self.limit,
             armed=self._armed,
-            trends=self._trends(seconds, index, probability) if TRENDS else {},
+            trends=self._trends(seconds, index, status, probability),
         )
 
+    def _withheld_probability(self) -> float | None:
+        if (features := self.scorer.withheld_features) is None:
+            return None
+        return float(predict(self.model.classifier, features[None])[0, 0])
+
     def _trends(
-        self, seconds: Seconds, index: int, probability: float | None
+        self, seconds: Seconds, index: int, status: Status, probability: float | None
     ) -> dict[str, float | None]:
         if self._metered_from_s != self.scorer.baseline_from_s:
-            self._metered_from_s = self.scorer.baseline_from_s
-            self._meters = {each.name: each.meter(self.montage) for each in TRENDS if each.meter}
+            self._meters, self._metered_from_s = Meters(self.montage), self.scorer.baseline_from_s
         above_limit = None if probability is None else probability > self.limit
-        moment = Moment(seconds.haemoglobin_um[index], seconds.trusted[index], above_limit)
-        return {name: meter(moment) for name, meter in self._meters.items()}
+        usable = probability is not None or status is Status.BASELINE
+        return self._meters.step(
+            seconds.haemoglobin_um[index], seconds.trusted[index], usable, above_limit
+        )
 
 
 def event_controls(recording: Recording) -> list[StampedControl]:

@@ -1,18 +1,26 @@
 """A case's events, and the time for which some of them withhold the number."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
-from painmon_devices.labels import WITHHOLD_COLUMN, confound
+from painmon_devices.labels import WITHHOLD_COLUMN, confound, label_key
 from painmon_devices.recording import Event, printable_event
 
 WITHHOLD_S = {"vasopressor": 600.0, "dye": 1800.0, "table tilt": 180.0}
 """Dye distorts the light for up to 28 min. The other two times are assumptions."""
+SHORTEST_S = {"vasopressor": 120.0}
+"""These end sooner once the scalp has settled. A bolus takes up to 2 min to reach its peak."""
 ONE_TOUCH = ("incision", "intubation", "opioid", "vasopressor", "dye", "table tilt")
-NOTE = "note"
-"""The label of a free-text event."""
+PHASES = ("induction", "closure", "extubation")
+TETANIC, MANOEUVRE, DRUG, NOTE = "tetanic stimulus", "manoeuvre", "drug", "note"
+"""A test stimulus, something with a start and an end, any other drug, and free text."""
+KINDS = (*ONE_TOUCH, *PHASES, TETANIC, MANOEUVRE, DRUG, NOTE)
+CHART_COLUMNS = ("drug", "dose", "unit")
+_PER_TIME = re.compile(r"(/|\bper)\s*(s|sec|second|min|minute|h|hr|hour)\b|\b(min|h|hr)\W?-1", re.I)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +31,16 @@ class Mark(Event):
     """Positive for the user's own, negative for a stream's or a file's, and 0 until entered."""
     note: str = ""
     """Free text, which may name someone. Keep it out of the label: exports leave notes out."""
+    drug: str = ""
+    dose: float | None = None
+    unit: str = ""
+    """With a unit such as `ug/min`, the dose is an infusion's rate from now on, and 0 stops it."""
+    ongoing: bool = False
+    """It has begun and not ended, so `duration_s` is not yet known."""
     withhold_s: float | None = None
-    """How long after its onset the number is withheld. None is the usual time for its label."""
+    """How long after its onset the number is withheld, at most. None is the usual time."""
+    usual_time: bool = False
+    """Whether `withhold_s` was filled in by `Marks.complete`, and not given."""
     removed: bool = False
 
     @property
@@ -32,16 +48,89 @@ class Mark(Event):
         return self.key > 0
 
     @property
+    def is_infusion(self) -> bool:
+        return bool(_PER_TIME.search(self.unit))
+
+    @property
+    def confound(self) -> str:
+        """The key of `WITHHOLD_S` that its label or its drug names, else ""."""
+        kinds = confound(self.label), confound(self.drug)
+        return max(kinds, key=lambda kind: WITHHOLD_S.get(kind, 0.0))
+
+    @property
+    def settles(self) -> bool:
+        """Whether it waits for the scalp. Any time that someone has set or changed is kept to."""
+        kind = self.confound if self.usual_time else ""
+        return kind in SHORTEST_S and self.withhold_s == WITHHOLD_S[kind]
+
+    @property
+    def earliest_s(self) -> float:
+        """When its withholding ends if the scalp has settled by then."""
+        return self.onset_s + SHORTEST_S[self.confound] if self.settles else self.until_s
+
+    @property
     def until_s(self) -> float:
-        """When its withholding ends."""
+        """When its withholding ends at the latest."""
         return self.onset_s + (self.withhold_s or 0.0)
 
+    def ended(self, time_s: float) -> "Mark":
+        """The correction that closes an ongoing mark."""
+        return replace(self, duration_s=max(time_s - self.onset_s, 0.0), ongoing=False)
+
     def as_event(self, notes: bool = True) -> Event:
-        """As a file holds it: printable, with any note or unusual withholding time in columns."""
-        columns = {**self.columns, "note": self.note} if notes and self.note else {**self.columns}
-        if self.withhold_s not in (None, WITHHOLD_S.get(confound(self.label), 0.0)):
-            columns[WITHHOLD_COLUMN] = f"{self.withhold_s:g}"
+        """As a file holds it: printable, with its other fields in columns."""
+        fields = {
+            "note": self.note if notes else "",
+            "drug": self.drug,
+            "dose": "" if self.dose is None else f"{self.dose:.10g}",
+            "unit": self.unit,
+            "ongoing": "1" if self.ongoing else "",
+        }
+        # Some formats keep no drug, so the time is written unless the label alone implies it.
+        kind = confound(self.label)
+        implied = self.settles if kind in SHORTEST_S else self.withhold_s == WITHHOLD_S.get(kind, 0)
+        if self.withhold_s is not None and not implied and not self.settles:
+            fields[WITHHOLD_COLUMN] = f"{self.withhold_s:g}"
+        columns = {**self.columns, **{name: text for name, text in fields.items() if text}}
         return printable_event(Event(self.onset_s, self.label, self.duration_s, columns))
+
+
+class Wait(NamedTuple):
+    """Seconds until the number returns. If they differ, it waits for the scalp to settle."""
+
+    least_s: float
+    most_s: float
+
+
+def wait(marks: Iterable[Mark], time_s: float, label: str) -> Wait:
+    """What is left of the withholding of a second, whose reading has `label` as its detail."""
+    begun = [mark for mark in marks if mark.withhold_s and mark.onset_s <= time_s]
+    earliest_s = max([time_s, *(mark.earliest_s for mark in begun)])
+    until_s = max([earliest_s, *(mark.until_s for mark in begun if mark.label == label)])
+    return Wait(earliest_s - time_s, until_s - time_s)
+
+
+def infusions(marks: Iterable[Mark]) -> list[Mark]:
+    """Of marks in time order, the latest rate of each infusion that has not been stopped."""
+    latest = {label_key(mark.drug or mark.label): mark for mark in marks if mark.is_infusion}
+    return [mark for mark in latest.values() if mark.dose != 0]
+
+
+def _from_file(event: Event, key: int) -> Mark:
+    columns = event.columns
+    try:
+        dose = float(columns.get("dose", "nan"))
+    except ValueError:  # Such as "2 puffs", which stays in its column as it was typed.
+        dose = math.nan
+    return Mark(
+        **vars(event),
+        key=key,
+        drug=columns.get("drug", ""),
+        dose=dose if math.isfinite(dose) else None,
+        unit=columns.get("unit", ""),
+        ongoing=columns.get("ongoing") == "1",
+        withhold_s=float(columns[WITHHOLD_COLUMN]) if WITHHOLD_COLUMN in columns else None,
+    )
 
 
 class Marks:
@@ -67,11 +156,9 @@ class Marks:
         if isinstance(event, Mark):
             mark = event if event.key else replace(event, key=self._last_keys[1] + 1)
         else:
-            own_s = event.columns.get(WITHHOLD_COLUMN)
-            withhold_s = None if own_s is None else float(own_s)
-            mark = Mark(**vars(event), key=-self._last_keys[-1] - 1, withhold_s=withhold_s)
+            mark = _from_file(event, key=-self._last_keys[-1] - 1)
         if mark.withhold_s is None:
-            return replace(mark, withhold_s=times_s.get(confound(mark.label), 0.0))
+            return replace(mark, withhold_s=times_s.get(mark.confound, 0.0), usual_time=True)
         return mark
 
     def enter(self, mark: Mark) -> None:
@@ -84,12 +171,15 @@ class Marks:
         if mark.withhold_s or self._withholding:
             self._review_s = -math.inf
 
-    def withholding(self, time_s: float) -> Mark | None:
-        """Of the marks that withhold this second, the last to end. Time must not go back."""
+    def withholding(self, time_s: float, settled_s: float) -> Mark | None:
+        """Of the marks that withhold this second, the last to end. Time must not go back.
+
+        `settled_s` is the latest second at which the scalp had settled.
+        """
         if time_s >= self._review_s:
             due = [m for m in self._marks.values() if m.withhold_s and m.until_s >= time_s]
-            begun = (mark for mark in due if mark.onset_s <= time_s)
+            begun = [m for m in due if m.onset_s <= time_s and m.earliest_s >= settled_s]
             self._withholding = max(begun, key=lambda mark: mark.until_s, default=None)
-            changes_s = (mark.until_s if mark.onset_s <= time_s else mark.onset_s for mark in due)
-            self._review_s = min(changes_s, default=math.inf)
+            onsets_s = [mark.onset_s for mark in due if mark.onset_s > time_s]
+            self._review_s = min([math.inf, *onsets_s, *(mark.earliest_s for mark in begun)])
         return self._withholding

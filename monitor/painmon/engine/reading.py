@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from enum import StrEnum
-from typing import Annotated, NamedTuple
+from operator import attrgetter
+from typing import Annotated, Any, NamedTuple
 
 from painmon.pipeline.measure import Measure
 from painmon.pipeline.trends import TRENDS
@@ -77,6 +78,8 @@ class Reading(NamedTuple):
     detail: Annotated[str, Measure(title="Withheld for", form=None, shown_blinded=True)] = ""
     limit: Annotated[float | None, Measure(title="Alert limit", form=".4g")] = None
     armed: Annotated[bool, Measure(title="Armed", form="d", dtype="?")] = False
+    withheld_probability: Annotated[float | None, Measure(title="Withheld value", form=None)] = None
+    """What a withheld second would have read. It is for the session alone: never show it."""
     trends: dict[str, float | None] = {}  # noqa: RUF012 (it is never changed)
     """The slow trends by name. Each is an attribute too."""
 
@@ -94,13 +97,17 @@ class Reading(NamedTuple):
 
     def numbers(self) -> tuple[float | None, ...]:
         """Its columns, with the status as its index in `STATUSES`."""
-        values = (getattr(self, measure.name) for measure in columns())
-        return tuple(_CODES[value] if isinstance(value, Status) else value for value in values)
+        values = self._values()
+        values[_STATUS_COLUMN] = _CODES[self.status]
+        return tuple(values)
 
     def cells(self) -> list[str]:
         """Its columns as text, none of which is a user's."""
-        values = ((getattr(self, m.name), m.form or "") for m in columns())
-        return ["" if value is None else format(value, form) for value, form in values]
+        values = zip(self._values(), columns(), strict=True)
+        return ["" if value is None else format(value, each.form or "") for value, each in values]
+
+    def _values(self) -> list[Any]:
+        return [*_own_values(self), *[self.trends.get(trend.name) for trend in TRENDS]]
 
     def __getattr__(self, name: str) -> float | None:
         if any(trend.name == name for trend in TRENDS):
@@ -116,6 +123,8 @@ _FIELDS = [
     if hasattr(kind, "__metadata__")
 ]
 _COLUMNS = [measure for measure in _FIELDS if measure.form]
+_own_values = attrgetter(*(measure.name for measure in _COLUMNS))
+_STATUS_COLUMN = [measure.name for measure in _COLUMNS].index("status")
 
 
 def measures() -> list[Measure]:

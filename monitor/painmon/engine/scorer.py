@@ -3,9 +3,11 @@
 from painmon.engine.controls import Control, NewBaseline
 from painmon.engine.marks import Mark, Marks
 from painmon.engine.reading import Status
+from painmon.engine.scalp import Scalp
 from painmon.pipeline.frontend.chain import Seconds
 from painmon.pipeline.frontend.quality import Condition
 from painmon.pipeline.recipes.recipe import Stage
+from painmon_devices.probe import Montage
 from painmon_models.arrays import Floats
 
 LONG_GAP_S = 600
@@ -30,10 +32,13 @@ _CLEAN = (*_NUMBERED, Status.SETTLING)
 class Scorer:
     """Live use, scoring, calibration, training, evaluation and studies all step one of these."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, montage: Montage) -> None:
         self.stage, self.marks = stage, Marks()
         self.time_s = self.baseline_from_s = 0.0
         self.withholding: Mark | None = None
+        self.withheld_features: Floats | None = None
+        """What the latest second's number would have come from, had it not been withheld."""
+        self._scalp, self._settled_s = Scalp(montage), 0.0
         self._silent_s = 0
 
     def apply(self, control: Control) -> None:
@@ -48,7 +53,9 @@ class Scorer:
         """Take the next second. Return its status and, if it has a number, its features."""
         self.time_s += 1
         stage, status = self.stage, _STATUS[seconds.condition.item(index)]
-        self.withholding = withheld = self.marks.withholding(self.time_s)
+        if self._scalp.has_settled(seconds, index):
+            self._settled_s = self.time_s
+        self.withholding = withheld = self.marks.withholding(self.time_s, self._settled_s)
         clean = status in _CLEAN
         features = stage.step(
             seconds.haemoglobin_um[index],
@@ -59,9 +66,15 @@ class Scorer:
         self._silent_s = self._silent_s + 1 if status is Status.NO_DATA else 0
         if self._silent_s == LONG_GAP_S:
             self.apply(NewBaseline())
+        verdict = self._judge(status, features)
+        self.withheld_features = verdict[1] if withheld else None
         if withheld and (clean or status is Status.UNSTABLE):
             return Status.WITHHELD, None
-        if not clean:
+        return verdict
+
+    def _judge(self, status: Status, features: Floats | None) -> tuple[Status, Floats | None]:
+        stage = self.stage
+        if status not in _CLEAN:
             return status, None
         if stage.clean_s < stage.needed_s:
             return Status.BASELINE, None

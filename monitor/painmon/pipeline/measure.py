@@ -17,6 +17,8 @@ class Moment(NamedTuple):
     """(pair,): whether that was measured, and not held through a fault."""
     above_limit: bool | None
     """None if the second has no number."""
+    cortex_um: float | None
+    """Cortical HbO against its baseline. None if the second is faulty or withheld."""
 
 
 Meter = Callable[[Moment], float | None]
