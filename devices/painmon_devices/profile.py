@@ -106,6 +106,7 @@ class Profile(BaseModel):
 
     forehead: Annotated[str | None, BeforeValidator(_joined)] = None
     left_is_negative_x: bool = True
+    aux_events: Annotated[str | None, BeforeValidator(_joined)] = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -78,6 +78,14 @@ class Recording:
     events: tuple[Event, ...] = ()
     notes: tuple[str, ...] = ()
     """What the reader inferred and the user should be told, such as the length unit."""
+    bad_pairs: tuple[str, ...] = ()
+    """The names of the pairs that the user marked bad. Their values are NaN."""
+    excluded: tuple[Event, ...] = ()
+    """The spans that the user marked bad, whose values are NaN. A label may name the pairs."""
+    set_aside: Values | None = None
+    """What the values under those marks were, for an export to give back."""
+    aux: Mapping[str, tuple[Event, ...]] = field(default_factory=dict)
+    """The pulses, if any, on each auxiliary channel. They are events only if the user asks."""
 
     @property
     def duration_s(self) -> float:

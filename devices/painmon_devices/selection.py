@@ -1,8 +1,9 @@
 """Choosing which pairs of a probe to monitor."""
 
+import logging
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from painmon_devices import limits
 from painmon_devices.columns import probe_of
 from painmon_devices.errors import InputError
 from painmon_devices.probe import Montage, Pair, Probe
-from painmon_devices.profile import PAIR_NAME, Profile
+from painmon_devices.profile import PAIR_NAME, Profile, parse_column
 from painmon_devices.profiles import built_in_profiles
+
+log = logging.getLogger(__name__)
 
 _SAME_PLACE_MM = 2.0
 _BESIDE_MM = 30.0
@@ -19,17 +22,24 @@ _SOURCES = re.compile(r"S(\d{1,6})(?:-S?(\d{1,6}))?", re.IGNORECASE)
 
 
 def select_montage(
-    probe: Probe, channels: str | None, profile: Profile | None, known: Montage | None
+    probe: Probe,
+    channels: str | Sequence[str] | None,
+    profile: Profile | None,
+    known: Montage | None,
 ) -> Montage:
     """Return the pairs that `channels` names or, without it, the forehead of a known probe.
 
     A probe is known if it is the profile's, the one in `known` (a model's own) or a built-in one.
+    A name after a minus is left out: of the other names or, if there are none, of the forehead.
     """
     recognised = _recognise(probe, profile, known)
-    if channels is not None:
-        used = _named(probe, channels)
+    names = [] if channels is None else _names(channels)
+    is_default = channels is None or (bool(names) and all(name[0] == "-" for name in names))
+    if not is_default:
+        used = _named(probe, names)
     elif recognised:
-        used = recognised.used
+        left_out = _left_out(probe, names)
+        used = tuple(index for index in recognised.used if probe.pairs[index] not in left_out)
     else:
         raise InputError(
             "this probe is not the model's own or one that a profile knows, so its forehead "
@@ -42,6 +52,8 @@ def select_montage(
             f"{limits.MIN_LONG_PAIRS} to {limits.MAX_LONG_PAIRS} are needed. "
             f"Name others with --channels. {_sources(probe)}"
         )
+    if n_long == len(used) and any(pair.is_short for pair in _left_out(probe, names)):
+        log.info("No short pair is left among the chosen channels: scalp flow cannot be removed.")
     if profile and "left_is_negative_x" in profile.model_fields_set:
         return Montage(probe, used, profile.left_is_negative_x)
     return Montage(probe, used, recognised.left_is_negative_x if recognised else True)
@@ -79,7 +91,7 @@ def _candidates(probe: Probe, profile: Profile | None, known: Montage | None) ->
         if each and each.forehead:
             own = probe_of(each) if each.has_probe else probe
             with limits.blaming(f"forehead in profile {each.name}"):
-                used = _named(own, each.forehead)
+                used = _named(own, _names(each.forehead))
             yield Montage(own, used, each.left_is_negative_x)
 
     yield from forehead_of(profile)
@@ -89,30 +101,49 @@ def _candidates(probe: Probe, profile: Profile | None, known: Montage | None) ->
         yield from forehead_of(built_in)
 
 
-def _named(probe: Probe, channels: str) -> tuple[int, ...]:
-    if channels.strip().lower() == "all":
-        return tuple(range(len(probe.pairs)))
-    chosen: set[Pair] = set()
-    for name in re.findall(r"[^\s,;]+", channels):
-        if match := PAIR_NAME.fullmatch(name):
-            numbers = int(match[1]), int(match[2])
-            found = [pair for pair in probe.pairs if (pair.source, pair.detector) == numbers]
-        elif match := _SOURCES.fullmatch(name):
-            first, last = int(match[1]), int(match[2] or match[1])
-            found = [pair for pair in probe.pairs if first <= pair.source <= last]
+def _names(channels: str | Sequence[str]) -> list[str]:
+    """Split a list as typed. MNE's name of a channel, such as `S1_D2 690`, stands for its pair."""
+    names = []
+    for item in re.split("[,;]", channels if isinstance(channels, str) else ",".join(channels)):
+        bare = item.strip().removeprefix("-")
+        if column := parse_column(bare):
+            names.append(item.strip().replace(bare, f"S{column.source}_D{column.detector}"))
         else:
-            raise InputError(
-                f"'{name}' is not a channel. Give 'all', sources such as S13,S14,S15, or pairs "
-                f"such as S13_D14. {_sources(probe)}"
-            )
-        if not found:
-            raise InputError(f"the probe has no {name.upper()}. {_sources(probe)}")
-        chosen.update(found)
-    chosen |= _short_pairs_beside(probe, [pair for pair in chosen if not pair.is_short])
+            names += item.split()
+    return names
+
+
+def _named(probe: Probe, names: Sequence[str]) -> tuple[int, ...]:
+    left_out = _left_out(probe, names)
+    chosen = {pair for name in names if name[0] != "-" for pair in _pairs(probe, name)} - left_out
+    chosen |= short_pairs_beside(probe, [pair for pair in chosen if not pair.is_short]) - left_out
     return tuple(index for index, pair in enumerate(probe.pairs) if pair in chosen)
 
 
-def _short_pairs_beside(probe: Probe, chosen: list[Pair]) -> set[Pair]:
+def _left_out(probe: Probe, names: Sequence[str]) -> set[Pair]:
+    return {pair for name in names if name[0] == "-" for pair in _pairs(probe, name[1:])}
+
+
+def _pairs(probe: Probe, name: str) -> Sequence[Pair]:
+    if name.lower() == "all":
+        return probe.pairs
+    if match := PAIR_NAME.fullmatch(name):
+        numbers = int(match[1]), int(match[2])
+        found = [pair for pair in probe.pairs if (pair.source, pair.detector) == numbers]
+    elif match := _SOURCES.fullmatch(name):
+        first, last = int(match[1]), int(match[2] or match[1])
+        found = [pair for pair in probe.pairs if first <= pair.source <= last]
+    else:
+        raise InputError(
+            f"'{name}' is not a channel. Give 'all', sources such as S13,S14,S15, or pairs such "
+            f"as S13_D14, with a minus before any to leave out. {_sources(probe)}"
+        )
+    if not found:
+        raise InputError(f"the probe has no {name.upper()}. {_sources(probe)}")
+    return found
+
+
+def short_pairs_beside(probe: Probe, chosen: list[Pair]) -> set[Pair]:
     """A short pair belongs to the long ones that share an optode with it, else to those nearby."""
     long = [pair for pair in probe.pairs if not pair.is_short]
     beside = set()

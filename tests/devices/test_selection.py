@@ -103,3 +103,24 @@ def test_labels_match_regardless_of_case_and_spacing():
     assert not same_label("1", "10")
     with pytest.raises(InputError, match=r"'VAS7'.*'1\.0', 'ElectricalVAS7', 'ElectricalVAS3'\."):
         pain_labels(["1", "VAS7"], present)
+
+
+@pytest.mark.parametrize(
+    "channels",
+    ["S4-S6,-S4_D5", "-s4_d5", "S4 S5 S6 -S4_D5", ["S4", "S5", "S6", "-S4_D5 690"], ("-S4_D5",)],
+)
+def test_a_minus_leaves_a_pair_out(channels):
+    probe = probe_of(load_profile("ds005777"))
+    forehead = [pair.name for pair in select_montage(probe, None, None, None).pairs]
+    chosen = [pair.name for pair in select_montage(probe, channels, None, None).pairs]
+    assert set(forehead) - set(chosen) == {"S4_D5"}
+    assert set(chosen) < set(forehead)
+
+
+def test_leaving_out_every_short_pair_is_obeyed_and_said(caplog):
+    probe = probe_of(load_profile("cw7-forehead"))
+    names = ["all", *(f"-{pair.name}" for pair in probe.pairs if pair.is_short)]
+    with caplog.at_level("INFO"):
+        montage = select_montage(probe, names, None, None)
+    assert [pair.is_short for pair in montage.pairs] == [False] * 8
+    assert "No short pair is left" in caplog.text

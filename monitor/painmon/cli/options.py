@@ -22,7 +22,8 @@ Channels = Annotated[
     Option(
         "--channels",
         metavar="LIST",
-        help="'all', sources (S13,S14,S15) or pairs (S13_D14). Their short channels come along.",
+        help="'all', sources (S13,S14,S15) or pairs (S13_D14). Their short channels come along. "
+        "A minus leaves one out: all,-S13_D14.",
     ),
 ]
 Pain = Annotated[
@@ -33,7 +34,12 @@ Pain = Annotated[
 ]
 Events = Annotated[
     Path | None,
-    Option("--events", metavar="FILE", help="Events, in place of the file's own stimuli."),
+    Option(
+        "--events",
+        metavar="FILE",
+        help="Events, in place of the file's own stimuli: a table, or an aux channel as "
+        "aux1=noxious.",
+    ),
 ]
 Seed = Annotated[int, Option("--seed", min=0, help="Seed for everything random.")]
 Case = Annotated[
