@@ -1,10 +1,15 @@
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from painmon.cohorts.finding import open_cohort
+from painmon_devices.files.snirf_writer import write_snirf
+from painmon_devices.recording import Event
 from painmon_devices.simulator.cohort import simulate_cohort
+from painmon_devices.simulator.head import Head
+from tests.patients import light
 
 
 def test_the_folder_reads_back_as_the_cohort_in_memory(cli, tmp_path):
@@ -29,6 +34,49 @@ def test_the_demo_preset_says_that_its_responses_are_large(cli, tmp_path):
     assert "ten times the published size" in (tmp_path / "README").read_text()
 
 
+def own_recording(path, duration_s):
+    recording = light(duration_s, rate_hz=5)
+    events = (Event(20, "tap", 5), Event(100, "ephedrine"))
+    info = replace(recording.info, simulated=False)
+    write_snirf(path, replace(recording, info=info, events=events), "x")
+    return recording
+
+
+@pytest.mark.parametrize("task", ["theatre", "surgery"])
+def test_a_background_is_kept_untouched_beside_copies_that_differ_by_responses(
+    cli, tmp_path, caplog, task
+):
+    original = own_recording(tmp_path / "a.snirf", 400)
+    own_recording(tmp_path / "short.snirf", 110)
+    options = ["--response", 0.5, "--preset", "null", "--channels", "S1,S2", "--copies", 2]
+    options += ["--surgery"] * (task == "surgery")
+    result = cli("simulate", "--background", tmp_path, "--out", tmp_path / "out", *options)
+    assert "1 untouched and 2 injected runs" in result.stdout
+    assert "short is left out" in caplog.text
+    (patient,) = open_cohort(tmp_path / "out").patients
+    *copies, kept = patient.runs()
+    np.testing.assert_array_equal(kept.recording.values, original.values)
+    assert [event.label for event in kept.recording.events] == ["ephedrine"]
+    assert copies[0].recording.events != copies[1].recording.events
+    for copy in copies:
+        assert (copy.task, copy.recording.info.simulated) == (task, True)
+        density = -np.log(copy.recording.values / original.values)
+        hbo_um = Head(original.info.probe).haemoglobin_um(density)[..., 0]
+        long = [n for n in copy.montage.used if not original.info.probe.pairs[n].is_short]
+        assert np.flatnonzero(hbo_um.any(axis=0)).tolist() == long
+        assert not hbo_um[original.time_s < copy.stimuli(())[0].onset_s].any()
+        fall_um = -hbo_um[:, long].mean(axis=1).min()
+        assert 0.5 < fall_um / float(patient.columns["response_um"]) < 2
+
+
+def test_backgrounds_that_are_all_too_short_are_refused(cli, tmp_path):
+    own_recording(tmp_path / "a.snirf", 110)
+    result = cli("simulate", "--background", tmp_path / "a.snirf", "--out", tmp_path / "out")
+    assert result.returncode == 2
+    assert "130 s" in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_folder_in_use_is_refused_and_left_alone(cli, tmp_path):
     (tmp_path / "participants.tsv").write_text("mine")
     result = cli("simulate", "--out", tmp_path)
@@ -39,7 +87,12 @@ def test_a_folder_in_use_is_refused_and_left_alone(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("option", "value", "said"),
-    [("--preset", "huge", "null, realistic, demo"), ("--patients", 0, "--patients")],
+    [
+        ("--preset", "huge", "null, realistic, demo"),
+        ("--patients", 0, "--patients"),
+        ("--response", "nan", "--response"),
+        ("--copies", 2, "needs --background"),
+    ],
 )
 def test_a_bad_option_is_refused_and_nothing_is_written(cli, tmp_path, option, value, said):
     result = cli("simulate", "--out", tmp_path / "cohort", option, value)

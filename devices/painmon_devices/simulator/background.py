@@ -1,4 +1,4 @@
-"""What a forehead does by itself: slow waves, Mayer waves, breathing, drift and the pulse.
+"""What a forehead does by itself: slow waves, Mayer waves, breathing, drift, bursts, the pulse.
 
 The waves are Gaussian fields with set spectra and spatial reach, made by inverse FFT in
 independent half-overlapping blocks. A sine taper keeps the variance even across the joins, so
@@ -51,6 +51,14 @@ def _red(knee_hz: float, slope: float) -> Array:
 def _peak(centre_hz: float, width: float) -> Array:
     """A rhythm whose half-width is `width` times its frequency, with unit variance."""
     return _unit((1 + (np.log(_HZ / centre_hz) / width) ** 2 / 2) ** -2 / _HZ)
+
+
+def _noise(rng: np.random.Generator, sources: int) -> Complex:
+    return rng.standard_normal((len(_HZ), 2 * sources)).view(np.complex128)
+
+
+def _in_time(spectra: Complex) -> Array:
+    return np.fft.irfft(np.insert(spectra, 0, 0, axis=0), 2 * HOP, axis=0) * HOP
 
 
 def _waves(patient: SimulatedPatient, head: Head) -> list[_Wave]:
@@ -148,26 +156,35 @@ class Background:
         """(grid point, column): each channel's density, the heart's phase, the pulse's log size."""
         patient = self._patient
         rng = generator("block", patient.seed, self._run, number)
-
-        def noise(sources: int) -> Complex:
-            return rng.standard_normal((len(_HZ), 2 * sources)).view(np.complex128)
-
-        def in_time(spectra: Complex) -> Array:
-            return np.fft.irfft(np.insert(spectra, 0, 0, axis=0), 2 * HOP, axis=0) * HOP
-
-        haemoglobin_um = in_time(
-            sum(
-                (
-                    (w.spectrum[:, None] * noise(len(w.mixing)) @ w.mixing)[..., None] * w.transfer
-                    for w in self._waves
-                ),
-                start=np.zeros_like(self._waves[0].transfer),
-            )
+        spectra_um = (
+            (w.spectrum[:, None] * _noise(rng, len(w.mixing)) @ w.mixing)[..., None] * w.transfer
+            for w in self._waves
         )
+        haemoglobin_um = _in_time(sum(spectra_um, start=np.zeros_like(self._waves[0].transfer)))
         rhythms = _peak(patient.mayer_hz, 0.3) + _peak(patient.breathing_hz, 0.1) + _red(0.03, 2)
         heart = _unit(rhythms**2) * patient.heart_sd_bpm / 60 / (2 * np.pi * np.hypot(_HZ, 0.003))
         spectra = np.column_stack([heart, 0.1 * _unit(rhythms**2), 0.15 * _red(0.005, 4)])
-        beats, pulse_size, unrest = in_time(spectra * noise(3)).T
+        beats, pulse_size, unrest = _in_time(spectra * _noise(rng, 3)).T
         # Calm and restless minutes alternate, which gives the waves the heavy tails of real ones.
         density = self._head.density(haemoglobin_um).reshape(2 * HOP, -1) * np.exp(unrest)[:, None]
+        if patient.burst_um:
+            density += self._bursts(number).reshape(2 * HOP, -1)
         return np.asarray(np.column_stack([density, beats, pulse_size]) * _TAPER[:, None])
+
+    def _bursts(self, number: int) -> Array:
+        """(grid point, pair, wavelength): a frown or a tug on a fibre stirs some optodes."""
+        head, optodes = self._head, self._head.touches.shape[1]
+        rng = generator("bursts", self._patient.seed, self._run, number)
+
+        def waves(spectrum: Array, sources: int) -> Array:
+            return _in_time(spectrum[:, None] * _noise(rng, sources))
+
+        # Unrest is half shared by the optodes, and passes 1 SD a sixth of the time.
+        unrest = (waves(_red(0.02, 3), 1) + waves(_red(0.02, 3), optodes)) / np.sqrt(2)
+        weights = generator("loose optodes", self._patient.seed).lognormal(0, 0.5, optodes)
+        size_um = self._patient.burst_um * weights * np.maximum(unrest - 1, 0) ** 2
+        blood_um, contact_um = (size_um * waves(_red(0.1, 2.5), optodes) for _ in range(2))
+        per_um = head.density(np.tile([1.0, 0.2], (len(head.scalp), 1)))
+        # A change of contact is as large as one of blood, but the same at both wavelengths.
+        blood, contact = ((each @ head.scalp.T)[..., None] for each in (blood_um, contact_um))
+        return np.asarray(blood * per_um + contact * per_um.mean(axis=1, keepdims=True))

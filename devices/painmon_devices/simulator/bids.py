@@ -20,6 +20,7 @@ _COLUMNS = {
     },
     "events.json": {
         "level": "The rating out of 10 that the stimulus was set to give.",
+        "every_s": "In a train of 5 s stimuli, the seconds from one to the next.",
         "rating": "Simulated pain rating out of 10.",
     },
 }

@@ -11,9 +11,10 @@ import numpy as np
 from painmon_devices.recording import Event, Recording
 from painmon_devices.simulator.chance import around, generator
 from painmon_devices.simulator.device import simulate
-from painmon_devices.simulator.patient import SimulatedPatient, make_patient
-from painmon_devices.simulator.protocols import TASKS, THEATRE_MINUTES, protocol
-from painmon_devices.simulator.response import Perception
+from painmon_devices.simulator.operation import Theatre
+from painmon_devices.simulator.patient import SimulatedPatient, make_patient, with_response
+from painmon_devices.simulator.protocols import TASKS, THEATRE_MINUTES, THEATRE_REST_S, protocol
+from painmon_devices.simulator.response import LEVELS, Perception
 
 QUESTIONNAIRES = {"pcs": (18, 8, 0.4), "psq": (4, 1.2, 0.5), "stai": (40, 8, 0.0)}
 """Mean, SD, and correlation with sensitivity."""
@@ -33,11 +34,12 @@ class Participant:
     relief: float
     """The share of the response that morphine takes away."""
     minutes: float
+    theatre: Theatre
 
     @property
     def schedule(self) -> list[tuple[str, int]]:
         """The task and visit, counted from 1, of each run. Later visits are shorter."""
-        tasks = {1: TASKS, 2: ("rest", "electrical")}
+        tasks = {1: (*TASKS[:-1], self.theatre.task), 2: ("rest", "electrical")}
         visits = range(1, self.visits + 1)
         return [(task, visit) for visit in visits for task in tasks.get(visit, ("electrical",))]
 
@@ -57,16 +59,20 @@ class Participant:
         )
 
     def run(self, task: str, visit: int = 1) -> Recording:
-        """One run, whose events have the columns `level` and `rating`."""
-        run = len(TASKS) * visit + TASKS.index(task)
+        """One run, whose stimuli have the columns `level` and `rating`."""
+        run = len(TASKS) * visit + TASKS.index("theatre" if task == "surgery" else task)
         patient = self.at_visit(visit)
         duration_s, events = protocol(task, patient.seed + run, self.minutes)
-        return simulate(patient, duration_s, self._rated(events, visit, run), run=run)
+        theatre = self.theatre if task == self.theatre.task else Theatre()
+        drugs, faults = theatre.extras(patient.seed + run, THEATRE_REST_S, duration_s)
+        marks = [event for event in events if event.label not in LEVELS]
+        stimuli = self._rated([event for event in events if event.label in LEVELS], visit, run)
+        return simulate(patient, duration_s, [*stimuli, *marks, *drugs], faults, run=run)
 
     def _relief(self, visit: int) -> float:
         return self.relief if visit == self.morphine_visit else 0.0
 
-    def _rated(self, events: tuple[Event, ...], visit: int, run: int) -> list[Event]:
+    def _rated(self, events: list[Event], visit: int, run: int) -> list[Event]:
         style = generator("rating style", self.patient.seed).normal(0, 0.07)
         gain = (0.95 + 0.15 * self.patient.sensitivity + style) * (1 - 0.8 * self._relief(visit))
         rng = generator("ratings", self.patient.seed, run)
@@ -78,8 +84,14 @@ class Participant:
         return rated
 
 
-def _participant(preset: str, seed: int, number: int, visits: int, minutes: float) -> Participant:
-    patient = make_patient(preset, seed, number)
+def _participant(
+    patient: SimulatedPatient,
+    preset: str,
+    number: int,
+    visits: int,
+    minutes: float,
+    theatre: Theatre,
+) -> Participant:
     rng = generator("participant", patient.seed)
     chronic = number % 2 == 0
     if chronic and preset.lower() != "null":
@@ -97,7 +109,8 @@ def _participant(preset: str, seed: int, number: int, visits: int, minutes: floa
     if visits > 1:
         morphine, placebo = map(int, rng.permutation([visits - 1, visits]))
         columns |= {"MORPHINE": f"V{morphine}", "PLACEBO": f"V{placebo}"}
-    return Participant(f"{number:02}", patient, columns, visits, morphine, rng.beta(3, 4), minutes)
+    relief = rng.beta(3, 4)
+    return Participant(f"{number:02}", patient, columns, visits, morphine, relief, minutes, theatre)
 
 
 def simulate_cohort(
@@ -106,6 +119,12 @@ def simulate_cohort(
     seed: int = 0,
     visits: int = 3,
     minutes: float = THEATRE_MINUTES,
+    theatre: Theatre | None = None,
+    response_um: float | None = None,
 ) -> list[Participant]:
     """A study's participants. A larger cohort with the same seed starts with the same people."""
-    return [_participant(preset, seed, n, visits, minutes) for n in range(1, patients + 1)]
+    cohort = []
+    for number in range(1, patients + 1):
+        patient = with_response(make_patient(preset, seed, number), response_um)
+        cohort.append(_participant(patient, preset, number, visits, minutes, theatre or Theatre()))
+    return cohort

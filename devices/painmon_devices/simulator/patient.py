@@ -1,6 +1,7 @@
 """Patients: the traits that all runs of one person share, and the presets they are drawn from."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 from painmon_devices.errors import InputError
 from painmon_devices.simulator.chance import around, generator
@@ -18,6 +19,7 @@ class Preset:
     poorly_coupled_share: float = 0.19
     light_loss: float = 1.0
     motion_per_hour: float = 10.0
+    burst_um: float = 0.4
     variety: float = 1.0
     """Scales how far the responses' timing, place and habituation stray from the typical."""
 
@@ -34,6 +36,7 @@ PRESETS = {
         poorly_coupled_share=0.0,
         light_loss=0.3,
         motion_per_hour=0.0,
+        burst_um=0.0,
         variety=0.5,
     ),
 }
@@ -83,6 +86,10 @@ class SimulatedPatient:
     light_loss: float
     """Scales the light lost to hair and a loose fit. At 0, every optode sits perfectly."""
     motion_per_hour: float
+    fading: float
+    """The share of the response that is lost while a long stimulus goes on."""
+    burst_um: float
+    """The size of bursts of noise under single optodes, which give the noise heavy tails."""
     right_activity: float = 1.0
     """Spontaneous cortical activity on the right, as a multiple of that on the left."""
 
@@ -139,4 +146,13 @@ def make_patient(
         poorly_coupled=rng.random() < population.poorly_coupled_share,
         light_loss=population.light_loss,
         motion_per_hour=around(rng, 1.0, 0.7) * population.motion_per_hour,
+        fading=rng.uniform(0, 0.5),
+        burst_um=around(rng, 1.0, 1.0) * population.burst_um,
     )
+
+
+def with_response(patient: SimulatedPatient, median_um: float | None) -> SimulatedPatient:
+    """The patient, in a population that all respond, by about `median_um`. None changes nothing."""
+    if median_um is None:
+        return patient
+    return replace(patient, response_um=median_um * math.exp(0.3 * patient.sensitivity))

@@ -1,4 +1,4 @@
-"""When stimuli are given: the paper's three runs, and sparse events as in an operation."""
+"""When stimuli are given: the paper's three runs, sparse brief ones, or an operation's."""
 
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
@@ -6,6 +6,7 @@ from itertools import takewhile
 from painmon_devices.errors import InputError
 from painmon_devices.recording import Event
 from painmon_devices.simulator.chance import generator
+from painmon_devices.simulator.operation import LAST_REST_S, charted, surgical_stimuli
 from painmon_devices.simulator.response import BRUSH, INNOCUOUS, LEVELS, NOXIOUS, STIMULUS_S
 
 TASKS = ("rest", "brush", "electrical", "theatre")
@@ -26,10 +27,10 @@ def _block(stimuli: Sequence[tuple[str, int | None]]) -> tuple[float, tuple[Even
     return events[-1].onset_s + INTERVAL_S, events
 
 
-def theatre_events(seed: int = 0) -> Iterator[Event]:
-    """Endless stimuli after 3 min of rest, about 90 s apart. The first and most are noxious."""
+def theatre_events(seed: int = 0, rest_s: float = THEATRE_REST_S) -> Iterator[Event]:
+    """Endless stimuli after a rest, about 90 s apart. The first and most are noxious."""
     rng = generator("theatre", seed)
-    onset_s, noxious = THEATRE_REST_S + rng.uniform(0, 30), True
+    onset_s, noxious = rest_s + rng.uniform(0, 30), True
     while True:
         kind = (NOXIOUS, int(rng.integers(5, 10))) if noxious else (INNOCUOUS, None)
         yield _stimulus(round(onset_s, 1), *kind)
@@ -39,7 +40,7 @@ def theatre_events(seed: int = 0) -> Iterator[Event]:
 def protocol(
     task: str, seed: int = 0, minutes: float = THEATRE_MINUTES
 ) -> tuple[float, tuple[Event, ...]]:
-    """The duration in seconds and the events of one of `TASKS`. `minutes` is theatre's length."""
+    """The duration in seconds and the events of a task. `minutes` is for theatre and surgery."""
     match task:
         case "rest":
             return REST_S, ()
@@ -49,7 +50,9 @@ def protocol(
             kinds = [(NOXIOUS, level) for level in (6, 7, 8) * 2] + [(INNOCUOUS, None)] * 6
             return _block([kinds[n] for n in generator("order", seed).permutation(len(kinds))])
         case "theatre":
-            last_s = 60 * minutes - INTERVAL_S
+            last_s = 60 * minutes - LAST_REST_S
             events = takewhile(lambda event: event.onset_s <= last_s, theatre_events(seed))
             return 60 * minutes, tuple(events)
-    raise InputError(f"There is no task '{task}'. Choose one of {', '.join(TASKS)}.")
+        case "surgery":
+            return 60 * minutes, charted(surgical_stimuli(seed, THEATRE_REST_S, 60 * minutes))
+    raise InputError(f"There is no task '{task}'. Choose one of {', '.join(TASKS)}, surgery.")

@@ -5,6 +5,7 @@ Everything else here is an assumption.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,14 @@ LEVELS = {NOXIOUS: 7, INNOCUOUS: 3, BRUSH: 0}
 STIMULUS_S = 5.0
 RECOVERY_S = 300.0
 FOREHEAD_PAIRS = 8
+TRAIN_COLUMN = "every_s"
+"""An event with this column is a train of brief stimuli, that many seconds apart."""
+_REFRACTORY_S = 10.0
+"""A response is halved straight after another stimulus, and whole again after this pause."""
+_FADING_S = 40.0
+_RESPONSE_S = 60.0
+"""A brief stimulus's response is over by then."""
+_STEP_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,12 +51,15 @@ class Perception:
         self._rng = generator("trials", patient.seed, run)
         self._fatigue = 0.0
         self._last_s = 0.0
+        self._ended_s = -math.inf
 
     def feel(self, event: Event) -> Trial:
         """The next trial. The event's label must be one of `LEVELS`."""
         self._fatigue *= math.exp(-abs(event.onset_s - self._last_s) / RECOVERY_S)
         self._last_s = event.onset_s
         vigour = (1 - self._fatigue) * self._rng.gamma(12, 1 / 12)
+        vigour *= np.interp(event.onset_s - self._ended_s, [0, _REFRACTORY_S], [0.5, 1]).item()
+        self._ended_s = max(self._ended_s, event.onset_s + event.duration_s)
         if event.label == NOXIOUS:
             self._fatigue += self._habituation * (1 - self._fatigue)
         level = float(event.columns.get("level", LEVELS[event.label]))
@@ -60,13 +72,49 @@ def bump(since_s: Times, peak_s: float, sharpness: float) -> Array:
     return np.asarray((x * np.exp(1 - x)) ** sharpness)
 
 
+Course = Callable[[Times], Array]
+"""A response's shape, by the time since its stimulus began."""
+
+
+def _lengthened(brief: Course, event: Event, fading: float) -> Course:
+    """The response to an event of any length, from that to a 5 s stimulus.
+
+    A long stimulus or a train is a series of brief ones whose responses add, as in the linear
+    haemodynamic model. No larger response has been published, so the sum peaks as a brief one
+    does. A stimulus under 5 s has a smaller one, and one of no length counts as 5 s.
+    """
+    if event.duration_s <= STIMULUS_S:
+        size = math.sqrt(event.duration_s / STIMULUS_S) or 1.0
+        return lambda since_s: size * brief(since_s)
+    starts_s = np.arange(0, event.duration_s - STIMULUS_S + _STEP_S / 2, _STEP_S)
+    every = round(float(event.columns.get(TRAIN_COLUMN, _STEP_S)) / _STEP_S)
+    drive = (np.arange(len(starts_s)) % every == 0) * (1 + fading * np.expm1(-starts_s / _FADING_S))
+    one = brief(np.arange(0, _RESPONSE_S, _STEP_S))
+    summed = np.convolve(drive, one)
+    summed *= one.max() / summed.max()
+    grid_s = _STEP_S * np.arange(len(summed))
+    return lambda since_s: np.interp(since_s, grid_s, summed)
+
+
+@dataclass(frozen=True)
+class _Response:
+    trial: Trial
+    cortex: Course
+    scalp: Course
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        event = self.trial.event
+        return event.onset_s, event.onset_s + max(event.duration_s - STIMULUS_S, 0) + _RESPONSE_S
+
+
 class Responses:
     """The sum of the responses to the stimuli so far."""
 
     def __init__(self, patient: SimulatedPatient, head: Head, run: int) -> None:
         self._patient, self._head = patient, head
         self._perception = Perception(patient, run)
-        self._trials: list[Trial] = []
+        self._responses: list[_Response] = []
         rng = generator("response map", patient.seed)
         pairs, optodes = head.touches.shape
         offsets_mm = head.midpoints_mm - head.forehead_mm - [*patient.focus_mm, 0]
@@ -79,25 +127,37 @@ class Responses:
 
     def add(self, event: Event) -> None:
         """Start a response, if the event is a stimulus."""
-        if event.label in LEVELS:
-            self._trials.append(self._perception.feel(event))
+        if event.label not in LEVELS:
+            return
+        patient, trial = self._patient, self._perception.feel(event)
+
+        def cortex(since_s: Times) -> Array:
+            peak_s = patient.latency_s * trial.slowness
+            rebound = patient.rebound * bump(since_s, 2.2 * peak_s, 2 * patient.sharpness)
+            return bump(since_s, peak_s, patient.sharpness) - rebound
+
+        def scalp(since_s: Times) -> Array:
+            return bump(since_s, patient.scalp_latency_s * trial.slowness, 3.5)
+
+        courses = (_lengthened(brief, event, patient.fading) for brief in (cortex, scalp))
+        self._responses.append(_Response(trial, *courses))
 
     def add_to(self, density: Array, time_s: Times) -> None:
         """Add the responses at these times to `density`."""
-        for trial, part, since_s in self._under_way(time_s):
-            cortex, scalp = self._sizes(trial)
-            hbo = cortex * self._cortical(trial, since_s)
-            hbr = cortex * self._cortical(trial, since_s - self._patient.hbr_lag_s)
-            skin = scalp * bump(since_s, self._patient.scalp_latency_s * trial.slowness, 3.5)
+        for response, part, since_s in self._under_way(time_s):
+            cortex, scalp = self._sizes(response.trial)
+            hbo = cortex * response.cortex(since_s)
+            hbr = cortex * response.cortex(since_s - self._patient.hbr_lag_s)
+            skin = scalp * response.scalp(since_s)
             layers = np.array([[hbo, skin], [self._patient.hbr_ratio * hbr, 0.1 * skin]])
             density[part] += self._head.density((self._maps.T @ layers).T)
 
     def extra_beats(self, time_s: Times) -> Array:
         """The heart runs ahead for a few seconds, then falls back into step."""
         beats = np.zeros(len(time_s))
-        for trial, part, since_s in self._under_way(time_s):
+        for response, part, since_s in self._under_way(time_s):
             # This bump's steepest slope is 0.23 per second.
-            lead = self._patient.heart_response_bpm / 60 / 0.23 * self._sizes(trial)[1]
+            lead = self._patient.heart_response_bpm / 60 / 0.23 * self._sizes(response.trial)[1]
             beats[part] += lead * bump(since_s, 8, 3)
         return beats
 
@@ -110,26 +170,11 @@ class Responses:
         }[trial.event.label]
         return cortex * trial.vigour, scalp * trial.vigour
 
-    def _cortical(self, trial: Trial, since_s: Times) -> Array:
-        """A longer stimulus holds the response at its peak for that much longer."""
-        peak_s, sharpness = self._patient.latency_s * trial.slowness, self._patient.sharpness
-        since_s = since_s - np.clip(since_s - peak_s, 0, _held_s(trial))
-        rebound = self._patient.rebound * bump(since_s, 2.2 * peak_s, 2 * sharpness)
-        return bump(since_s, peak_s, sharpness) - rebound
-
-    def _under_way(self, time_s: Times) -> list[tuple[Trial, slice, Times]]:
-        """Each trial that touches these times, with its samples and their time since its onset."""
-        self._trials = [trial for trial in self._trials if _end_s(trial) > time_s[0]]
-        parts = [slice(*time_s.searchsorted([t.event.onset_s, _end_s(t)])) for t in self._trials]
+    def _under_way(self, time_s: Times) -> list[tuple[_Response, slice, Times]]:
+        """Each response at these times, with its samples and their time since its onset."""
+        self._responses = [each for each in self._responses if each.span_s[1] > time_s[0]]
+        parts = [slice(*time_s.searchsorted(each.span_s)) for each in self._responses]
         return [
-            (trial, part, time_s[part] - trial.event.onset_s)
-            for trial, part in zip(self._trials, parts, strict=True)
+            (response, part, time_s[part] - response.trial.event.onset_s)
+            for response, part in zip(self._responses, parts, strict=True)
         ]
-
-
-def _held_s(trial: Trial) -> float:
-    return max(trial.event.duration_s - STIMULUS_S, 0)
-
-
-def _end_s(trial: Trial) -> float:
-    return trial.event.onset_s + _held_s(trial) + 60

@@ -1,17 +1,21 @@
 """`painmon simulate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from typer import Option
+from typer import BadParameter, Context, Option
 
 from painmon.cli import options
 from painmon.cli.progress import show_progress
 from painmon.output.gate import writing_folder
 from painmon_devices.errors import InputError
 
+_SIMULATED_NOISE_ONLY = ("patients", "visits", "minutes")
+_BACKGROUND_ONLY = ("copies", "device", "channels")
+
 
 def command(
+    context: Context,
     out: Annotated[Path, Option("--out", metavar="DIR", help="A new or empty folder.")],
     preset: Annotated[
         str, Option(metavar="NAME", help="null (no response), realistic, or demo (large).")
@@ -24,18 +28,74 @@ def command(
     minutes: Annotated[
         int, Option(metavar="M", min=4, max=48 * 60, help="The length of each theatre run.")
     ] = 10,
+    response: Annotated[
+        float | None,
+        Option(
+            metavar="UM",
+            min=-10,
+            max=10,
+            help="Everyone's HbO falls by about this much. Default: as the preset has it.",
+        ),
+    ] = None,
+    surgery: Annotated[
+        bool, Option("--surgery", help="Theatre stimuli last up to 4 min, and not all 5 s.")
+    ] = False,
+    vasopressor: Annotated[
+        Literal["none", "bolus", "infusion"],
+        Option(case_sensitive=False, help="In theatre: a bolus every 6 min, or an infusion."),
+    ] = "none",
+    disturbances: Annotated[
+        bool,
+        Option("--disturbances", help="In theatre: lamps, shadows, flicker and whole-head dips."),
+    ] = False,
+    background: Annotated[
+        Path | None,
+        Option(
+            metavar="RECORDINGS",
+            help="Put the responses into your own recordings: a file, or a cohort's folder.",
+        ),
+    ] = None,
+    copies: Annotated[
+        int, Option(metavar="N", min=1, max=99, help="Copies of each background recording.")
+    ] = 4,
+    device: options.Device = None,
+    channels: options.Channels = None,
+    unblind: options.Unblind = False,
 ) -> None:
-    """Write a simulated BIDS cohort."""
+    """Write a simulated BIDS cohort, or put simulated responses into real recordings."""
     from painmon_devices.simulator.bids import write_cohort
     from painmon_devices.simulator.cohort import simulate_cohort
-    from painmon_devices.simulator.patient import find_preset
+    from painmon_devices.simulator.operation import Pressor, Theatre
+    from painmon_devices.simulator.patient import find_preset, make_patient, with_response
 
-    name = f"Simulated cohort, preset {preset.lower()}, seed {seed}"
-    name += f": {find_preset(preset).description}"
+    for option in _SIMULATED_NOISE_ONLY if background else _BACKGROUND_ONLY:
+        if (source := context.get_parameter_source(option)) and source.name != "DEFAULT":
+            needs = "cannot go with" if background else "needs"
+            raise BadParameter(f"it {needs} --background.", param_hint=f"--{option}")
+    responses = find_preset(preset).description
+    if response is not None:
+        responses = f"responses of about {response:g} uM"
+    name = "Simulated responses in real recordings" if background else "Simulated cohort"
+    name += f", preset {preset.lower()}, seed {seed}: {responses}"
     if out.is_dir() and any(out.iterdir()):
         raise InputError(f"{out} is not empty, and cohorts must not mix. Give a new folder.")
-    cohort = simulate_cohort(preset, patients, seed, visits, minutes)
-    with writing_folder(out) as folder, show_progress() as progress:
-        write_cohort(folder, cohort, name, progress)
-    runs = sum(len(participant.schedule) for participant in cohort)
-    print(f"{name}.\nWrote {runs} runs of {patients} patient{'s' * (patients > 1)} to {out}.")
+    theatre = Theatre(surgery, Pressor(vasopressor), disturbances)
+    if background:
+        from painmon.cohorts.backgrounds import open_backgrounds, write_injected
+        from painmon.session.recordings import refuse_blinded
+        from painmon_devices.profiles import load_profile
+
+        real = open_backgrounds(background, load_profile(device), channels)
+        refuse_blinded(real.paths, unblind)  # the copies could be scored
+        numbers = range(1, len(real.patients) + 1)
+        people = [with_response(make_patient(preset, seed, n), response) for n in numbers]
+        with writing_folder(out) as folder, show_progress() as progress:
+            used = write_injected(folder, real, people, theatre, copies, name, progress)
+        written = f"{used} untouched and {used * copies} injected runs"
+    else:
+        cohort = simulate_cohort(preset, patients, seed, visits, minutes, theatre, response)
+        with writing_folder(out) as folder, show_progress() as progress:
+            write_cohort(folder, cohort, name, progress)
+        runs = sum(len(participant.schedule) for participant in cohort)
+        written = f"{runs} runs of {patients} patient{'s' * (patients > 1)}"
+    print(f"{name}.\nWrote {written} to {out}.")

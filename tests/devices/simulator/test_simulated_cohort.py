@@ -5,6 +5,7 @@ import pytest
 
 from painmon_devices.errors import InputError
 from painmon_devices.simulator.cohort import simulate_cohort
+from painmon_devices.simulator.operation import Pressor, Theatre
 from painmon_devices.simulator.protocols import protocol
 
 
@@ -35,6 +36,47 @@ def test_theatre_is_sparse_after_three_minutes_and_always_holds_pain(seed):
     assert 180 <= onsets_s[0] < onsets_s[-1] <= duration_s - 30
     assert np.diff(onsets_s).min() > 45
     assert protocol("theatre", seed, 4)[1][0].label == "noxious"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_operation_has_a_chart_and_stimuli_of_every_length_that_never_overlap(seed):
+    duration_s, events = protocol("surgery", seed, 120)
+    stimuli = [event for event in events if event.duration_s]
+    chart = [event.label for event in events if not event.duration_s]
+    assert chart == ["induction", "intubation", "incision", "closure", "extubation"]
+    assert min(e.duration_s for e in stimuli) == 5
+    assert 90 < max(e.duration_s for e in stimuli) <= 240
+    assert any("every_s" in event.columns for event in stimuli)
+    ends_s = np.array([event.onset_s + event.duration_s for event in stimuli])
+    assert (np.array([*(e.onset_s for e in stimuli[1:]), duration_s]) - ends_s).min() >= 30
+    assert stimuli[0].onset_s >= 180
+
+
+@pytest.mark.parametrize(("pressor", "every_s"), [(Pressor.BOLUS, 360), (Pressor.INFUSION, 900)])
+def test_vasopressors_are_on_the_chart_and_change_the_light_from_then_on(pressor, every_s):
+    plain, drugged = (
+        simulate_cohort(patients=1, minutes=30, theatre=Theatre(True, each))[0].run("surgery")
+        for each in (Pressor.NONE, pressor)
+    )
+    onsets_s = [event.onset_s for event in drugged.events if "dose" in event.columns]
+    assert np.diff(onsets_s) == pytest.approx(every_s)
+    changed = (plain.values != drugged.values).any(axis=(1, 2))
+    assert 0 < plain.time_s[changed][0] - onsets_s[0] < 25
+
+
+def test_disturbances_change_the_light_and_leave_no_mark():
+    plain, lit = (
+        simulate_cohort(patients=1, minutes=20, theatre=Theatre(disturbances=on))[0].run("theatre")
+        for on in (False, True)
+    )
+    assert lit.events == plain.events
+    assert 0 < (plain.values != lit.values).mean() < 0.5
+
+
+def test_a_response_size_holds_for_the_whole_cohort():
+    sizes_um = [p.patient.response_um for p in simulate_cohort(patients=200, response_um=0.3)]
+    assert np.median(sizes_um) == pytest.approx(0.3, rel=0.1)
+    assert np.log(sizes_um).std() == pytest.approx(0.3, abs=0.05)
 
 
 def test_ratings_follow_response_level_questionnaire_and_morphine():

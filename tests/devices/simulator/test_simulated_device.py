@@ -112,9 +112,34 @@ def test_responses_grow_with_level_and_length_and_only_stimuli_cause_them():
         return -evoked_um(replace(PATIENT, scalp_response_um=0), [event])[:, LONG, 0].sum()
 
     assert area(replace(PAIN, columns={"level": "9"})) / area(PAIN) == pytest.approx(9 / 7, 0.01)
-    assert area(replace(PAIN, duration_s=20)) > 2 * area(PAIN)
+    assert area(replace(PAIN, duration_s=40)) > 3 * area(PAIN)
+    assert area(replace(PAIN, duration_s=1.25)) / area(PAIN) == pytest.approx(0.5, 0.01)
     assert area(replace(PAIN, label="innocuous")) < 0.6 * area(PAIN)
     assert area(replace(PAIN, label="opioid")) == 0
+
+
+def fall_um(*events, fading=0.0):
+    patient = replace(PATIENT, scalp_response_um=0, fading=fading, habituation=0)
+    return -evoked_um(patient, events, 240, rate_hz=10)[:, LONG, 0].mean(axis=1)
+
+
+@pytest.mark.parametrize(("columns", "step"), [({}, 1), ({"every_s": "12"}, 120)])
+def test_a_long_stimulus_or_train_is_a_sum_of_brief_ones_that_peaks_as_one(columns, step):
+    brief = fall_um(PAIN)
+    summed = sum(np.roll(brief, lag) for lag in range(0, 1151, step))
+    long = fall_um(replace(PAIN, duration_s=120, columns=columns))
+    np.testing.assert_allclose(long, summed * brief.max() / summed.max(), atol=1e-3)
+
+
+def test_a_long_response_fades_by_the_patients_share():
+    whole, faded = (fall_um(replace(PAIN, duration_s=220), fading=each) for each in (0, 0.4))
+    assert faded[2200] / whole[2200] == pytest.approx(0.6, abs=0.08)
+
+
+def test_a_stimulus_straight_after_another_adds_half_as_much():
+    first = fall_um(PAIN)
+    soon, late = (fall_um(PAIN, replace(PAIN, onset_s=onset_s)) - first for onset_s in (15, 100))
+    assert soon.max() / late.max() == pytest.approx(0.5, abs=0.01)
 
 
 def test_responses_habituate():

@@ -16,6 +16,7 @@ DURING = (CLEAN.time_s >= 10) & (CLEAN.time_s < 110)
 KINDS = [
     *(faults.Dead, faults.Flat, faults.Saturated, faults.Invalid, faults.Pulseless, faults.Lifted),
     *(faults.GainStep, faults.Spike, faults.Shift, faults.Vasopressor, faults.Dye, faults.Tilt),
+    *(faults.Infusion, faults.HeadDip, faults.Lamp, faults.Shadow, faults.Flicker),
 ]
 
 
@@ -107,6 +108,26 @@ def test_dye_dims_the_longer_wavelength_most_and_clears_within_half_an_hour(seed
     red, infrared = added_density(faults.Dye(0, seed=seed)).mean(axis=1).T
     assert infrared.max() > 3 * red.max() > 0
     assert 10 < np.sum(infrared > 0.02 * infrared.max()) / RATE_HZ / 60 < 30
+
+
+def test_a_whole_head_dip_is_as_deep_in_short_pairs_as_in_long_ones():
+    dips = [HEAD.haemoglobin_um(added_density(faults.HeadDip(0, seed=n))) for n in range(10)]
+    np.testing.assert_allclose(np.mean(dips, axis=0)[..., 0].min(axis=0), -1, atol=0.2)
+
+
+def test_an_infusion_holds_its_effect_until_its_rate_falls():
+    changes = [faults.Infusion(0), faults.Infusion(1200, change=-1)]
+    density = -np.log(with_faults(CLEAN, changes).values / CLEAN.values)
+    hbo_um = HEAD.haemoglobin_um(density)[..., 0].mean(axis=1)
+    assert hbo_um[round(600 * RATE_HZ)] == pytest.approx(hbo_um.min(), rel=0.01)
+    assert hbo_um.min() < -0.8
+    assert abs(hbo_um[-1]) < 0.01
+
+
+@pytest.mark.parametrize(("kind", "sign"), [(faults.Lamp, 1), (faults.Shadow, -1)])
+def test_stray_light_moves_both_wavelengths_the_same_way(kind, sign):
+    change = -sign * added_density(kind(0))[round(7 * RATE_HZ)]
+    assert 0.002 < change.min() < change.max() < 0.2
 
 
 def test_a_tilt_goes_either_way_and_stays():

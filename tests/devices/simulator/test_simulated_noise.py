@@ -1,7 +1,10 @@
 """The simulator's noise against three real foreheads. Run with -s to print the comparison."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy.stats import kurtosis
 
 from painmon_devices.files import read_recording
 from painmon_devices.probe import Probe
@@ -57,6 +60,15 @@ def test_the_pulse_beats_at_the_patients_rate(rate_hz):
     light = simulate(patient, 120, rate_hz=rate_hz).values[:, 0, 1]
     hz, power = np.fft.rfftfreq(len(light), 1 / rate_hz), np.abs(np.fft.rfft(light)) ** 2
     assert 60 * hz[np.argmax(power * (hz > 0.6))] == pytest.approx(patient.heart_bpm, rel=0.1)
+
+
+def test_bursts_give_the_noise_heavy_tails():
+    def excess_kurtosis(burst_um):
+        run = simulate(replace(make_patient("demo"), burst_um=burst_um), 3600, rate_hz=RATE_HZ)
+        slow_um = band(haemoglobin_um(run.info.probe, run.values)[..., 0], 0.01, 0.4)
+        return np.median(kurtosis(np.diff(slow_um, axis=0)))
+
+    assert excess_kurtosis(0) < 1 < 4 < excess_kurtosis(2)
 
 
 def test_the_waves_run_on_smoothly_and_at_the_same_size_for_hours():

@@ -5,7 +5,7 @@ with commas between. A fault with a `seed` draws its size and time course from i
 """
 
 from painmon_devices.simulator.faults.base import Fault, Gap
-from painmon_devices.simulator.faults.circulation import Dye, Tilt, Vasopressor
+from painmon_devices.simulator.faults.circulation import Dye, HeadDip, Infusion, Tilt, Vasopressor
 from painmon_devices.simulator.faults.equipment import (
     Dead,
     Flat,
@@ -18,19 +18,25 @@ from painmon_devices.simulator.faults.equipment import (
     Spike,
 )
 from painmon_devices.simulator.faults.injector import Injector, with_faults
+from painmon_devices.simulator.faults.lights import Flicker, Lamp, Shadow
 
 __all__ = [
     "Dead",
     "Dye",
     "Fault",
     "Flat",
+    "Flicker",
     "GainStep",
     "Gap",
+    "HeadDip",
+    "Infusion",
     "Injector",
     "Invalid",
+    "Lamp",
     "Lifted",
     "Pulseless",
     "Saturated",
+    "Shadow",
     "Shift",
     "Spike",
     "Tilt",

@@ -9,6 +9,8 @@ from painmon_devices.simulator.faults.base import Scene, Span
 from painmon_devices.simulator.head import Array, Head
 from painmon_devices.simulator.response import bump
 
+_SKIN_HBO_UM = 35.0
+
 
 def _in_layers(rng: np.random.Generator, head: Head, scalp: float, cortex: float) -> Array:
     """(pair, 1): how much of a change in each layer a pair sees, a little unevenly."""
@@ -27,8 +29,8 @@ class Vasopressor(Span):
 
     def distort(self, scene: Scene) -> Array:
         rng = generator("vasopressor", self.seed)
-        # Saturation falls by 7-19% of itself, mostly in the skin, whose HbO is some 35 uM.
-        fall_um = 35 * rng.uniform(0.07, 0.19)
+        # Saturation falls by 7-19% of itself, mostly in the skin.
+        fall_um = _SKIN_HBO_UM * rng.uniform(0.07, 0.19)
         layers = _in_layers(rng, scene.head, fall_um, fall_um * rng.uniform(0.05, 0.35))
         density = scene.head.density(layers * [-1, rng.uniform(0.2, 0.7)])
         arrived_s = scene.since_s - rng.uniform(5, 20)
@@ -67,3 +69,35 @@ class Tilt(Span):
         density = scene.head.density(layers * [1, rng.uniform(-0.2, 0.6)])
         tilted_s = np.minimum(scene.since_s, self.duration_s - scene.since_s)
         return scene.absorb(1 - np.exp(-((tilted_s / rng.uniform(8, 30)) ** 2)), density)
+
+
+@dataclass(frozen=True)
+class Infusion(Span):
+    """An infusion of noradrenaline starts or changes its rate, and the skin settles in minutes."""
+
+    seed: int = 0
+    change: float = 1.0
+    """The rise in rate, as a share of a usual rate. Give one infusion's changes the same seed."""
+
+    def distort(self, scene: Scene) -> Array:
+        rng = generator("infusion", self.seed)
+        # Saturation falls by some 6%, through the skin (Anesthesiology 117:263).
+        fall_um = self.change * around(rng, 0.06 * _SKIN_HBO_UM, 0.3)
+        layers = _in_layers(rng, scene.head, fall_um, fall_um * rng.uniform(0, 0.2))
+        density = scene.head.density(layers * [-1, rng.uniform(0.2, 0.7)])
+        return scene.absorb(-np.expm1(-((scene.since_s / rng.uniform(60, 150)) ** 2)), density)
+
+
+@dataclass(frozen=True)
+class HeadDip(Span):
+    """HbO dips in the whole head, as after a sigh: like pain, but short pairs see it too."""
+
+    duration_s: float = 14.0
+    seed: int = 0
+    size_um: float = 1.0
+
+    def distort(self, scene: Scene) -> Array:
+        rng = generator("dip", self.seed)
+        layers = _in_layers(rng, scene.head, self.size_um, self.size_um * rng.uniform(0.2, 0.5))
+        density = scene.head.density(layers * [-1, rng.uniform(-0.1, 0.4)])
+        return scene.absorb(np.sin(np.pi * scene.since_s / self.duration_s) ** 2, density)

@@ -1,0 +1,62 @@
+"""Simulated responses in real recordings, which bring their own noise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+import numpy as np
+
+from painmon_devices.labels import WITHHOLD_COLUMN, confound
+from painmon_devices.probe import Montage
+from painmon_devices.recording import Event, Recording
+from painmon_devices.simulator.chance import generator
+from painmon_devices.simulator.faults import with_faults
+from painmon_devices.simulator.faults.base import Scene, Span
+from painmon_devices.simulator.head import Array, Head
+from painmon_devices.simulator.operation import LAST_REST_S, Theatre, surgical_stimuli
+from painmon_devices.simulator.patient import SimulatedPatient
+from painmon_devices.simulator.protocols import LEAD_IN_S, theatre_events
+from painmon_devices.simulator.response import Responses
+
+SHORTEST_S = 130.0
+"""A baseline, one stimulus up to 30 s later, and its response."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Evoked(Span):
+    responses: Responses
+    used: tuple[int, ...]
+
+    def distort(self, scene: Scene) -> Array:
+        evoked = np.zeros((len(scene.since_s), len(self.used), 2))
+        self.responses.add_to(evoked, self.onset_s + scene.since_s)
+        light = scene.light.copy()
+        light[:, self.used] *= np.exp(-evoked)
+        return light
+
+
+def untouched(recording: Recording) -> Recording:
+    """The recording without its own stimuli. Drugs and excluded time stay marked."""
+    kept = (e for e in recording.events if confound(e.label) or WITHHOLD_COLUMN in e.columns)
+    return replace(recording, events=tuple(kept))
+
+
+def injected(
+    recording: Recording, montage: Montage, patient: SimulatedPatient, theatre: Theatre, run: int
+) -> Recording:
+    """A copy with the patient's responses in the monitored pairs. `run` draws the stimuli."""
+    end_s = recording.duration_s
+    seed = int(generator("injection", patient.seed, run).integers(2**32))
+    stimuli = surgical_stimuli(seed, LEAD_IN_S, end_s) if theatre.surgery else _brief(seed, end_s)
+    drugs, faults = theatre.extras(seed, LEAD_IN_S, end_s)
+    responses = Responses(patient, Head(montage.monitored), run)
+    events = [*untouched(recording).events, *drugs]
+    for stimulus in stimuli:
+        responses.add(stimulus)
+        events.append(stimulus)
+    copy = with_faults(recording, [_Evoked(0.0, responses=responses, used=montage.used), *faults])
+    return replace(copy, events=tuple(sorted(events, key=lambda event: event.onset_s)))
+
+
+def _brief(seed: int, end_s: float) -> Iterator[Event]:
+    return takewhile(lambda e: e.onset_s <= end_s - LAST_REST_S, theatre_events(seed, LEAD_IN_S))
