@@ -32,6 +32,8 @@ class Trace:
     start_s: float = 0.0
     window_s: int = 20
     """The reading this long after an onset is the one whose window starts at it."""
+    noxious_duration_s: Floats | float = 0.0
+    """How long each noxious stimulus lasted, or all did. 0 is brief, or not known."""
 
     def __post_init__(self) -> None:
         if len(self.time_s) != len(self.probability) or not np.allclose(np.diff(self.time_s), 1):

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from painmon.cohorts.finding import Run
-from painmon.engine.controls import Control
+from painmon.engine.controls import Control, Learn
+from painmon.engine.engine import Engine, Monitored
 from painmon.engine.scorer import Scorer
 from painmon.pipeline.frontend.chain import FrontEnd, Seconds
 from painmon.pipeline.recipes.recipe import Stage
@@ -18,7 +20,7 @@ from painmon_devices.recording import Chunk
 from painmon_models.arrays import Floats
 from painmon_models.hblr.prediction import predict
 from painmon_models.metrics.trace import Trace
-from painmon_models.model import Classifier, RecipeSettings
+from painmon_models.model import Classifier, Model, RecipeSettings
 
 
 @dataclass(eq=False)
@@ -49,6 +51,16 @@ class GradedRun:
             table[index] = features
         return table
 
+    def monitor(self, model: Model, learn: Learn) -> Monitored:
+        """Its readings as a case of its own, which learns from the run's events or does not."""
+        engine, readings = Engine(model, self.montage), []
+        engine.apply(learn)
+        for index in range(len(self.trace.time_s)):
+            for control in self.controls.get(index, ()):
+                engine.apply(control)
+            readings.append(engine.read(self.seconds, index))
+        return Monitored(readings, engine.learning)
+
     def read(self, classifier: Classifier, table: Floats, start_s: float = 0.0) -> Trace:
         """Its trace, with a classifier's readings of a feature table."""
         valid, chance = np.isfinite(table[:, 0]), np.full(len(table), np.nan)
@@ -66,6 +78,9 @@ def graded(runs: Iterable[Run], pain: Sequence[str], recipe: RecipeSettings) -> 
             continue
         seconds = Seconds(*map(np.concatenate, zip(*blocks, strict=True)))
         onsets_s = np.array([event.onset_s for event in recording.events])
+        longest_s: dict[float, float] = defaultdict(float)
+        for event in compress(recording.events, noxious):
+            longest_s[event.onset_s] = max(longest_s[event.onset_s], event.duration_s)
         controls = defaultdict(list)
         for stamped in run.controls:
             controls[int(stamped.time_s + 1e-6)].append(stamped.control)
@@ -73,6 +88,7 @@ def graded(runs: Iterable[Run], pain: Sequence[str], recipe: RecipeSettings) -> 
             time_s=np.arange(1.0, len(seconds.quality) + 1),
             probability=np.zeros(len(seconds.quality)),
             noxious_s=np.unique(onsets_s[noxious]),
+            noxious_duration_s=np.array([longest_s[onset_s] for onset_s in sorted(longest_s)]),
             other_s=np.unique(onsets_s[~noxious]),
             window_s=recipe.window_s,
         )

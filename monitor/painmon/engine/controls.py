@@ -26,7 +26,21 @@ class SetLimit:
     limit: float
 
 
-Control = NewBaseline | UseModel | Mark | SetLimit
+@dataclass(frozen=True)
+class AutomaticLimit:
+    """Undo `SetLimit`: alert at the model's own limit, which follows the patient's noise."""
+
+
+@dataclass(frozen=True)
+class Learn:
+    """Whether to learn the patient from marked noxious events. Either way, each is measured."""
+
+    enabled: bool = True
+    labels: tuple[str, ...] = ()
+    """Noxious labels beyond the usual ones and the model's own."""
+
+
+Control = NewBaseline | UseModel | Mark | SetLimit | AutomaticLimit | Learn
 
 
 class StampedControl(NamedTuple):

@@ -3,9 +3,19 @@
 import math
 from collections import deque
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from painmon.engine.controls import Control, SetLimit, StampedControl, UseModel
-from painmon.engine.marks import Marks
+from painmon.engine.controls import (
+    AutomaticLimit,
+    Control,
+    Learn,
+    SetLimit,
+    StampedControl,
+    UseModel,
+)
+from painmon.engine.learner import Learner
+from painmon.engine.learning import Learning
+from painmon.engine.marks import Mark, Marks
 from painmon.engine.reading import Reading, Status
 from painmon.engine.scorer import Scorer
 from painmon.engine.view import VIEW_S, EngineView, view_of
@@ -40,9 +50,32 @@ class Engine:
         self.montage, self.samples_seen, self._last_sample_s = montage, 0, 0.0
         self._front = FrontEnd(montage, quantity, model.recipe)
         self._recent: deque[Seconds] = deque(maxlen=VIEW_S)
-        self.scorer = Scorer(recipe_of(model).stage(montage, model.calibration), montage)
+        recipe = recipe_of(model)
+        self.scorer = Scorer(recipe.stage(montage, model.calibration), montage)
+        self._learner = Learner(recipe.adaptation(model, self.scorer.stage))
         self._meters, self._metered_from_s = Meters(montage), 0.0
-        self._use(model)
+        self._set_limit: float | None = None
+        self._alert = False
+
+    @property
+    def model(self) -> Model:
+        """The model in use, as it was given: without what the case has added to it."""
+        return self._learner.adaptation.model
+
+    @property
+    def limit(self) -> float:
+        """The probability above which the alert's condition now holds."""
+        return self._learner.adaptation.limit if self._set_limit is None else self._set_limit
+
+    @property
+    def learning(self) -> Learning:
+        """The responses to marked events so far. It is the same object until that changes."""
+        return self._learner.learning
+
+    @property
+    def membership(self) -> tuple[float, ...]:
+        """The patient's share in each of the classifier's clusters, given the marks so far."""
+        return tuple(self._learner.adaptation.classifier.membership.tolist())
 
     def step(self, chunk: Chunk) -> list[Reading]:
         """Take more samples.
@@ -63,7 +96,7 @@ class Engine:
         readings = []
         for seconds in self._front.step(chunk):
             self._recent.append(seconds)
-            readings += [self._read(seconds, index) for index in range(len(seconds.quality))]
+            readings += [self.read(seconds, index) for index in range(len(seconds.quality))]
         return readings
 
     def apply(self, control: Control) -> StampedControl:
@@ -71,10 +104,20 @@ class Engine:
         match control:
             case UseModel(model):
                 self._front.tune(model.recipe)
-                self.scorer.stage = recipe_of(model).stage(self.montage, model.calibration)
-                self._use(model)
+                recipe = recipe_of(model)
+                self.scorer.stage = recipe.stage(self.montage, model.calibration)
+                self._learner.use(recipe.adaptation(model, self.scorer.stage))
+                self._set_limit, self._alert = None, False
             case SetLimit(limit):
-                self.limit = limit
+                self._set_limit = limit
+            case AutomaticLimit():
+                self._set_limit = None
+            case Learn():
+                self._learner.apply(control)
+            case Mark():
+                mark = self.scorer.marks.complete(control)
+                self.scorer.apply(mark)
+                self._learner.apply(mark)
             case _:
                 self.scorer.apply(control)
         return StampedControl(self.samples_seen, control, self._last_sample_s)
@@ -95,20 +138,20 @@ class Engine:
     def view(self) -> EngineView:
         return view_of(self._recent, len(self.montage.used), self.scorer.stage)
 
-    def _use(self, model: Model) -> None:
-        self.model, self.limit = model, model.threshold
-        self._armed, self._alert = model.armed, False
-
-    def _read(self, seconds: Seconds, index: int) -> Reading:
+    def read(self, seconds: Seconds, index: int) -> Reading:
+        """Take the next second from a front end. Only a run that is already graded needs this."""
         scorer, pulse_bpm = self.scorer, seconds.pulse_bpm.item(index)
+        armed, adaptation = self._learner.learning.armed, self._learner.adaptation
         status, features = scorer.step(seconds, index)
-        probability = low = high = None
+        probability = low = high = visible_um = None
+        limit = self.limit
         if features is None:
             self._alert = False
         else:
-            probability, low, high = predict(self.model.classifier, features[None])[0].tolist()
-            limit = self.limit * CLEARS_AT if self._alert else self.limit
-            self._alert = self._armed and probability > limit
+            probability, low, high = predict(adaptation.classifier, features[None])[0].tolist()
+            self._alert = armed and probability > (limit * CLEARS_AT if self._alert else limit)
+            visible_um = adaptation.visible_um(limit)
+        self._learner.step(scorer.time_s)
         return Reading(
             time_s=scorer.time_s,
             probability=probability,
@@ -120,15 +163,16 @@ class Engine:
             alert=self._alert,
             detail=scorer.withholding.label if scorer.withholding else "",
             withheld_probability=self._withheld_probability(),
-            limit=self.limit,
-            armed=self._armed,
+            limit=limit,
+            armed=armed,
+            visible_um=visible_um,
             trends=self._trends(seconds, index, status, probability),
         )
 
     def _withheld_probability(self) -> float | None:
         if (features := self.scorer.withheld_features) is None:
             return None
-        return float(predict(self.model.classifier, features[None])[0, 0])
+        return float(predict(self._learner.adaptation.classifier, features[None])[0, 0])
 
     def _trends(
         self, seconds: Seconds, index: int, status: Status, probability: float | None
@@ -147,13 +191,30 @@ def event_controls(recording: Recording) -> list[StampedControl]:
     return [StampedControl(0, mark) for mark in Marks(recording.events).in_order]
 
 
+class Monitored(NamedTuple):
+    readings: list[Reading]
+    learning: Learning
+    """As it stood at the end."""
+
+
+def monitor(
+    recording: Recording,
+    model: Model,
+    montage: Montage,
+    controls: Iterable[StampedControl] | None = None,
+) -> Monitored:
+    """Exactly what the live monitor gives for these samples and controls, or for their events."""
+    engine = Engine(model, montage, recording.info.quantity)
+    controls = event_controls(recording) if controls is None else controls
+    readings = engine.replay([Chunk(recording.time_s, recording.values)], controls)
+    return Monitored(readings, engine.learning)
+
+
 def score(
     recording: Recording,
     model: Model,
     montage: Montage,
     controls: Iterable[StampedControl] | None = None,
 ) -> list[Reading]:
-    """Exactly what the live monitor gives for these samples and controls, or for their events."""
-    engine = Engine(model, montage, recording.info.quantity)
-    controls = event_controls(recording) if controls is None else controls
-    return engine.replay([Chunk(recording.time_s, recording.values)], controls)
+    """The readings of `monitor`."""
+    return monitor(recording, model, montage, controls).readings

@@ -78,6 +78,10 @@ class Reading(NamedTuple):
     detail: Annotated[str, Measure(title="Withheld for", form=None, shown_blinded=True)] = ""
     limit: Annotated[float | None, Measure(title="Alert limit", form=".4g")] = None
     armed: Annotated[bool, Measure(title="Armed", form="d", dtype="?")] = False
+    visible_um: Annotated[
+        float | None, Measure(title="Visible response", unit="µM", form=".3f")
+    ] = None
+    """The size of response to a brief stimulus that would now pass the limit half the time."""
     withheld_probability: Annotated[float | None, Measure(title="Withheld value", form=None)] = None
     """What a withheld second would have read. It is for the session alone: never show it."""
     trends: dict[str, float | None] = {}  # noqa: RUF012 (it is never changed)

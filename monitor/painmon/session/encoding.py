@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel, TypeAdapter
 
-from painmon.engine.controls import NewBaseline, SetLimit, UseModel
+from painmon.engine.controls import AutomaticLimit, Learn, NewBaseline, SetLimit, UseModel
 from painmon.engine.marks import Mark
 from painmon.session import records
 from painmon.session.anaesthesia import AnaesthesiaRecord
@@ -48,6 +48,8 @@ CONTROLS: Mapping[str, type] = {
     "use_model": UseModel,
     "mark": Mark,
     "set_limit": SetLimit,
+    "automatic_limit": AutomaticLimit,
+    "learn": Learn,
 }
 KINDS: Mapping[type, tuple[str, str]] = {
     Tally: ("tally", "tally"),

@@ -67,6 +67,50 @@ class CalibrationResult(NamedTuple):
     high_um: Floats
 
 
+class Trial(NamedTuple):
+    """The response to one marked event: a fall in HbO, and its standard error."""
+
+    size_um: float
+    error_um: float
+    evidence: Any = None
+    """Whatever else the recipe needs to learn from it."""
+
+
+class Adaptation:
+    """How a model follows one patient through a case. As it is here, it does not."""
+
+    measuring_s = 0
+    """How long after its onset an event can be measured."""
+    can_arm = False
+    """Whether marked events may arm the alert."""
+    caveat = ""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.classifier = model, model.classifier
+
+    @property
+    def limit(self) -> float:
+        """The probability that now gives no more than the model's rate of false alerts."""
+        return self.model.threshold
+
+    @property
+    def responding(self) -> bool:
+        """Whether a response seems to be under way."""
+        return False
+
+    def visible_um(self, limit: float) -> float | None:
+        """The size of response that would now pass this limit half the time."""
+        return None
+
+    def measure(self, ago_s: float, duration_s: float) -> Trial | None:
+        """The event that began this long ago, if it can be. A duration of 0 is an unknown one."""
+        return None
+
+    def learn(self, trials: Sequence[Trial]) -> list[float]:
+        """Learn from these trials and no others. Return the log e-value after each."""
+        return [0.0] * len(trials)
+
+
 class BaseRecipe(RecipeSettings):
     """A recipe's fields are its settings, and are saved in every model that it makes."""
 
@@ -85,6 +129,10 @@ class BaseRecipe(RecipeSettings):
     def stage(self, montage: Montage, calibration: Calibration | None = None) -> Stage:
         """A new stage, which knows nothing of the patient but their calibration."""
         raise NotImplementedError
+
+    def adaptation(self, model: Model, stage: Any) -> Adaptation:
+        """What personalises the model, and this stage of it, during a case."""
+        return Adaptation(model)
 
     def check(self, model: Model) -> None:
         """Raise `ValueError` unless the model's weights and calibration fit these settings."""
