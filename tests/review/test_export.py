@@ -2,16 +2,21 @@ import csv
 import shutil
 import warnings
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC
 
 import mne
 import numpy as np
 import pytest
+from vitaldb import VitalFile
 
 from painmon.engine.controls import StampedControl
-from painmon.engine.marks import Mark
+from painmon.engine.marks import Mark, Marks
 from painmon.engine.reading import column_names
 from painmon.session.reader import Session
+from painmon.session.recordings import is_blinded
+from painmon.session.writer import Writer
+from painmon_devices import limits
 from painmon_devices.files import read_recording
 from painmon_devices.recording import Chunk, Event
 from tests.session import cases
@@ -149,3 +154,95 @@ def test_an_empty_case_is_refused(cli, path, info, name):
     result = cli("export", path, "--out", path.with_name(name))
     assert (result.returncode, "holds no" in result.stderr) == (2, True)
     assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.fixture(scope="module")
+def dosed(tmp_path_factory):
+    """A blinded case with a drug and a manoeuvre in one second."""
+    path = tmp_path_factory.mktemp("dosed") / "case.painmon"
+    script = [
+        (80, Mark(79.2, "manoeuvre", 12, key=1, note="Mrs Smith")),
+        (80, Mark(79.6, "opioid", key=2, drug="fentanyl", dose=50, unit="ug")),
+    ]
+    cases.record(path, cases.simulated(100), script, blinded=True)
+    return path
+
+
+def vital_tracks(path):
+    with warnings.catch_warnings(action="ignore"):
+        file = VitalFile(str(path))
+    return {name.rpartition("/")[2]: track.recs for name, track in file.trks.items()}
+
+
+def test_vitaldb_reads_the_readings_on_the_wall_clock(cli, eventful, tmp_path):
+    cli("export", eventful.path, "--out", tmp_path / "case.vital", "--identify")
+    session, found = Session(eventful.path), vital_tracks(tmp_path / "case.vital")
+    given = [(r.time_s, r.probability) for r in session.readings() if r.probability is not None]
+    began_s = session.started_at.timestamp()
+    read = [(each["dt"] - began_s, each["val"]) for each in found["pain_probability"]]
+    assert given
+    np.testing.assert_allclose(read, given, atol=1e-3)
+    assert len(found["status"]) == len(session.readings())
+
+
+def test_a_vital_file_is_blinded_and_anonymous(cli, dosed, tmp_path):
+    out = tmp_path / "case.vital"
+    assert [cli("export", dosed, "--out", out).returncode for _ in range(2)] == [0, 0]
+    found = vital_tracks(out)
+    assert set(found) == {"status", "quality", "pulse_bpm", "EVENT"}
+    assert [(round(each["dt"] - 946684800, 3), each["val"]) for each in found["EVENT"]] == [
+        (79.2, "manoeuvre for 12 s"),
+        (79.6, "opioid fentanyl 50 ug"),
+    ]
+    assert out.read_bytes()[4:8] == bytes(4)  # the gzip stream's own date
+
+
+def test_drugs_go_out_with_dose_and_unit(cli, dosed, tmp_path):
+    cli("export", dosed, "--out", tmp_path / "case.csv")
+    row = rows_of(tmp_path / "case.csv")[79]
+    assert [row[name] for name in ("event", "event_duration_s", "drug", "dose", "unit")] == [
+        *("manoeuvre | opioid", "12.000 | ", " | fentanyl", " | 50", " | ug")
+    ]
+    for name in ("bids", "case.snirf"):
+        printed = cli("export", dosed, "--out", tmp_path / name).stdout
+        opioid = Marks(read_recording(tmp_path / printed.strip()).events).in_order[1]
+        assert (opioid.drug, opioid.dose, opioid.unit) == ("fentanyl", 50, "ug")
+
+
+def test_a_recording_converts_with_its_events_and_stays_blinded(cli, dosed, tmp_path):
+    source, events = tmp_path / "Smith_task-tap.snirf", tmp_path / "events.csv"
+    cli("export", dosed, "--out", source)
+    events.write_text("onset,trial_type,comment\n30,noxious,Mrs Smith\n")
+    for _ in range(2):
+        result = cli("export", source, "--out", tmp_path / "bids", "--events", events)
+    (run,) = (tmp_path / "bids").rglob("*.snirf")
+    assert (result.stdout, run.name) == (f"{run}\n", "sub-01_ses-1_task-tap_nirs.snirf")
+    np.testing.assert_array_equal(read_recording(run).values, read_recording(source).values)
+    assert [(event.onset_s, event.label) for event in read_recording(run).events] == [
+        (30, "noxious")
+    ]
+    assert is_blinded(run)
+    assert b"Smith" not in all_bytes(tmp_path / "bids")
+    for out, cause in ((source, "also an input"), (tmp_path / "a.csv", "painmon score")):
+        assert cause in cli("export", source, "--out", out).stderr
+
+
+@pytest.mark.parametrize("name", ["case.snirf", "bids"])
+def test_an_export_that_could_not_be_read_is_not_written(cli, path, info, monkeypatch, name):
+    time_s = np.concatenate([np.arange(100), 5000 + np.arange(100)]) / 10
+    with closing(cases.start(path, info)) as writer:
+        writer.write([Chunk(time_s, np.ones((200, len(info.probe.pairs), 2)))])
+    monkeypatch.setattr(limits, "MAX_VALUES", 2000 * len(info.probe.pairs))
+    assert "could not read" in cli("export", path, "--out", path.with_name(name)).stderr
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_two_sessions_of_one_patient_are_one_subject(cli, eventful, tmp_path):
+    first, later = Session(eventful.path), tmp_path / "later.painmon"
+    facts = replace(first.case, uid="another", first_uid=first.case.uid)
+    with closing(Writer.create(later, facts, first.models[0])) as writer:
+        writer.write([next(eventful.recording.chunks(100))])
+    for path in (eventful.path, later, later):
+        cli("export", path, "--out", tmp_path / "bids")
+    runs = sorted(path.name[:12] for path in tmp_path.rglob("*.snirf"))
+    assert runs == ["sub-01_ses-1", "sub-01_ses-2"]

@@ -1,19 +1,22 @@
 """`painmon export`."""
 
-import logging
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from painmon.cli.options import Unblind
+from painmon.cli.options import Device, Events, Unblind
 
 
 def command(
-    session: Annotated[Path, Argument(metavar="SESSION", help="A recorded case.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A session, or any recording.")],
     out: Annotated[
         Path,
-        Option("--out", metavar="PATH", help="A .snirf or .csv file, or a BIDS folder to add to."),
+        Option(
+            "--out",
+            metavar="PATH",
+            help="A .snirf file or a BIDS folder to add to; for readings, .csv or .vital.",
+        ),
     ],
     subject: Annotated[
         str | None,
@@ -26,12 +29,17 @@ def command(
         bool, Option("--identify", help="Include the case code and the true date and time.")
     ] = False,
     unblind: Unblind = False,
+    device: Device = None,
+    events: Events = None,
 ) -> None:
-    """Export a case as SNIRF, BIDS or CSV, without identifiers or true dates."""
-    from painmon.review.export import Choices, export
+    """Export a case or recording as SNIRF, BIDS, CSV or .vital, without identifiers or dates."""
+    from painmon.output.gate import is_session
+    from painmon.review.export import Choices, export, export_recording
     from painmon.session.reader import Session
+    from painmon_devices.profiles import load_profile
 
-    case = Session(session)
-    print(export(case, out, Choices(identify, notes, subject, unblind)))
-    if not notes and any(mark.note for mark in case.marks()):
-        logging.getLogger(__name__).info("Free-text notes were left out. --notes includes them.")
+    choices = Choices(identify, notes, subject, unblind)
+    if is_session(file) or file.suffix.lower() == ".painmon":
+        print(export(Session(file), out, choices, events))
+    else:
+        print(export_recording(file, out, choices, load_profile(device), events))

@@ -6,16 +6,18 @@ import os
 import signal
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+import painmon
 from painmon_devices.errors import InputError
 from painmon_devices.labels import printable
 from painmon_models.errors import ModelError
 
-_LONG_JOBS = ("calibrate", "train", "evaluate", "simulate", "study")
+_LONG_JOBS = ("score", "calibrate", "train", "evaluate", "simulate", "study")
 _LIVE = ("demo", "live", "replay", "streams", "stream", "doctor")
-COMMANDS = (*_LIVE, "inspect", "score", "export", "report", "recover", *_LONG_JOBS)
+COMMANDS = (*_LIVE, "inspect", "attach", "export", "report", "recover", *_LONG_JOBS)
 """Each is the function `command` in the module of that name beside this one."""
 
 
@@ -29,8 +31,14 @@ class _Printable(logging.Formatter):
         return _printable_lines(super().format(record))
 
 
-def _start(context: typer.Context) -> None:
+def _start(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
     """A real-time fNIRS pain monitor, for research use only. With no command, open the window."""
+    if version:
+        print(f"painmon {painmon.__version__}")
+        raise typer.Exit
     if context.invoked_subcommand is None:
         from painmon.display.app import open_start_page
 

@@ -26,10 +26,10 @@ _SESSION_PART = ("-wal", "-shm")
 """The ends of the names of SQLite's log, which holds a session's last minutes."""
 _READ_UNNAMED = re.compile(
     r"(_(events|channels|optodes)\.tsv|^participants\.[tc]sv|_(nirs|coordsystem)\.json"
-    r"|\.(toml|sd|evt|tri|inf|set|mat))$",
+    r"|\.(toml|sd|evt|tri|inf|set|mat|vital))$",
     re.IGNORECASE,
 )
-"""BIDS and NIRx sidecars, profiles and probes, which are read without being named as inputs."""
+"""Sidecars, profiles, probes and anaesthesia records, which are read without being inputs."""
 _PRIVATE_FILE, _PRIVATE_FOLDER = 0o600, 0o700
 
 

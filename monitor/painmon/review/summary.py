@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from painmon.engine.marks import Mark
 from painmon.engine.trend import Trend, spells
 from painmon.session.records import CALIBRATING, Action, AlertChange, Setting
+from painmon_devices.labels import same_label
 
 EPISODE_BREAK_S = 10
 """Readings above the limit are one episode unless more than this separates them."""
@@ -62,6 +64,12 @@ def alert_periods(changes: Sequence[AlertChange]) -> list[AlertPeriod]:
             if change.action is Action.CLEARED and period.cleared_s is None:
                 periods[index] = period._replace(cleared_s=change.time_s)
     return periods
+
+
+def dose_text(mark: Mark) -> str:
+    """Write what follows a mark's label on a chart, such as "ephedrine 6 mg"."""
+    drug = "" if same_label(mark.drug, mark.label) else mark.drug
+    return (drug if mark.dose is None else f"{drug} {mark.dose:g} {mark.unit}").strip()
 
 
 def clock(time_s: float) -> str:

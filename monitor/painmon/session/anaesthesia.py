@@ -1,6 +1,7 @@
 """The anaesthesia record that is attached to a case, already in the case's sample time."""
 
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
@@ -9,16 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import PlainValidator
 
-from painmon.engine.marks import Mark
-from painmon_devices.labels import confound
+from painmon.engine.marks import DRUG, NOTE, Mark, Marks
+from painmon_devices.labels import label_key, same_label
 
 Series = Annotated[NDArray[np.float64], PlainValidator(partial(np.asarray, dtype=float))]
 
-DRUG_LABELS = ("opioid", "drug")
-"""The labels of a record's drug events that do not withhold."""
 _HELD_STEPS = 2.5
 """A value stands through one missed measurement, but not through two."""
-_LONGEST_HOLD_S = 900.0
+LONGEST_HOLD_S = 900.0
 """Blood pressure is charted at least every 5 min, so an older value says nothing of the present."""
 _SAME_EVENT_S = 60.0
 """Charts give times to the minute."""
@@ -40,8 +39,8 @@ class Track:
     @property
     def hold_s(self) -> float:
         """For how long a value stands if no other follows it."""
-        step_s = np.median(np.diff(self.time_s)) if len(self.time_s) > 1 else _LONGEST_HOLD_S
-        return min(_HELD_STEPS * max(float(step_s), 1.0), _LONGEST_HOLD_S)
+        step_s = np.median(np.diff(self.time_s)) if len(self.time_s) > 1 else LONGEST_HOLD_S
+        return min(_HELD_STEPS * max(float(step_s), 1.0), LONGEST_HOLD_S)
 
     def at(self, time_s: ArrayLike) -> NDArray[np.float64]:
         """Return the latest value at each time, as a monitor shows it, or NaN if it is stale."""
@@ -66,23 +65,47 @@ class AnaesthesiaRecord:
 
     def beside(self, marks: Sequence[Mark]) -> list[Mark]:
         """Return its events, less those that were also marked at the bedside, with unused keys."""
-        unmatched, kept = list(marks), []
-        for event in self.events:
-            twin = next((mark for mark in unmatched if _same_event(mark, event)), None)
-            if twin:
-                unmatched.remove(twin)
-            else:
-                kept.append(event)
+        twins = self._twins(marks)
         first_key = min([0, *(mark.key for mark in marks)]) - 1
-        return [replace(event, key=first_key - number) for number, event in enumerate(kept)]
+        own = (event for at, event in enumerate(self.events) if at not in twins)
+        return [replace(event, key=first_key - number) for number, event in enumerate(own)]
+
+    def merged(self, marks: Sequence[Mark], withhold_s: Mapping[str, float]) -> tuple[Mark, ...]:
+        """Return a case's marks with its drugs and tilts, each once, as analyses take them.
+
+        Its stimuli stay out, since a chart times them too coarsely to measure a response.
+        """
+        # A touch has the better time, and the chart the dose.
+        dosed = (
+            replace(mark, drug=mark.drug or event.drug, dose=event.dose, unit=event.unit)
+            for at, mark in self._twins(marks).items()
+            if (event := self.events[at]).drug and mark.dose is None
+        )
+        added = (
+            Marks().complete(event, withhold_s)
+            for event in self.beside(marks)
+            if event.confound or event.label in ("opioid", DRUG)
+        )
+        return Marks([*marks, *dosed, *added]).in_order
+
+    def _twins(self, marks: Sequence[Mark]) -> dict[int, Mark]:
+        """Pair events, by their index, with the nearest marks that stand for the same thing."""
+        onsets_s = [event.onset_s for event in self.events]
+        twins: dict[int, Mark] = {}
+        for mark in marks:
+            near = range(
+                bisect_left(onsets_s, mark.onset_s - _SAME_EVENT_S),
+                bisect_right(onsets_s, mark.onset_s + _SAME_EVENT_S),
+            )
+            alike = [at for at in near if at not in twins and _alike(mark, self.events[at])]
+            if alike:
+                twins[min((abs(onsets_s[at] - mark.onset_s), at) for at in alike)[1]] = mark
+        return twins
 
 
-def is_analysed(event: Mark) -> bool:
-    """Tell whether analyses take a record's event. Its stimuli are timed too coarsely for them."""
-    return bool(confound(event.label)) or event.label in DRUG_LABELS
-
-
-def _same_event(mark: Mark, event: Mark) -> bool:
-    if abs(mark.onset_s - event.onset_s) > _SAME_EVENT_S or event.label == "note":
-        return False
-    return (confound(mark.label) or mark.label) == event.label
+def _alike(mark: Mark, event: Mark) -> bool:
+    if mark.drug and event.drug:
+        # A drug's short and other names, such as remi or noradrenaline, begin as it does.
+        same_drug = label_key(mark.drug)[:3] == label_key(event.drug)[:3]
+        return same_drug and (mark.dose is None or mark.is_infusion == event.is_infusion)
+    return event.label != NOTE and same_label(mark.confound or mark.label, event.label)

@@ -14,10 +14,10 @@ from typing import TypeVar
 import numpy as np
 
 from painmon.engine.controls import StampedControl, UseModel
-from painmon.engine.marks import Mark, Marks
+from painmon.engine.marks import WITHHOLD_S, Mark, Marks
 from painmon.engine.reading import Reading
 from painmon.session import encoding, store
-from painmon.session.anaesthesia import AnaesthesiaRecord, is_analysed
+from painmon.session.anaesthesia import AnaesthesiaRecord
 from painmon.session.lock import InUseError, locked
 from painmon.session.migrations import upgraded
 from painmon.session.records import BLINDED, CaseFacts, ChannelQuality, Opening, Setting, Shown
@@ -43,6 +43,7 @@ class Session:
         with store.reading(path) as connection:
             (row,) = store.get(connection, "tally", 0, 1)
             self.version = store.check_format(path, connection)
+            self.has_anaesthesia = store.has_table(connection, store.ATTACHED)
         self.tally = encoding.decode(encoding.Tally, row)
         self.log = upgraded(list(self._rows("log")), self.version)
         self.case = self.entries(CaseFacts)[0]
@@ -101,17 +102,18 @@ class Session:
     @cached_property
     def anaesthesia(self) -> AnaesthesiaRecord | None:
         """The anaesthesia record, if one has been attached."""
+        if not self.has_anaesthesia:
+            return None
         with store.reading(self.path) as connection:
-            if not store.has_table(connection, store.ATTACHED):
-                return None
             (row,) = store.get(connection, store.ATTACHED, 0, 1)
         return encoding.decode(AnaesthesiaRecord, row)
 
     def analysed_marks(self) -> tuple[Mark, ...]:
-        """Return `marks`, with the drugs and tilts that only the anaesthesia record has."""
-        marks = self.marks()
-        charted = self.anaesthesia.beside(marks) if self.anaesthesia else []
-        return Marks([*marks, *filter(is_analysed, charted)]).in_order
+        """Return `marks`, with the drugs and tilts that the anaesthesia record adds to them."""
+        if not self.anaesthesia:
+            return self.marks()
+        fixed_s = self.case.protocol.withhold_s if self.case.protocol else {}
+        return self.anaesthesia.merged(self.marks(), {**WITHHOLD_S, **fixed_s})
 
     def shown(self, start_s: float = -math.inf, stop_s: float = math.inf) -> list[Shown]:
         return [encoding.decode(Shown, row) for row in self._rows("readings", start_s, stop_s)]

@@ -1,0 +1,42 @@
+"""An anaesthesia record as its file has it: on Unix time, and in its own words."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from painmon.session.anaesthesia import Series
+
+
+class Column(NamedTuple):
+    """One quantity. Its values may be out of order, repeated or NaN."""
+
+    name: str
+    unit: str
+    unix_s: Series
+    values: Series
+
+
+class Entry(NamedTuple):
+    """An event or a drug. A table may say which words of the text name the drug."""
+
+    unix_s: float
+    text: str
+    drug: str = ""
+
+
+@dataclass(frozen=True)
+class Chart:
+    source: str
+    """The kind of file, and how its times were read."""
+    columns: list[Column]
+    entries: list[Entry]
+    left_out: list[str]
+    """The names of columns that are neither numbers nor events."""
+    zone_assumed: bool = False
+    """Whether its times were taken for local, though nothing said so."""
+
+    def unix_s(self) -> Series:
+        """Return every time at which it holds anything, in order."""
+        times_s = [column.unix_s for column in self.columns]
+        return np.unique(np.concatenate([[entry.unix_s for entry in self.entries], *times_s]))
