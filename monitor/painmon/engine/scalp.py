@@ -1,8 +1,9 @@
 """Whether the scalp's circulation is as still as it usually is in this patient.
 
 The short pairs' mean HbO is followed through its changes, so that losing a pair makes no step. It
-is calm while its change over 20 s is within twice the usual size of such changes. Marks play no
-part, so a backdated mark ends when it would have ended had it been made on time.
+is calm while its change over 20 s is within twice the usual size of such changes, and it has fallen
+by no more than that in 40 s: a fall is what mimics pain. Marks play no part, so a backdated mark
+ends when it would have ended had it been made on time.
 
 Long pairs see mostly scalp too, and stand in on a probe without short ones. Nothing can then take
 the drug's slow return out of the number, so the calm has to last for longer.
@@ -21,8 +22,8 @@ from painmon_models.arrays import Codes, Flags, Floats
 
 SPAN_S = 20
 """The time that one number looks back over, and two whole Mayer waves."""
-CALM_S, CALM_WITHOUT_SHORT_S = 5, 45
-"""For how long it must be calm. The second outlasts the pause as a bolus's effect turns round."""
+CALM_S, CALM_WITHOUT_SHORT_S = 5, 20
+"""For how long it must be calm: more than a passing moment, or a whole window."""
 _TIMES_USUAL = 2.0  # 95% of a resting scalp's changes
 _LEAST_UM, _MOST_UM = 0.5, 2.0  # bounds on that: a resting scalp's SD, and under any bolus's effect
 _MEMORY_S = 600
@@ -33,7 +34,7 @@ class Scalp:
         is_short = np.array([pair.is_short for pair in montage.pairs])
         self._watched = is_short if is_short.any() else ~is_short
         self._needed_s = CALM_S if is_short.any() else CALM_WITHOUT_SHORT_S
-        self._last_um, self._levels_um = np.full(len(is_short), np.nan), np.zeros(SPAN_S)
+        self._last_um, self._levels_um = np.full(len(is_short), np.nan), np.zeros(2 * SPAN_S)
         self._state = records(1, level_um=0.0, usual_um2=0.0, learnt_s=0, unbroken_s=0, calm_s=0)
 
     def has_settled(self, seconds: Seconds, index: int) -> bool:
@@ -73,16 +74,17 @@ def _calm_s(
         state["unbroken_s"] = state["calm_s"] = 0
         return 0
     state["level_um"] += total_um / count
-    slot = state["unbroken_s"] % SPAN_S
-    change_um = abs(state["level_um"] - levels_um[slot])
+    slot = state["unbroken_s"] % (2 * SPAN_S)
+    change_um = abs(state["level_um"] - levels_um[slot - SPAN_S])
+    fall_um = levels_um[slot] - state["level_um"]
     levels_um[slot] = state["level_um"]
     state["unbroken_s"] += 1
-    if state["unbroken_s"] <= SPAN_S:
+    if state["unbroken_s"] <= 2 * SPAN_S:
         return 0
     limit_um = min(max(_TIMES_USUAL * math.sqrt(state["usual_um2"]), _LEAST_UM), _MOST_UM)
     state["learnt_s"] += 1
     excess_um2 = min(change_um, limit_um) ** 2 - state["usual_um2"]  # a drug counts for little
     state["usual_um2"] += excess_um2 / min(state["learnt_s"], _MEMORY_S)
-    is_calm = change_um <= limit_um and condition[index] != Condition.UNSTABLE.value
+    is_calm = max(change_um, fall_um) <= limit_um and condition[index] != Condition.UNSTABLE.value
     state["calm_s"] = state["calm_s"] + 1 if is_calm else 0
     return int(state["calm_s"])
