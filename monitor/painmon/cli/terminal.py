@@ -111,9 +111,9 @@ def _introduce(snapshot: Snapshot) -> None:
     }
     _log.info("%s", ". ".join(name for name, applies in banners.items() if applies))
     _log.info("Recording case %s into %s", snapshot.case_code, snapshot.session)
-    model = snapshot.model
-    armed = f"armed above {snapshot.limit:.2f}" if model.armed else "not armed"
-    _log.info("The pain alert is %s. %s.", armed, model.arming_reason)
+    if model := snapshot.model:
+        armed = f"armed above {snapshot.limit:.2f}" if model.armed else "not armed"
+        _log.info("The pain alert is %s. %s.", armed, model.arming_reason)
 
 
 def _words(entry: AlertChange | Notice) -> str:
