@@ -22,8 +22,8 @@ from painmon_models.arrays import Codes, Flags, Floats
 
 SPAN_S = 20
 """The time that one number looks back over, and two whole Mayer waves."""
-CALM_S, CALM_WITHOUT_SHORT_S = 5, 20
-"""For how long it must be calm: more than a passing moment, or a whole window."""
+CALM_S, CALM_WITHOUT_SHORT_S = 10, 30
+"""For how long it must be calm: one Mayer wave, whose upswing can hide a fall, or three."""
 _TIMES_USUAL = 2.0  # 95% of a resting scalp's changes
 _LEAST_UM, _MOST_UM = 0.5, 2.0  # bounds on that: a resting scalp's SD, and under any bolus's effect
 _MEMORY_S = 600
