@@ -1,5 +1,5 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -15,6 +15,7 @@ from painmon_models.metrics.detection import (
     reliability,
     score_detection,
 )
+from painmon_models.metrics.spells import spells
 
 
 def trace(seconds, readings=(), noxious=(), other=(), start_s=0, rest=0.0):
@@ -27,48 +28,77 @@ def trace(seconds, readings=(), noxious=(), other=(), start_s=0, rest=0.0):
     )
 
 
-def random_trace(rng):
+def random_trace(rng, untouched=False):
     """Tied and missing readings, with onsets before the start, between seconds and at the end."""
     time_s = np.arange(1.0, 601)
-    onsets_s = np.cumsum(rng.integers(100, 240, 12) / 2)
-    is_noxious = (rng.random(12) < 0.6) | (np.arange(12) == 2)
-    probability = (rng.random(600) ** 6).round(2)
+    onsets_s = np.cumsum(rng.integers(100, 240, 12) / 2)[: 0 if untouched else 12]
+    is_noxious = (rng.random(len(onsets_s)) < 0.4) | (np.arange(len(onsets_s)) == 2)
+    probability = (rng.random(600) ** rng.choice([6, 40])).round(2)
     probability[rng.random(600) < 0.1] = np.nan
-    return Trace(time_s, probability, onsets_s[is_noxious], onsets_s[~is_noxious], 100)
+    return Trace(
+        time_s,
+        probability,
+        noxious_s=onsets_s[is_noxious],
+        other_s=onsets_s[~is_noxious],
+        start_s=100,
+        noxious_duration_s=rng.choice([0, 1, 5, 20, 33.5, 90], is_noxious.sum()),
+        limit=rng.uniform(0.3, 1, 600),
+        untouched=untouched,
+    )
+
+
+def count_spells(times):
+    """Walk through the seconds that are above the limit."""
+    count, last, counted = 0, -np.inf, None
+    for t in times:
+        if t - last - 1 >= 20:
+            count, counted = count + 1, t
+        while t - counted >= 120:
+            count, counted = count + 1, counted + 120
+        last = t
+    return count
 
 
 class BruteForce:
-    """The definitions, second by second."""
+    """The definitions, second by second. A threshold of None is each second's own limit."""
 
     def __init__(self, runs):
-        self.quiet, self.noxious, self.other, self.responses = [], [], [], []
+        self.negatives, self.noxious, self.other, self.ongoing = [], [], [], []
+        self.watched, self.responses = [], []
         for run in runs:
-            seconds = zip(run.time_s, np.nan_to_num(run.probability), strict=True)
-            seconds = [(t, p) for t, p in seconds if t >= run.start_s]
-            self.quiet.append(
-                [(t, p) for t, p in seconds if not any(0 <= t - s <= 45 for s in run.noxious_s)]
-            )
-            for onsets, readings in (
-                (run.noxious_s, self.noxious),
-                (run.other_s, self.other),
-            ):
+            seconds = zip(run.time_s, np.nan_to_num(run.probability), run.limit, strict=True)
+            seconds = [second for second in seconds if second[0] >= run.start_s]
+            spans = zip(run.noxious_s, run.noxious_duration_s, strict=True)
+            spans = [(s, s + (duration or 5)) for s, duration in spans]
+            quiet = [x for x in seconds if not any(a <= x[0] <= b + 40 for a, b in spans)]
+            self.negatives += [p for _, p, _ in quiet]
+            self.ongoing += [p for t, p, _ in seconds if any(a + 20 <= t <= b for a, b in spans)]
+            if run.untouched:
+                self.watched.append([x for x in quiet if run.probability[int(x[0]) - 1] >= 0])
+            elif not any(each.untouched for each in runs):
+                self.watched.append(quiet)
+            for onsets, readings in ((run.noxious_s, self.noxious), (run.other_s, self.other)):
                 for s in onsets[(onsets >= run.start_s) & (onsets <= 580.5)]:
-                    readings.append(min(seconds, key=lambda pair: abs(pair[0] - s - 20))[1])
+                    readings.append(min(seconds, key=lambda second: abs(second[0] - s - 20))[1])
                     if readings is self.noxious:
-                        self.responses.append([(t - s, p) for t, p in seconds if 5 <= t - s <= 25])
-        self.negatives = [p for run in self.quiet for _, p in run]
+                        response = [(t - s, p, own) for t, p, own in seconds if 5 <= t - s <= 25]
+                        self.responses.append(response)
+        self.hours = sum(map(len, self.watched)) / 3600
+
+    def above(self, seconds, threshold):
+        return [t for t, p, own in seconds if p > (own if threshold is None else threshold)]
 
     def rate(self, threshold):
-        alerts = 0
-        for run in self.quiet:
-            last = -np.inf
-            for t, p in run:
-                if p > threshold and t - last >= 20:
-                    alerts, last = alerts + 1, t
-        return alerts * 3600 / len(self.negatives)
+        return sum(count_spells(self.above(run, threshold)) for run in self.watched) / self.hours
+
+    def lowest(self, rate):
+        levels = sorted({0.0, *(p for run in self.watched for _, p, _ in run)})
+        while len(levels) > 1 and self.rate(levels[-2]) <= rate + 1e-9:
+            levels.pop()
+        return levels[-1]
 
     def delays(self, threshold):
-        passed = [[t for t, p in response if p > threshold] for response in self.responses]
+        passed = [self.above(response, threshold) for response in self.responses]
         return [times[0] for times in passed if times]
 
 
@@ -76,33 +106,51 @@ def sklearn_auc(positive, negative):
     return roc_auc_score([1] * len(positive) + [0] * len(negative), [*positive, *negative])
 
 
-@given(seed=st.integers(0, 10_000), rate=st.sampled_from([0.0, 2.0, 25.0, 90.0, 500.0]))
-def test_every_figure_equals_its_definition(seed, rate):
+@given(
+    seed=st.integers(0, 10_000),
+    rate=st.sampled_from([0.0, 2.0, 25.0, 45.0, 500.0]),
+    untouched=st.booleans(),
+)
+def test_every_figure_equals_its_definition(seed, rate, untouched):
     rng = np.random.default_rng(seed)
-    patients = [[random_trace(rng)], [random_trace(rng), random_trace(rng)]]
+    patients = [[random_trace(rng)], [random_trace(rng), random_trace(rng, untouched)]]
     oracle = BruteForce([run for runs in patients for run in runs])
-    score = score_detection(patients, false_alerts_per_hour=rate, threshold=0.7, resamples=0)
+    score = score_detection(patients, false_alerts_per_hour=rate, resamples=0)
+    fixed = score_detection(patients, false_alerts_per_hour=None, threshold=0.7, resamples=0)
 
     assert score.events == len(oracle.noxious)
-    assert score.quiet_hours == pytest.approx(len(oracle.negatives) / 3600)
-    assert score.auc.value == pytest.approx(sklearn_auc(oracle.noxious, oracle.negatives))
-    if oracle.other:
-        expected = sklearn_auc(oracle.noxious, oracle.other)
-        assert score.noxious_against_other_auc.value == pytest.approx(expected)
+    assert score.quiet_hours == pytest.approx(oracle.hours)
+    for figure, positive, negative in (
+        (score.auc, oracle.noxious, oracle.negatives),
+        (score.ongoing_auc, oracle.ongoing, oracle.negatives),
+        (score.noxious_against_other_auc, oracle.noxious, oracle.other),
+    ):
+        if positive and negative:
+            assert figure.value == pytest.approx(sklearn_auc(positive, negative))
+        else:
+            assert figure is None
     assert score.quiet_above_half.value == pytest.approx(np.mean(np.array(oracle.negatives) > 0.5))
-    lowest = min(level for level in set(oracle.negatives) if oracle.rate(level) <= rate)
-    assert score.at_rate.threshold == alert_threshold(patients, rate) == lowest
-    for point in (score.at_threshold, *score.curve.values()):
-        delays = oracle.delays(point.threshold)
-        assert point.false_alerts_per_hour.value == pytest.approx(oracle.rate(point.threshold))
+    assert score.at_rate.threshold == alert_threshold(patients, rate) == oracle.lowest(rate)
+    points = [(point.threshold, point) for point in (fixed.at_threshold, *score.curve.values())]
+    for threshold, point in [*points, (None, score.at_threshold)]:
+        delays = oracle.delays(threshold)
+        assert point.false_alerts_per_hour.value == pytest.approx(oracle.rate(threshold))
         assert point.found.value == pytest.approx(len(delays) / len(oracle.responses))
         assert (point.delay_s and point.delay_s.value) == (np.median(delays) if delays else None)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from([1, 19, 20, 100, 120, 121, 241]))))
+def test_spells_are_counted_for_every_limit(stretches):
+    values = np.array([level for level, seconds in stretches for _ in range(seconds)], float)
+    levels, changes = spells(values)
+    for limit in range(4):
+        assert changes[levels > limit].sum() == count_spells(np.flatnonzero(values > limit))
 
 
 def test_intervals_equal_those_from_scoring_each_resample_afresh():
     rng = np.random.default_rng(0)
     patients = [[random_trace(rng)] for _ in range(6)]
-    settings = {"false_alerts_per_hour": 60, "threshold": 0.8}
+    settings = {"false_alerts_per_hour": 20, "threshold": 0.8}
     draws = np.random.default_rng(3).multinomial(6, [1 / 6] * 6, 40)
     afresh = [
         score_detection([patients[i] for i in np.arange(6).repeat(row)], resamples=0, **settings)
@@ -111,21 +159,22 @@ def test_intervals_equal_those_from_scoring_each_resample_afresh():
     score = score_detection(patients, resamples=40, seed=3, **settings)
     for pick in (
         lambda s: s.auc,
+        lambda s: s.ongoing_auc,
         lambda s: s.valid_share,
         lambda s: s.quiet_above_half,
         lambda s: s.at_rate.found,
         lambda s: s.at_rate.delay_s,
         lambda s: s.at_threshold.false_alerts_per_hour,
     ):
-        expected = np.quantile([pick(one).value for one in afresh], [0.025, 0.975])
+        expected = np.quantile([pick(one).value for one in afresh if pick(one)], [0.025, 0.975])
         assert [pick(score).low, pick(score).high] == pytest.approx(expected)
 
 
 def test_a_case_worked_by_hand():
     # The burst at 100 s is before the start, 304 s is too early to find an event, and 345 s is not
-    # yet quiet. The innocuous event's 0.7 and the 0.6 twenty seconds after it are false alerts.
+    # yet quiet. The innocuous event's two 0.7s are one false alert, and the 0.6 is another.
     readings = {100: 1.0, 304: 0.9, 312: 0.8, 320: 0.65, 345: 0.9, 720: np.nan}
-    readings |= {520: 0.7, 539: 0.7, 540: 0.6}
+    readings |= {520: 0.7, 539: 0.7, 560: 0.6}
     run = trace(1171, readings, noxious=[300, 700], other=[500], start_s=180, rest=0.1)
     score = score_detection([[run]], false_alerts_per_hour=4, threshold=0.5)
     assert score.quiet_hours == 900 / 3600
@@ -138,11 +187,29 @@ def test_a_case_worked_by_hand():
     assert score.auc.low is None
 
 
-def test_a_reading_that_stays_high_costs_an_alert_every_20_s():
+def test_a_reading_that_stays_high_costs_an_alert_every_2_min():
     score = score_detection([[trace(3600, rest=0.9)]], threshold=0.5)
-    assert score.at_threshold.false_alerts_per_hour.value == 180
+    assert score.at_threshold.false_alerts_per_hour.value == 30
     assert score.at_rate.threshold == 0.9
     assert (score.auc, score.at_rate.found) == (None, None)
+
+
+def test_a_threshold_stops_above_too_many_spells_though_they_would_join_lower_down():
+    run = trace(3600, dict.fromkeys(range(30, 3600, 60), 0.8), rest=0.5)
+    assert alert_threshold([[run]], 40) == 0.8
+    assert alert_threshold([[run]], 60) == 0
+
+
+def test_the_armed_share_is_of_the_runs_with_noxious_events():
+    runs = [
+        replace(trace(300, noxious=[100]), armed=armed) for armed in (True, False, False, False)
+    ]
+    assert score_detection([runs, [replace(trace(300), armed=True)]]).armed_share.value == 0.25
+
+
+def test_in_a_block_design_a_long_stimulus_is_no_negative():
+    run = replace(trace(150, noxious=[30, 70, 110]), noxious_duration_s=20.0)
+    assert (run.time_s[run.negative & (run.time_s > 40)] - 20).tolist()[:7] == [*range(55, 61), 95]
 
 
 def test_block_negatives_start_at_another_stimulus_or_10_s_from_every_noxious_one():

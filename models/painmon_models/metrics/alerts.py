@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from painmon_models.arrays import Floats
+from painmon_models.metrics.spells import spells
 from painmon_models.metrics.trace import Trace
 
 
@@ -21,12 +22,21 @@ class Alerts:
         if not all(is_block):
             runs = [(patient, run) for patient, run in runs if not run.is_block]
         owner = np.array([patient for patient, _ in runs])
-        self._quiet_s = np.bincount(owner, [run.negative.sum() for _, run in runs], len(patients))
+        has_untouched = any(run.untouched for _, run in runs)
+        quiet_s, found = [], []
+        for _, run in runs:
+            quiet = run.negative
+            if has_untouched:
+                quiet = quiet & np.isfinite(run.probability) & run.untouched
+            quiet_s.append(quiet.sum())
+            found.append(spells(np.where(quiet, run.value, 0.0)))
+        self._quiet_s = np.bincount(owner, quiet_s, len(patients))
 
-        levels = [run.alert_levels() for _, run in runs]
-        order = np.argsort(-np.concatenate(levels))
-        self._levels = np.concatenate(levels)[order]
-        self._level_owner = owner.repeat([len(own) for own in levels])[order]
+        levels, changes = map(np.concatenate, zip(*found, strict=True))
+        order = np.argsort(-levels)
+        self._levels, self._changes = levels[order], changes[order]
+        self._level_owner = owner.repeat([len(own.levels) for own in found])[order]
+        self._last_of_ties = np.flatnonzero(np.diff(self._levels, append=0.0))
 
         delay_s, response = zip(*(run.responses() for _, run in runs), strict=True)
         self._delay_s, self._response = np.concatenate(delay_s), np.concatenate(response)
@@ -37,16 +47,21 @@ class Alerts:
         return float(counts @ self._quiet_s) / 3600
 
     def thresholds(self, counts: Floats, rates_per_hour: Sequence[float]) -> Floats:
-        """For each rate, the lowest threshold whose false alerts do not exceed it."""
+        """For each rate, how far a threshold can come down before false alerts exceed it.
+
+        Further down they may fall again, as spells join up, and that is no better threshold.
+        """
         # The margin keeps a whole number of alerts from being lost to rounding.
         allowed = np.multiply(rates_per_hour, self.quiet_hours(counts)) + 1e-9
-        first_too_many = counts[self._level_owner].cumsum().searchsorted(allowed, "right")
-        return np.asarray(np.append(self._levels, 0.0)[first_too_many])
+        just_below = (counts[self._level_owner] * self._changes).cumsum()[self._last_of_ties]
+        first_too_many = np.maximum.accumulate(just_below).searchsorted(allowed, "right")
+        return np.asarray(np.append(self._levels[self._last_of_ties], 0.0)[first_too_many])
 
     def outcome(self, counts: Floats, threshold: float) -> tuple[float, float, float]:
         """False alerts per quiet hour, share of events found, and their median delay; or NaN."""
         hours = self.quiet_hours(counts)
-        false_alerts = counts[self._level_owner[self._levels > threshold]].sum()
+        passed = self._levels > threshold
+        false_alerts = counts[self._level_owner[passed]] @ self._changes[passed]
         above = self._response > threshold
         draws = counts[self._event_owner].astype(int)
         found = np.flatnonzero(above.any(1))

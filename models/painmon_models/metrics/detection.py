@@ -5,7 +5,7 @@ is drawn. Row 0 draws each once and gives the figure; the other rows give its in
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,12 +60,17 @@ class Detection:
     """The noxious events all lie in block runs, so false alerts cannot be estimated."""
     quiet_hours: float
     auc: Estimate | None
+    ongoing_auc: Estimate | None
+    """The seconds in which a stimulus has outlasted the window, against the quiet ones."""
     noxious_against_other_auc: Estimate | None
     valid_share: Estimate | None
     quiet_above_half: Estimate | None
+    armed_share: Estimate | None
+    """Of the runs with noxious events, those whose alert was armed by the end."""
     at_rate: OperatingPoint | None
     """At the threshold that gives the stated rate, which is set afresh in each resample."""
     at_threshold: OperatingPoint | None
+    """At a given threshold or else at the runs' own limits, whose median it gives."""
     curve: dict[float, OperatingPoint]
     """By the false alerts allowed per quiet hour."""
 
@@ -88,9 +93,9 @@ def score_detection(
     resamples: int = 1000,
     seed: int = 0,
 ) -> Detection:
-    """Score each patient's runs, at a stated false-alert rate and at a model's own `threshold`.
+    """Score each patient's runs, at a stated false-alert rate and at a model's own limit.
 
-    With no rate there is no curve either, which saves most of the time.
+    That is `threshold`, or else each run's `limit`. With no rate there is no curve.
     """
     patients = _with_runs(patients)
     counts = _resample(len(patients), resamples, seed)
@@ -98,6 +103,11 @@ def score_detection(
     other = _gather(patients, lambda run: run.value[run.reading_of(run.other_s)])
     negative = _gather(patients, lambda run: run.value[run.negative])
     valid = _gather(patients, lambda run: np.isfinite(run.probability)[run.scored])
+    ongoing = _gather(patients, lambda run: run.value[run.ongoing])
+    armed = [
+        np.array([run.armed for run in runs if run.armed is not None and len(run.noxious_s)])
+        for runs in patients
+    ]
     alerts = Alerts(patients)
     quiet_hours = 0.0 if alerts.block_design else alerts.quiet_hours(counts[0])
     rates = []
@@ -111,15 +121,19 @@ def score_detection(
     at_threshold = None
     if threshold is not None:
         at_threshold = _operating_point(alerts, counts, np.full(len(counts), threshold))
+    elif all(run.limit is not None for runs in patients for run in runs):
+        at_threshold = _at_own_limits(patients, counts)
     return Detection(
         patients=len(patients),
         events=sum(map(len, noxious)),
         block_design=alerts.block_design,
         quiet_hours=quiet_hours,
         auc=_estimate(_pooled_auc(noxious, negative, counts)),
+        ongoing_auc=_estimate(_pooled_auc(ongoing, negative, counts)),
         noxious_against_other_auc=_estimate(_pooled_auc(noxious, other, counts)),
         valid_share=_estimate(_pooled_share(valid, counts)),
         quiet_above_half=_estimate(_pooled_share([own > 0.5 for own in negative], counts)),
+        armed_share=_estimate(_pooled_share(armed, counts)),
         at_rate=None if false_alerts_per_hour is None else curve.get(false_alerts_per_hour),
         at_threshold=at_threshold,
         curve=curve,
@@ -127,7 +141,7 @@ def score_detection(
 
 
 def alert_threshold(patients: Patients, false_alerts_per_hour: float) -> float:
-    """The lowest threshold with at most this rate of false alerts; an alert is strictly above it.
+    """The lowest threshold, coming from above, that keeps to this rate. An alert is above it.
 
     A block design has no quiet time, so there its negative windows stand in.
     """
@@ -166,6 +180,14 @@ def reliability(patients: Patients, prior: float, bins: int = 10) -> list[Reliab
 def _operating_point(alerts: Alerts, counts: Floats, thresholds: Floats) -> OperatingPoint:
     outcomes = np.array([alerts.outcome(*row) for row in zip(counts, thresholds, strict=True)])
     return OperatingPoint(float(thresholds[0]), *map(_estimate, outcomes.T))
+
+
+def _at_own_limits(patients: Patients, counts: Floats) -> OperatingPoint:
+    # Once each reading is 1 above its own limit and 0 below it, one threshold serves all.
+    alerts = Alerts([[run.against_limit() for run in runs] for runs in patients])
+    limits = [np.median(np.asarray(run.limit)) for runs in patients for run in runs]
+    point = _operating_point(alerts, counts, np.full(len(counts), 0.5))
+    return replace(point, threshold=float(np.median(limits)))
 
 
 def _with_runs(patients: Patients) -> Patients:

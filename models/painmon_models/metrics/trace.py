@@ -1,6 +1,6 @@
 """One run's readings, and which of its seconds count as what when detection is scored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from painmon_models.arrays import Flags, Floats
 
-RECOVERY_S = 25
-"""Time is not quiet until this long after the window that starts at a noxious onset."""
+RECOVERY_S = 40
+"""Time is not quiet until this long after a noxious stimulus has ended."""
+BRIEF_S = 5
+"""The published stimulus's length, which stands in for one that is not known."""
 GRACE_S = 5
 """An event is found from this long after its onset until this long after its window."""
-ALERT_GAP_S = 20
-"""A reading that stays high costs one false alert in this time."""
 CLEARANCE_S = 10
 """In a block design, a window that starts this far from every noxious onset is a negative."""
 
@@ -34,36 +34,55 @@ class Trace:
     """The reading this long after an onset is the one whose window starts at it."""
     noxious_duration_s: Floats | float = 0.0
     """How long each noxious stimulus lasted, or all did. 0 is brief, or not known."""
+    limit: Floats | float | None = None
+    """The model's own alert limit, in each second or in all."""
+    armed: bool | None = None
+    """Whether the alert was armed by the end."""
+    untouched: bool = False
+    """A recording whose copies had responses put in. If there are any, they alone give the false
+    alerts, in the time that they have a number."""
 
     def __post_init__(self) -> None:
         if len(self.time_s) != len(self.probability) or not np.allclose(np.diff(self.time_s), 1):
             raise ValueError("A trace needs a probability, or NaN, for every second.")
 
-    @cached_property
+    @property
     def value(self) -> Floats:
         """The probabilities, with no reading counted as 0."""
         return np.where(np.isnan(self.probability), 0.0, self.probability)
 
-    @cached_property
+    @property
     def scored(self) -> Flags:
         """The seconds from `start_s` on."""
         return np.asarray(self.time_s) >= self.start_s
+
+    @property
+    def ends_s(self) -> Floats:
+        """When each noxious stimulus ended."""
+        duration_s = np.asarray(self.noxious_duration_s)
+        return np.asarray(self.noxious_s + np.where(duration_s > 0, duration_s, BRIEF_S))
+
+    @property
+    def ongoing(self) -> Flags:
+        """The seconds from a window after a noxious onset to that stimulus's end."""
+        return self.scored & self._within(np.add(self.noxious_s, self.window_s), self.ends_s)
 
     @cached_property
     def is_block(self) -> bool:
         """Whether over a third of the run lies between stimuli too close to leave quiet time."""
         gaps_s = np.diff(np.union1d(self.noxious_s, self.other_s))
-        return bool(gaps_s[gaps_s <= self.window_s + RECOVERY_S].sum() > len(self.time_s) / 3)
+        return bool(gaps_s[gaps_s <= BRIEF_S + RECOVERY_S].sum() > len(self.time_s) / 3)
 
     @cached_property
     def negative(self) -> Flags:
         """The quiet seconds or, in a block design, the windows that stand in for them."""
         if not self.is_block:
-            return self.scored & ~self._after_noxious(
-                0, self.window_s + RECOVERY_S, ends_included=True
-            )
-        near = self._after_noxious(
-            self.window_s - CLEARANCE_S, self.window_s + CLEARANCE_S, ends_included=False
+            return self.scored & ~self._within(self.noxious_s, self.ends_s + RECOVERY_S)
+        latest_s = np.maximum(self.noxious_s, self.ends_s - BRIEF_S)
+        near = self._within(
+            np.add(self.noxious_s, self.window_s - CLEARANCE_S),
+            latest_s + self.window_s + CLEARANCE_S,
+            ends_included=False,
         )
         near[self.reading_of(self.other_s)] = False
         near[self.reading_of(self.noxious_s)] = True
@@ -81,21 +100,11 @@ class Trace:
         delay_s = np.asarray(self.time_s)[index] - onsets_s
         return delay_s, np.where(delay_s <= self.window_s + GRACE_S, self.value[index], 0.0)
 
-    def alert_levels(self) -> Floats:
-        """Levels such that the false alerts at any threshold are the number of levels above it.
-
-        Alerting at the first chance packs in as many alerts as can be 20 s apart, so the count
-        never rises with the threshold. Level j is the most that the lowest of j such seconds can
-        read, and follows from level j - 1 by dynamic programming over time.
-        """
-        quiet = np.where(self.negative, self.value, 0.0)
-        best = np.maximum.accumulate(quiet)
-        levels = []
-        while len(best) and best[-1] > 0:
-            levels.append(best[-1])
-            quiet = quiet[ALERT_GAP_S:]
-            best = np.maximum.accumulate(np.minimum(quiet, best[: len(quiet)]))
-        return np.array(levels)
+    def against_limit(self) -> "Trace":
+        """The trace with 1 for each reading above the model's own limit, and 0 for the others."""
+        assert self.limit is not None
+        above = np.where(np.isnan(self.probability), np.nan, self.probability > self.limit)
+        return replace(self, probability=above)
 
     def _scorable(self, onsets_s: Floats) -> Floats:
         onsets_s = np.asarray(onsets_s, float)
@@ -105,10 +114,12 @@ class Trace:
         latest_s = float(self.time_s[-1]) - self.window_s + 0.5
         return onsets_s[(onsets_s >= earliest_s) & (onsets_s <= latest_s)]
 
-    def _after_noxious(self, from_s: float, to_s: float, *, ends_included: bool) -> Flags:
-        onsets_s = np.sort(self.noxious_s)
-        begun = np.searchsorted(
-            onsets_s + from_s, self.time_s, "right" if ends_included else "left"
+    def _within(self, from_s: Floats, to_s: Floats, *, ends_included: bool = True) -> Flags:
+        """The seconds that lie in any of these spans."""
+        from_s = np.asarray(from_s)
+        spans = from_s <= to_s
+        begun = np.sort(from_s[spans]).searchsorted(
+            self.time_s, "right" if ends_included else "left"
         )
-        over = np.searchsorted(onsets_s + to_s, self.time_s, "left" if ends_included else "right")
+        over = np.sort(to_s[spans]).searchsorted(self.time_s, "left" if ends_included else "right")
         return np.asarray(begun > over)
