@@ -13,29 +13,55 @@ if TYPE_CHECKING:
         InputError,
         ModelError,
         Reading,
+        Readings,
         Status,
+        calibrate,
         choose_montage,
+        evaluate,
+        haemoglobin,
         load_model,
         read_recording,
+        responses,
+        save_model,
         score,
+        train,
     )
+    from painmon_models.hblr.estimator import HBLRClassifier
 
+__version__: str
 __all__ = [
     "Chunk",
     "Engine",
+    "HBLRClassifier",
     "InputError",
     "ModelError",
     "Reading",
+    "Readings",
     "Status",
+    "__version__",
+    "calibrate",
     "choose_montage",
+    "evaluate",
+    "haemoglobin",
     "load_model",
     "read_recording",
+    "responses",
+    "save_model",
     "score",
+    "train",
 ]
 
 
 def __getattr__(name: str) -> object:
-    # On first use, so that `painmon --help` does not wait for numba.
+    # On first use, so that `painmon --help` does not wait for numba, nor `score` for scikit-learn.
+    if name == "__version__":
+        return import_module("importlib.metadata").version("painmon")
+    if name == "HBLRClassifier":
+        return import_module("painmon_models.hblr.estimator").HBLRClassifier
     if name in __all__:
         return getattr(import_module("painmon.api"), name)
     raise AttributeError(f"module 'painmon' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

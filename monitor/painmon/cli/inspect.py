@@ -1,4 +1,4 @@
-"""`painmon inspect`: what a recording, session or model holds."""
+"""`painmon inspect`: what a recording, session, model or cohort holds."""
 
 import json
 from pathlib import Path
@@ -10,14 +10,28 @@ from painmon.cli import options
 
 
 def command(
-    file: Annotated[Path, Argument(metavar="FILE", help="A recording, a session or a model.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A recording, a session, a model or a cohort's folder.")
+    ],
     device: options.Device = None,
     events: options.Events = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show what a recording, session or model holds."""
+    """Show what a recording, session, model or cohort holds."""
+    from painmon.cli.progress import show_progress
     from painmon.review.inspection import describe_file, format_facts
+    from painmon_devices.errors import InputError
+    from painmon_devices.files import is_recording
     from painmon_devices.profiles import load_profile
 
-    facts = describe_file(file, load_profile(device), events)
-    print(json.dumps(facts, indent=2) if as_json else format_facts(facts))
+    if file.is_dir() and not is_recording(file):
+        from painmon.review.cohort_inspection import describe_cohort, format_cohort
+
+        if events:
+            raise InputError(f"{file} is a cohort, and --events is for one recording. Name that.")
+        with show_progress() as progress:
+            facts = describe_cohort(file, load_profile(device), progress)
+        as_text = format_cohort
+    else:
+        facts, as_text = describe_file(file, load_profile(device), events), format_facts
+    print(json.dumps(facts, indent=2) if as_json else as_text(facts))

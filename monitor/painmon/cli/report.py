@@ -5,20 +5,40 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from painmon.cli.options import Unblind
+from painmon.cli import options
 
 
 def command(
-    session: Annotated[Path, Argument(metavar="SESSION", help="A recorded case.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A session, or any recording.")],
     out: Annotated[Path, Option("--out", metavar="FILE", help="The HTML page to write.")],
     identify: Annotated[
         bool, Option("--identify", help="Include the true date and the stream's name and host.")
     ] = False,
-    unblind: Unblind = False,
+    device: options.Device = None,
+    channels: options.Channels = None,
+    events: options.Events = None,
+    unblind: options.Unblind = False,
 ) -> None:
-    """Write a case's report: one self-contained, printable HTML page."""
-    from painmon.review.report import write_case_report
-    from painmon.session.reader import Session
+    """Write a case's report, or a recording's quality and signals: one printable HTML page."""
+    from painmon.output.gate import is_session
+    from painmon_devices.errors import InputError
 
-    write_case_report(Session(session), out, identify, unblind)
+    if out.suffix.lower() == ".pdf":
+        raise InputError(f"{out}: the report is a web page. Name it .html, and print that to PDF.")
+    if not is_session(file):
+        from painmon.review.recording_report import write_recording_report
+
+        write_recording_report(
+            file, out, device=device, channels=channels, events=events, unblind=unblind
+        )
+    elif device or channels or events:
+        raise InputError(
+            f"{file} is a session, whose report is of what was shown. Leave out --device, "
+            "--channels and --events, or export it to SNIRF and report on that."
+        )
+    else:
+        from painmon.review.report import write_case_report
+        from painmon.session.reader import Session
+
+        write_case_report(Session(file), out, identify, unblind)
     print(out)

@@ -1,31 +1,73 @@
 """`painmon score`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from painmon.cli import options
+from painmon.cli.progress import show_progress
+from painmon_devices.errors import InputError
 
 
 def command(
-    file: Annotated[Path, Argument(metavar="FILE", help="A recording or a session.")],
-    out: Annotated[Path, Option(metavar="CSV", help="Where the readings go.")],
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Recordings, sessions, or folders of them.")
+    ],
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="PATH",
+            help="A CSV for the readings. For several recordings, a folder for a CSV each and"
+            " summary.csv.",
+        ),
+    ] = None,
+    responses: Annotated[
+        Path | None, Option(metavar="CSV", help="Write the response to each noxious event.")
+    ] = None,
     model: options.ModelFile = None,
+    pain: options.Pain = None,
+    no_learn: Annotated[
+        bool, Option("--no-learn", help="Do not learn the patient from marked noxious events.")
+    ] = False,
     device: options.Device = None,
     channels: options.Channels = None,
     events: options.Events = None,
     unblind: options.Unblind = False,
 ) -> None:
-    """Write the readings for a whole recording or session."""
-    from painmon.engine.reading import csv_text
-    from painmon.output.gate import check_output, writing_file
-    from painmon.review.rescoring import Request
-    from painmon.session.recordings import refuse_blinded
+    """Write the readings for whole recordings or sessions."""
+    from painmon.pipeline.recipes import load_model
+    from painmon.review import score_files
+    from painmon.review.rescoring import Scoring
 
-    check_output(out, file, model, events)
-    refuse_blinded([file], unblind)
-    scored = Request(file, model, device, channels, events).score()
-    with writing_file(out) as scratch:
-        scratch.write_text(csv_text(scored.readings, header=True), "ascii")
-    print(f"{out}: {scored.summary()}")
+    scoring = Scoring(
+        model=load_model(model) if model else None,
+        device=device,
+        channels=channels,
+        events=events,
+        pain=tuple(pain or ()),
+        learn=not no_learn,
+    )
+    several = len(files) > 1 or score_files.is_folder_of_recordings(files[0])
+    if out and (several or out.is_dir()):
+        with show_progress() as progress:
+            count, errors = score_files.score_many(
+                files, scoring, folder=out, responses=responses, unblind=unblind, progress=progress
+            )
+        for error in errors:
+            logging.getLogger(__name__).error("%s", error)
+        print(f"{out / score_files.SUMMARY}: {count - len(errors)} of {count} recordings scored.")
+        if errors:
+            raise InputError(f"{len(errors)} of {count} recordings could not be scored: see above.")
+    elif several or not (out or responses):
+        raise InputError(f"Say where the readings go, with --out {'FOLDER' if several else 'CSV'}.")
+    else:
+        scored = score_files.score_one(files[0], scoring, out, responses, unblind)
+        if out:
+            print(f"{out}: {scored.summary()}")
+        if responses:
+            found = scored.learning.responses
+            measured = sum(each.size_um is not None for each in found)
+            advice = "" if found else " Name the noxious events' labels with --pain."
+            print(f"{responses}: {measured} of {len(found)} noxious events measured.{advice}")

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from painmon.engine.controls import NewBaseline, StampedControl
 from painmon.engine.engine import event_controls
 from painmon.engine.marks import Mark, Marks
+from painmon.engine.withheld import withheld
 from painmon.output.gate import is_session
 from painmon.session.reader import Session
 from painmon.session.recordings import Opened, open_file
@@ -63,13 +65,14 @@ class Run:
         """What an analysis obeys: the events as finally corrected, and the rest."""
         return [*event_controls(self.recording), *self.other_controls]
 
-    @property
+    @cached_property
     def withholding(self) -> list[Mark]:
-        return [mark for mark in Marks(self.recording.events).in_order if mark.withhold_s]
+        return withheld(self.recording, self.montage)
 
     def stimuli(self, pain: Collection[str]) -> tuple[Event, ...]:
         """Its events, less the drugs and tilts that only withhold."""
-        causes = {(mark.onset_s, mark.label) for mark in self.withholding}
+        marks = Marks(self.recording.events).in_order
+        causes = {(mark.onset_s, mark.label) for mark in marks if mark.withhold_s}
         events = zip(self.recording.events, self.noxious(pain), strict=True)
         return tuple(e for e, noxious in events if noxious or (e.onset_s, e.label) not in causes)
 
@@ -138,14 +141,19 @@ def open_run(
     recording, monitored, session = open_source(path, profile, events)
     with limits.blaming(path):
         montage = select_montage(recording.info.probe, channels, profile, monitored or known)
-    labels = entities(path.stem)
-    parents = path.parts[-3:-1] if isinstance(path, Path) else ()
-    folders = "_".join(part for part in parents if part.startswith("ses-"))
-    visit = labels.get("ses", entities(folders).get("ses", ""))
+    task, visit = task_and_visit(path)
     stored = session.controls() if session else []
     baselines = [each for each in stored if isinstance(each.control, NewBaseline)]
     name = path.stem.removesuffix("_nirs")
-    return Run(recording, montage, name, labels.get("task", ""), visit, baselines)
+    return Run(recording, montage, name, task, visit, baselines)
+
+
+def task_and_visit(path: Source) -> tuple[str, str]:
+    """A run's BIDS labels, or empty ones."""
+    labels = entities(path.stem)
+    parents = path.parts[-3:-1] if isinstance(path, Path) else ()
+    folders = "_".join(part for part in parents if part.startswith("ses-"))
+    return labels.get("task", ""), labels.get("ses", entities(folders).get("ses", ""))
 
 
 def open_cohort(

@@ -1,5 +1,6 @@
 """Spreading a cohort's work over the computer's cores."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -10,6 +11,9 @@ from painmon.engine.warm_up import warm_up
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 """Called with a step's name, how many of its parts are done, and how many it has."""
+
+WORKER_START_S = 1.5
+"""About what a new process takes to import painmon and load its kernels."""
 
 
 def silent(step: str, done: int, total: int) -> None:
@@ -33,3 +37,28 @@ def in_parallel(
         results.append(result)
         progress(step, len(results), len(jobs))
     return results
+
+
+def in_parallel_if_slow(
+    work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], step: str, progress: Progress
+) -> list[Result]:
+    """As `in_parallel`, for jobs of unknown size: they are done here, until their pace shows that
+    workers would finish the rest sooner."""
+    warm_up()
+    results: list[Result] = []
+    began_s = time.process_time()
+    progress(step, 0, len(jobs))
+    for done, job in enumerate(jobs, 1):
+        results.append(work(*job))
+        progress(step, done, len(jobs))
+        spent_s = time.process_time() - began_s
+        left_s = spent_s / done * (len(jobs) - done)
+        # The first jobs also pay for imports. Two workers save half of what is left.
+        if spent_s > WORKER_START_S and left_s / 2 > WORKER_START_S:
+            break
+    done = len(results)
+
+    def progress_of_rest(step: str, more: int, _: int) -> None:
+        progress(step, done + more, len(jobs))
+
+    return results + in_parallel(work, jobs[done:], step, progress_of_rest, fewest=2)

@@ -1,5 +1,6 @@
 """The facts about a recording, session or model, for scripts and for people."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from painmon_devices.errors import InputError
 from painmon_devices.labels import label_key
 from painmon_devices.probe import Montage
 from painmon_devices.profile import Profile
-from painmon_devices.recording import GAP_S, Event, SignalInfo, Times
+from painmon_devices.recording import GAP_S, Event, Recording, SignalInfo, Times
 from painmon_devices.selection import select_montage
 from painmon_models import model_file
 
@@ -34,13 +35,32 @@ def describe_file(path: Path, profile: Profile | None, events: Path | None) -> F
         monitored = select_montage(recording.info.probe, None, profile, monitored)
     except InputError:
         monitored = None
-    signal = _describe_signal(recording.info, recording.time_s, recording.events, monitored)
-    return {"kind": "recording", **signal, "notes": list(recording.notes)}
+    return describe_recording(recording, monitored)
+
+
+def describe_recording(recording: Recording, monitored: Montage | None) -> Facts:
+    return {
+        "kind": "recording",
+        **_describe_signal(recording.info, recording.time_s, recording.events, monitored),
+        "bad_pairs": list(recording.bad_pairs),
+        "excluded_s": [
+            [round(span.onset_s, 6), round(span.onset_s + span.duration_s, 6)]
+            for span in recording.excluded
+        ],
+        "aux": {
+            name: [round(pulse.onset_s, 6) for pulse in pulses]
+            for name, pulses in recording.aux.items()
+        },
+        "notes": list(recording.notes),
+    }
 
 
 def format_facts(facts: Facts) -> str:
     """Lay facts out as aligned lines. A recording's notes are logged as it is read."""
-    rows = list(_plain_rows(facts) if facts["kind"] == "model" else _signal_rows(facts))
+    return aligned(list(_plain_rows(facts) if facts["kind"] == "model" else signal_rows(facts)))
+
+
+def aligned(rows: Sequence[tuple[str, str]]) -> str:
     width = max(len(name) for name, _ in rows)
     # Labels come from files, and must not steer the terminal.
     lines = (f"{name:<{width}}  {value}" for name, value in rows)
@@ -94,13 +114,13 @@ def _describe_signal(
     }
 
 
-def _signal_rows(facts: Facts) -> Iterator[tuple[str, str]]:
+def signal_rows(facts: Facts) -> Iterator[tuple[str, str]]:
     origins = [origin for origin in ("simulated", "replayed") if facts[origin]]
     yield "Kind", ", ".join([facts["kind"], *origins])
     yield from _plain_rows(facts.get("session", {}))
     yield "Samples", "{n_samples:,} at {sfreq:.4g} Hz, {duration_s:,.1f} s".format(**facts)
     if facts["gaps_s"]:
-        yield "Gaps", _few("{:.1f} to {:.1f} s".format(*gap) for gap in facts["gaps_s"])
+        yield "Gaps", few("{:.1f} to {:.1f} s".format(*gap) for gap in facts["gaps_s"])
     wavelengths = "{:g} and {:g} nm".format(*facts["wavelengths_nm"])
     yield "Signal", f"{facts['quantity'].replace('_', ' ')}, {wavelengths}"
     distances = sorted(facts["distances_mm"])
@@ -109,11 +129,27 @@ def _signal_rows(facts: Facts) -> Iterator[tuple[str, str]]:
     yield "Sources", " ".join(dict.fromkeys(pair.split("_")[0] for pair in facts["pairs"]))
     unknown = "not known for this probe: name the forehead with --channels"
     yield "Monitored", " ".join(facts["monitored"] or [unknown])
+    if facts.get("bad_pairs"):
+        yield "Marked bad", " ".join(facts["bad_pairs"])
+    if facts.get("excluded_s"):
+        yield "Excluded", few("{:.1f} to {:.1f} s".format(*span) for span in facts["excluded_s"])
     if not facts["events"]:
         yield "Events", "none"
     for number, (label, onsets_s) in enumerate(facts["events"].items()):
-        times = _few(f"{onset_s:.1f}" for onset_s in onsets_s)
+        times = few(f"{onset_s:.1f}" for onset_s in onsets_s)
         yield "" if number else "Events", f"'{label}' x {len(onsets_s)}, at {times} s"
+    for number, line in enumerate(_aux_lines(facts.get("aux", {}))):
+        yield "" if number else "Aux", line
+
+
+def _aux_lines(aux: dict[str, list[float]]) -> Iterator[str]:
+    for name, onsets_s in aux.items():
+        if onsets_s:
+            times = few(f"{onset_s:.1f}" for onset_s in onsets_s)
+            how = f"take them with --events {shlex.quote(f'{name}=LABEL')}"
+            yield f"{name}: pulses x {len(onsets_s)}, at {times} s ({how})"
+    if quiet := [name for name, onsets_s in aux.items() if not onsets_s]:
+        yield f"{', '.join(quiet)}: no pulses"
 
 
 def _plain_rows(facts: Facts, indent: str = "") -> Iterator[tuple[str, str]]:
@@ -143,7 +179,7 @@ def _spread(distances_mm: Sequence[float]) -> str:
     return f"{len(distances_mm)}, at {' to '.join(ends)} mm"
 
 
-def _few(items: Iterable[str]) -> str:
+def few(items: Iterable[str]) -> str:
     listed = list(items)
     if len(listed) > _MOST_SHOWN:
         listed[_MOST_SHOWN - 2 : -1] = ["..."]

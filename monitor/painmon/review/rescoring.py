@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from painmon.engine.controls import UseModel
-from painmon.engine.engine import event_controls, score
+from painmon.cohorts.finding import Source, open_source
+from painmon.engine.controls import Learn, StampedControl, UseModel
+from painmon.engine.engine import event_controls, monitor
+from painmon.engine.learning import Learning
 from painmon.engine.marks import Mark
 from painmon.engine.montage import choose_montage
 from painmon.engine.reading import Reading
 from painmon.pipeline.recipes import load_model
-from painmon.session.recordings import Opened, open_file
+from painmon.session.recordings import Opened
 from painmon_devices import limits
+from painmon_devices.labels import pain_labels
 from painmon_devices.probe import Montage
 from painmon_devices.profiles import load_profile
 from painmon_models.model import Model
@@ -23,6 +26,7 @@ class Scored(NamedTuple):
     montage: Montage
     readings: list[Reading]
     simulated: bool
+    learning: Learning
 
     def summary(self) -> str:
         counts = Counter(reading.status.value for reading in self.readings).most_common()
@@ -43,22 +47,57 @@ class Request:
     unblind: bool = False
 
     def open(self) -> Opened:
-        return open_file(self.path, load_profile(self.device), self.events)
+        return open_source(self.path, load_profile(self.device), self.events)
 
     def score(self, opened: Opened | None = None) -> Scored:
+        model = load_model(self.model) if self.model else None
+        scoring = Scoring(model, self.device, self.channels, self.events)
+        return scoring.score(self.path, opened or self.open())
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How to score any recording. What is left unsaid is a session's own, or the default."""
+
+    model: Model | None = None
+    device: str | None = None
+    channels: str | None = None
+    events: Path | None = None
+    pain: tuple[str, ...] = ()
+    learn: bool = True
+
+    def open(self, source: Source) -> Opened:
+        return open_source(source, load_profile(self.device), self.events)
+
+    def score_alone(self, source: Source) -> Scored:
+        """Score a recording that must have each `pain` label, or that label is a slip."""
+        opened = self.open(source)
+        if self.pain:
+            with limits.blaming(source):
+                pain_labels(self.pain, (event.label for event in opened.recording.events))
+        return self.score(source, opened)
+
+    def score(self, source: Source, opened: Opened) -> Scored:
+        recording, montage, session = opened
+        model = self.model or (session.models[0] if session else load_model())
+        if self.channels is not None or not montage:
+            profile = load_profile(self.device)
+            with limits.blaming(source):
+                montage = choose_montage(recording.info.probe, model, self.channels, profile)
+        readings, learning = monitor(recording, model, montage, self._controls(opened))
+        return Scored(model, montage, readings, recording.info.simulated, learning)
+
+    def _controls(self, opened: Opened) -> list[StampedControl]:
         """A session is scored as it was shown. Another model or other events make it an analysis,
         which takes the events as finally corrected."""
-        model = load_model(self.model)
-        recording, montage, session = opened or self.open()
-        controls = event_controls(recording)
-        if session:
-            model = model if self.model else session.models[0]
+        controls = event_controls(opened.recording)
+        if session := opened.session:
             replaced = (Mark, UseModel) if self.model else (Mark,) if self.events else ()
             kept = [each for each in session.controls() if not isinstance(each.control, replaced)]
             controls = [*controls, *kept] if replaced else kept
-        if self.channels or not montage:
-            profile = load_profile(self.device)
-            with limits.blaming(self.path):
-                montage = choose_montage(recording.info.probe, model, self.channels, profile)
-        readings = score(recording, model, montage, controls)
-        return Scored(model, montage, readings, recording.info.simulated)
+        return [self._as_asked(each) for each in (StampedControl(0, Learn()), *controls)]
+
+    def _as_asked(self, stamped: StampedControl) -> StampedControl:
+        if not isinstance(own := stamped.control, Learn):
+            return stamped
+        return stamped._replace(control=Learn(own.enabled and self.learn, own.labels + self.pain))

@@ -1,0 +1,120 @@
+"""The figures of a recording's report. They share one time axis, in minutes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, TwoSlopeNorm
+from matplotlib.figure import Figure
+
+from painmon.output import page
+from painmon.pipeline.frontend.haemoglobin import RATE_HZ
+from painmon.review.coupling import GOOD_COUPLING, GOOD_PEAK_POWER, WINDOW_S, Coupling
+from painmon.review.haemoglobin import Processed
+from painmon.review.scalogram import EDGE_S, FREQUENCIES_HZ, scalogram
+from painmon_models.arrays import Floats
+
+_COLUMNS = 900
+"""About the pixels across a figure."""
+_MOST_NAMES = 56
+_KINDS = (("HbO", page.RED), ("HbR", page.BLUE))
+_POOR_TO_GOOD = LinearSegmentedColormap.from_list("", ["#8c3b00", "#f6d9a8", "#f4f6f8", page.BLUE])
+
+
+def draw_coupling(figure: Figure, coupling: Coupling, names: Sequence[str]) -> None:
+    """Draw both measures for each pair against time. Orange is under the threshold."""
+    figure.set_figheight(min(1 + 0.15 * len(names), 8))
+    panels = (
+        ("Scalp coupling index", coupling.index, GOOD_COUPLING, 1.0),
+        ("Peak power", coupling.peak_power, GOOD_PEAK_POWER, 2.5),
+    )
+    edges_min = np.r_[coupling.time_s, coupling.time_s[-1] + WINDOW_S] / 60
+    for axes, (title, values, good, top) in zip(
+        figure.subplots(1, 2, sharey=True), panels, strict=True
+    ):
+        image = axes.pcolormesh(
+            edges_min,
+            np.arange(len(names) + 1) - 0.5,
+            values.T,
+            cmap=_POOR_TO_GOOD,
+            norm=TwoSlopeNorm(good, 0, top),
+            rasterized=True,
+        )
+        figure.colorbar(image, ticks=[0, good, top], pad=0.02, aspect=len(names) + 10)
+        axes.set(title=title, xlabel="Minutes", facecolor=page.GREY)
+        _name_rows(axes, names)
+
+
+def draw_mean(figure: Figure, processed: Processed, mean_um: Floats) -> None:
+    """Draw the mean HbO and HbR, with the events and the bad spans, over HbO's scalogram."""
+    figure.set_figheight(5.2)
+    above, below = figure.subplots(2, sharex=True)
+    end_min = len(mean_um) / RATE_HZ / 60
+    for kind, (name, colour) in enumerate(_KINDS):
+        above.plot(*_extremes(mean_um[:, kind]), c=colour, lw=0.9, label=name)
+    in_height = above.get_xaxis_transform()
+    if onsets_min := [event.onset_s / 60 for event in processed.run.recording.events]:
+        tops = [0.97] * len(onsets_min)
+        above.plot(onsets_min, tops, "v", ms=4, c=page.PURPLE, transform=in_height, label="Event")
+    spans = [span for span in processed.bad_spans() if span.pair is None]
+    if bars := [(s.onset_s / 60, max(s.duration_s / 60, end_min / _COLUMNS)) for s in spans]:
+        above.set_ylim(above.get_ylim())
+        above.broken_barh(
+            bars, (0, 1), color="#dde2e7", lw=0, transform=in_height, label="Bad span"
+        )
+    above.set(title="Mean of the long pairs", ylabel="Change (µM)")
+    above.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0, fontsize=8)
+
+    amplitude_um = scalogram(mean_um[:, 0], _COLUMNS)
+    top_um = max(float(np.quantile(amplitude_um, 0.995)), 1e-6)
+    image = below.pcolormesh(
+        np.linspace(0, end_min, amplitude_um.shape[1]),
+        FREQUENCIES_HZ,
+        amplitude_um.clip(top_um / 30),
+        norm=LogNorm(top_um / 30, top_um),
+        rasterized=True,
+    )
+    for start_min, stop_min in ((0, EDGE_S / 60), (end_min - EDGE_S / 60, end_min)):
+        below.fill_betweenx(FREQUENCIES_HZ, start_min, stop_min, color="white", alpha=0.5, lw=0)
+    below.set(title="Scalogram of that HbO", yscale="log", ylabel="Frequency (Hz)")
+    below.set(xlim=(0, end_min), xlabel="Minutes", ylim=FREQUENCIES_HZ[[0, -1]])
+    below.set_yticks([0.01, 0.02, 0.05, 0.1, 0.2, 0.4])
+    ticks_um = [float(f"{top_um / share:.1g}") for share in (20, 5, 1.5)]
+    figure.colorbar(image, label="Amplitude (µM)", ticks=ticks_um, pad=0.015, fraction=0.02)
+
+
+def draw_pairs(figure: Figure, processed: Processed) -> None:
+    """Draw each pair's HbO and HbR about its own median, one pair above another."""
+    pairs, haemoglobin_um = processed.run.montage.pairs, processed.haemoglobin_um
+    figure.set_figheight(min(0.9 + 0.3 * len(pairs), 10.5))
+    axes = figure.subplots()
+    medians_um = np.median(haemoglobin_um, axis=0)
+    ranges_um = np.ptp(np.quantile(haemoglobin_um[..., 0], [0.01, 0.99], axis=0), axis=0)
+    for short in {pair.is_short for pair in pairs}:
+        # Short pairs may swing several times as far, so each kind has its own scale.
+        rows = [row for row, pair in enumerate(pairs) if pair.is_short == short]
+        row_um = float(f"{max(1.3 * np.median(ranges_um[rows]), 0.01):.1g}")
+        words = f"{'Short' if short else 'Long'} pairs: rows are {row_um:g} µM apart"
+        axes.set_title(words, loc="right" if short else "left")
+        for row in rows:
+            for kind, (_, colour) in enumerate(_KINDS):
+                time_min, values_um = _extremes(haemoglobin_um[:, row, kind])
+                heights = np.clip((values_um - medians_um[row, kind]) / row_um, -1, 1)
+                axes.plot(time_min, row - heights, c=colour, lw=0.6, rasterized=True)
+    axes.set(xlim=(0, len(haemoglobin_um) / RATE_HZ / 60), xlabel="Minutes")
+    _name_rows(axes, [pair.name + " (short)" * pair.is_short for pair in pairs])
+    axes.set_ylim(len(pairs), -1)
+
+
+def _extremes(values: Floats) -> tuple[Floats, Floats]:
+    """Minutes and values of a line that keeps every peak, in no more points than can be seen."""
+    starts = np.arange(0, len(values), max(len(values) // _COLUMNS, 1))
+    ends = [each.reduceat(values, starts) for each in (np.minimum, np.maximum)]
+    return starts.repeat(2) / RATE_HZ / 60, np.column_stack(ends).ravel()
+
+
+def _name_rows(axes: Axes, names: Sequence[str]) -> None:
+    every = len(names) // _MOST_NAMES + 1
+    axes.set_yticks(range(0, len(names), every), names[::every], fontsize=8)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)

@@ -1,0 +1,119 @@
+"""A recording's report: whether its signal is sound, and what it looks like."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from painmon.output.gate import check_output
+from painmon.output.page import Page
+from painmon.review import coupling
+from painmon.review.haemoglobin import Processed, process
+from painmon.review.inspection import describe_recording, signal_rows
+from painmon.review.recording_figures import draw_coupling, draw_mean, draw_pairs
+from painmon.review.summary import clock
+from painmon.session.recordings import refuse_blinded
+from painmon_devices.profiles import load_profile
+from painmon_models.arrays import Floats
+
+
+def write_recording_report(
+    file: Path,
+    out: Path,
+    *,
+    device: str | None,
+    channels: str | None,
+    events: Path | None,
+    unblind: bool,
+) -> None:
+    check_output(out, file, events)
+    refuse_blinded([file], unblind)
+    _page(process(file, load_profile(device), channels, events)).write(out)
+
+
+def _page(processed: Processed) -> Page:
+    run, recording = processed.run, processed.run.recording
+    page = Page(f"Recording {run.name}", "fNIRS signal report", recording.info.simulated)
+    is_long = np.array([not pair.is_short for pair in run.montage.pairs])
+    usable = is_long & ~processed.is_bad
+    bad_s: Counter[str] = Counter()
+    for span in processed.bad_spans():
+        if span.pair is None:
+            bad_s[span.cause.replace("_", " ")] += int(span.duration_s)
+    page.headlines(
+        {
+            "Duration": clock(recording.duration_s),
+            "Usable long pairs": f"{usable.sum()} of {is_long.sum()}",
+            "Time in bad spans": f"{bad_s.total() / len(processed.statuses):.1%}",
+            "Events": len(recording.events),
+        }
+    )
+    for note in recording.notes:
+        page.note(note)
+    page.section("HbO and HbR")
+    page.paragraph(
+        "As the monitor processes them: corrected for motion, low-passed at "
+        f"{processed.low_pass_hz:g} Hz, and held level through a fault. The scalp's signal has not "
+        "been taken out."
+    )
+    if usable.any():
+        caption = "The usable long pairs. The scalogram is paled where the run's ends distort it."
+        with page.figure(caption) as figure:
+            draw_mean(figure, processed, processed.haemoglobin_um[:, usable].mean(axis=1))
+    else:
+        page.note("No long pair is usable, so there is no mean and no scalogram.")
+    with page.figure("Each pair's HbO (red) and HbR (blue), cut off at the next row.") as figure:
+        draw_pairs(figure, processed)
+    if bad_s:
+        page.table(["Bad spans", "Time"], [(cause, clock(s)) for cause, s in bad_s.most_common()])
+
+    _quality(page, processed)
+    page.section("Recording")
+    rows = _by_name(signal_rows(describe_recording(recording, run.montage))).items()
+    page.facts({name: "; ".join(lines) for name, lines in rows if name != "Monitored"})
+    return page
+
+
+def _quality(page: Page, processed: Processed) -> None:
+    page.section("Channel quality")
+    pairs, found = processed.run.montage.pairs, coupling.measure_coupling(processed.run)
+    columns: dict[str, list[object]] = {
+        "Pair": [pair.name for pair in pairs],
+        "Length (mm)": [round(pair.distance_mm) for pair in pairs],
+    }
+    if isinstance(found, str):
+        page.note(f"There is no scalp coupling index or peak power. {found}")
+    else:
+        caption = (
+            f"By MNE-NIRS, in {len(found.time_s)} windows of {coupling.WINDOW_S} s at "
+            f"{found.band_hz[0]:g} to {found.band_hz[1]:.2g} Hz. A window is good with an index of "
+            f"{coupling.GOOD_COUPLING} and a peak power of {coupling.GOOD_PEAK_POWER}; usable "
+            "signal often falls short of that. Grey windows have missing or unchanging light."
+        )
+        with page.figure(caption) as figure:
+            draw_coupling(figure, found, [pair.name for pair in pairs])
+        columns["Coupling index"] = _medians(found.index)
+        columns["Peak power"] = _medians(found.peak_power)
+        columns["Good windows"] = [f"{share:.0%}" for share in found.good_share]
+    columns["Time dead"] = [f"{share:.0%}" for share in processed.dead_share]
+    columns["Usable"] = list(~processed.is_bad)
+    page.table(
+        list(columns),
+        zip(*columns.values(), strict=True),
+        "Measures are medians. A pair is usable unless the monitor finds it dead for most of the "
+        "time that the probe is on.",
+    )
+
+
+def _by_name(rows: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """A row with no name carries on from the one before."""
+    lines: dict[str, list[str]] = {}
+    for name, text in rows:
+        lines.setdefault(name or next(reversed(lines)), []).append(text)
+    return lines
+
+
+def _medians(values: Floats) -> list[object]:
+    known = (each[np.isfinite(each)] for each in values.T)
+    return [f"{np.median(each):.2f}" if len(each) else None for each in known]

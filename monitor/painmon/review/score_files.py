@@ -1,0 +1,202 @@
+"""What `painmon score` writes: one recording's tables, or a folder of them for many."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+
+from painmon.cohorts.finding import find_recordings
+from painmon.cohorts.parallel import Progress, in_parallel_if_slow
+from painmon.engine.reading import csv_text
+from painmon.output.gate import check_output, check_output_folder, writing_file
+from painmon.review.rescoring import Scored, Scoring
+from painmon.review.responses import COLUMNS, response_cells
+from painmon.session.recordings import refuse_blinded
+from painmon_devices.errors import InputError
+from painmon_devices.files import is_recording
+from painmon_devices.labels import pain_labels, printable
+from painmon_devices.profiles import load_profile
+from painmon_devices.tables import write_table
+from painmon_models.errors import ModelError
+
+log = logging.getLogger(__name__)
+
+SUMMARY = "summary.csv"
+_SUMMARY_COLUMNS = (
+    "recording",
+    "readings",
+    "duration_s",
+    "valid_s",
+    "mean_probability",
+    "max_probability",
+    "alert_s",
+    "simulated",
+    "notes",
+    "error",
+)
+_FOLDERS_IN_NAME = 4
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What is kept of one recording among many."""
+
+    summary: dict[str, object]
+    responses: list[Sequence[str]] = field(default_factory=list)
+    labels: frozenset[str] = frozenset()
+
+
+def score_one(
+    file: Path, scoring: Scoring, out: Path | None, responses: Path | None, unblind: bool
+) -> Scored:
+    for table in filter(None, (out, responses)):
+        check_output(table, file, scoring.events)
+    _refuse_clash(responses, [out])
+    refuse_blinded([file], unblind)
+    scored = scoring.score_alone(file)
+    if responses:
+        with writing_file(responses) as scratch:
+            write_table(scratch, list(COLUMNS), response_cells(scored.learning.responses), ",")
+    if out:
+        _write_readings(scored, out)
+    return scored
+
+
+def score_many(
+    paths: Sequence[Path],
+    scoring: Scoring,
+    *,
+    folder: Path,
+    responses: Path | None,
+    unblind: bool,
+    progress: Progress,
+) -> tuple[int, list[str]]:
+    """Return how many recordings there are, and why each that failed did."""
+    check_output_folder(folder)
+    load_profile(scoring.device)  # a bad profile is one fault, not one for each file
+    if folder.suffix.lower() == ".csv" and not folder.is_dir():
+        raise InputError(f"{folder}: each recording gets a CSV of its own. Give --out a folder.")
+    files = _recordings(paths)
+    if scoring.events and len(files) > 1:
+        raise InputError(
+            f"{scoring.events} gives one recording's events, and there are {len(files)}. Score "
+            "them one at a time, or put a NAME_events.tsv beside each."
+        )
+    outs = [folder / name for name in csv_names(files)]
+    for table in filter(None, (folder / SUMMARY, responses)):
+        check_output(table, scoring.events)
+    _refuse_clash(responses, [folder, folder / SUMMARY, *outs])
+    jobs = [(file, scoring, out, unblind) for file, out in zip(files, outs, strict=True)]
+    outcomes = in_parallel_if_slow(_score_among_many, jobs, "Scoring", progress)
+    rows = [[each.summary.get(name, "") for name in _SUMMARY_COLUMNS] for each in outcomes]
+    with writing_file(folder / SUMMARY) as scratch:
+        write_table(scratch, _SUMMARY_COLUMNS, rows, ",")
+    if responses:
+        rows = [[*row, each.summary["recording"]] for each in outcomes for row in each.responses]
+        with writing_file(responses) as scratch:
+            write_table(scratch, [*COLUMNS, "recording"], rows, ",")
+    _warn_of_absent(scoring.pain, outcomes)
+    return len(files), [str(each.summary["error"]) for each in outcomes if "error" in each.summary]
+
+
+def is_folder_of_recordings(path: Path) -> bool:
+    """A NIRx folder is one recording."""
+    return path.is_dir() and not is_recording(path)
+
+
+def csv_names(files: Sequence[Path]) -> list[str]:
+    """Name each file's CSV after it. Namesakes add their folders, else their suffix, else a number.
+
+    Letter case tells no two apart, since Windows and macOS ignore it.
+    """
+    files = [file.resolve() if file.name in ("", "..") else file.absolute() for file in files]
+    namesakes: dict[str, list[Path]] = {}
+    for file in files:
+        namesakes.setdefault(stem_of(file).casefold(), []).append(file)
+    wanted = {file: name for group in namesakes.values() for file, name in _told_apart(group)}
+    names, taken, uses = [], {SUMMARY}, Counter[str]()
+    for file in files:
+        name = f"{wanted[file]}.csv"
+        while name.casefold() in taken:
+            uses[wanted[file]] += 1
+            name = f"{wanted[file]}-{uses[wanted[file]] + 1}.csv"
+        taken.add(name.casefold())
+        names.append(name)
+    return names
+
+
+def _told_apart(files: Sequence[Path]) -> list[tuple[Path, str]]:
+    for last in (stem_of, lambda file: file.name):
+        for depth in range(_FOLDERS_IN_NAME + 1):
+            folders = (file.parts[1:-1][-depth:] if depth else () for file in files)
+            names = ["_".join([*own, last(file)]) for own, file in zip(folders, files, strict=True)]
+            if len({name.casefold() for name in names}) == len(files):
+                return list(zip(files, names, strict=True))
+    return [(file, stem_of(file)) for file in files]
+
+
+def _recordings(paths: Sequence[Path]) -> list[Path]:
+    """The files named, and those in the folders named, once each."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        files = [path]
+        if is_folder_of_recordings(path):
+            files = list(find_recordings(path, every_format=True))
+        if not files:
+            raise InputError(f"{path} holds no recordings or sessions. Check the folder's name.")
+        for file in files:
+            # Not resolved: annexed files with the same bytes link to one place.
+            found.setdefault(file.parent.resolve() / file.name, file)
+    return list(found.values())
+
+
+def _score_among_many(file: Path, scoring: Scoring, out: Path, unblind: bool) -> Outcome:
+    try:
+        check_output(out, file, scoring.events)
+        refuse_blinded([file], unblind)
+        opened = scoring.open(file)
+        scored = scoring.score(file, opened)
+        _write_readings(scored, out)
+    except (InputError, ModelError, OSError, MemoryError) as error:
+        message = str(error) if str(file) in str(error) else f"{file}: {error}"
+        return Outcome({"recording": printable(str(file)), "error": printable(message)})
+    chances = [each.probability for each in scored.readings if each.probability is not None]
+    summary = {
+        "recording": printable(str(file)),
+        "readings": printable(out.name),
+        "duration_s": len(scored.readings),
+        "valid_s": len(chances),
+        "mean_probability": f"{fmean(chances):.6f}" if chances else "",
+        "max_probability": f"{max(chances):.6f}" if chances else "",
+        "alert_s": sum(each.alert for each in scored.readings),
+        "simulated": int(scored.simulated),
+        "notes": " ".join(opened.recording.notes),
+    }
+    labels = frozenset(event.label for event in opened.recording.events)
+    return Outcome(summary, response_cells(scored.learning.responses), labels)
+
+
+def _write_readings(scored: Scored, out: Path) -> None:
+    with writing_file(out) as scratch:
+        scratch.write_text(csv_text(scored.readings, header=True), "ascii")
+
+
+def _refuse_clash(responses: Path | None, others: Sequence[Path | None]) -> None:
+    taken = {str(path.resolve()).casefold() for path in others if path}
+    if responses and str(responses.resolve()).casefold() in taken:
+        raise InputError(f"{responses} is also written for --out. Give --responses another name.")
+
+
+def _warn_of_absent(pain: Sequence[str], outcomes: Sequence[Outcome]) -> None:
+    """A resting run has no noxious events, but a label that no run has is a slip."""
+    if pain:
+        try:
+            pain_labels(pain, (label for each in outcomes for label in each.labels))
+        except InputError as error:
+            log.warning("%s", error)
+
+
+def stem_of(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem
