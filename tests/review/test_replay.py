@@ -1,12 +1,17 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from painmon.engine.controls import SetLimit
+from painmon.engine.marks import Mark
 from painmon.live.commands import Touch
 from painmon.review.replay import Replay
 from painmon.review.rescoring import Request
+from painmon.session.anaesthesia import AnaesthesiaRecord, Track
+from painmon.session.reader import Session
+from painmon.session.writer import write_anaesthesia
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.recording import Event
 from painmon_devices.simulator import faults, simulate
@@ -117,3 +122,16 @@ def test_a_blinded_case_replays_its_numbers_only_if_unblinded(tmp_path):
     for unblind in (False, True):
         snapshot = Replay(Request(path, unblind=unblind)).snapshot()
         assert np.isnan(snapshot.trend.probability).all() == snapshot.blinded == (not unblind)
+
+
+def test_an_attached_record_is_replayed_and_withholds_nothing(eventful, tmp_path):
+    path = shutil.copy(eventful.path, tmp_path / "case.painmon")
+    pressure = Track("MAP", "mmHg", np.array([10.0, 70.0]), np.array([80.0, 60.0]))
+    events = (Mark(20, "incision"), Mark(62, "vasopressor"))
+    write_anaesthesia(path, AnaesthesiaRecord((pressure,), events))
+    before, after = (Replay(Request(each)).snapshot() for each in (eventful.path, path))
+    assert after.playback.tracks[0].at(75) == 60
+    added = [event for event in after.events if event not in before.events]
+    assert [(event.label, event.withhold_s) for event in added] == [("vasopressor", 0)]
+    np.testing.assert_array_equal(after.trend.status, before.trend.status)
+    assert after.zero_at == pytest.approx(Session(path).started_at.timestamp(), abs=1e-3)

@@ -1,15 +1,26 @@
 import re
 from contextlib import closing
+from dataclasses import replace
+from datetime import timedelta
 from html import unescape
 
+import numpy as np
 import pytest
 
-from painmon.engine.controls import UseModel
+from painmon.engine.controls import StampedControl, UseModel
+from painmon.engine.learning import Learning, Response
+from painmon.engine.marks import Mark
 from painmon.engine.reading import Reading, Status
 from painmon.engine.trend import Trend
+from painmon.output.page import Page
+from painmon.review.report import responses
+from painmon.review.report.wording import When
 from painmon.review.summary import alert_periods, clock, episodes
+from painmon.session.anaesthesia import AnaesthesiaRecord, Track
+from painmon.session.protocol import TrialProtocol
 from painmon.session.reader import Session
 from painmon.session.records import CALIBRATING, Action, AlertChange, Notice, Setting, Shown
+from painmon.session.writer import Writer, write_anaesthesia
 from painmon_devices.recording import Event
 from painmon_models import model_file
 from tests.session import cases
@@ -40,12 +51,12 @@ def test_the_report_tells_the_case(report, eventful):
         "0:00:55 incision",
         "0:01:42 No data 0:00:01 0:00:03 Check the device",
         "0:01:40 Gap of 5.1 s",
-        "Limit set to 0.40",
+        "Limit set to 40%",
         "Calibration verdict Not calibrated",
     ):
         assert expected in words(html)
     assert "<b>" not in html
-    assert re.findall(r'(?:src|href)="(\w+):', html) == ["data", "data"]
+    assert set(re.findall(r'(?:src|href)="(\w+):', html)) == {"data"}
 
 
 def test_the_date_and_the_sender_appear_only_when_asked_for(report, eventful):
@@ -83,7 +94,8 @@ def test_a_calibration_made_on_a_session_is_reported(report, cli, path, tmp_path
 def test_a_blinded_case_stays_blinded(report, path):
     cases.record_eventful(path, blinded=True)
     blinded, unblinded = report(path), report(path, "--unblind")
-    assert ("Episodes" in blinded, "Episodes" in unblinded) == (False, True)
+    for hidden in ("Episodes", "Responses", "Slow trends", "Calibration verdict", "Arming"):
+        assert (hidden in blinded, hidden in unblinded) == (False, True)
     assert "UNBLINDED" in unblinded
 
 
@@ -100,6 +112,55 @@ def test_a_long_case_is_also_drawn_in_detail(report, path, info):
             Shown(Reading(t, 0.1, Status.OK, limit=0.5, armed=True)) for t in range(1, 7300)
         )
     assert report(path).count("<figure>") == 2
+
+
+def test_arming_in_mid_case_is_taken_from_the_readings(report, path, info):
+    with closing(cases.start(path, info)) as writer:
+        writer.write(
+            Shown(Reading(t, 0.999 if t % 60 == 0 else 0.1, Status.OK, limit=0.5, armed=t >= 90))
+            for t in range(1, 151)
+        )
+    text = words(report(path))
+    assert "armed from 0:01:30 to 0:02:30." in text
+    assert ("0:02:00 0:00:01 >99%" in text, "0:01:00 0:00:01" in text) == (True, False)
+    assert "not armed" not in text.casefold()
+
+
+def test_each_response_is_given_with_the_mean_so_far():
+    sizes = [(10, 0.2), (70, None), (130, 0.4)]
+    found = tuple(
+        Response(at_s, 0, "incision", size, size and size - 0.1, size and size + 0.1, 1, bool(size))
+        for at_s, size in sizes
+    )
+    page = Page("")
+    responses.section(page, Learning(found), 200, When())
+    assert (
+        "0:00:10 incision 0.20 (0.10 to 0.30) 0.20 (0.10 to 0.30) "
+        "0:01:10 incision Not measurable 0.20 (0.10 to 0.30) "
+        "0:02:10 incision 0.40 (0.30 to 0.50) 0.30 (0.23 to 0.37)"
+    ) in words(page.html())
+
+
+def test_drugs_the_record_and_the_protocol_are_reported(report, eventful, path):
+    first = Session(eventful.path)
+    facts = replace(first.case, protocol=TrialProtocol(name="Spine study", blinded=True))
+    dose = Mark(5, "opioid", 3, key=1, drug="fentanyl", dose=50, unit="ug")
+    with closing(Writer.create(path, facts, first.models[0])) as writer:
+        writer.write([next(eventful.recording.chunks(100)), StampedControl(100, dose)])
+    pressure = Track("<MAP>", "mmHg", np.array([1.0, 4, 7]), np.array([60.0, 70, 90]))
+    write_anaesthesia(path, AnaesthesiaRecord((pressure,), (Mark(8, "note", note="Cuff up"),), -90))
+    plain, asked = words(report(path)), words(report(path, "--identify"))
+    for expected in (
+        "0:00:05 opioid fentanyl 50 ug 0:00:03",
+        "Added to its clock -90 s",
+        "<MAP> mmHg 100.0% 60 70 90",
+        "0:00:08 note Cuff up",
+        "Spine study",
+        "Not blinded",
+    ):
+        assert expected in plain
+    of_day = f"{Session(path).started_at + timedelta(seconds=5):%H:%M:%S} opioid"
+    assert (of_day in plain, of_day in asked) == (False, True)
 
 
 def test_episodes_join_across_short_breaks_and_follow_the_limit():

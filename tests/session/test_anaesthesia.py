@@ -135,11 +135,12 @@ def test_what_is_in_doubt_is_refused(attach, case, text, options, cause):
 
 def test_a_chart_gives_tracks_and_drugs_and_nothing_that_identifies(attach, case):
     result = attach(
-        "Time;Patient name;MRN;DOB;Age;Ref;SpO2 (%);NIBP (mmHg);Ephedrine (mg);Drug;Dose;Unit;Event\n"
+        "Time;Patient name;MRN;DOB;Age;Ref;SpO2 (%);NIBP (mmHg);Ephedrine (mg);Drug;Dose;Unit;"
+        "Event;Comment\n"
         "23:10;Ann Smith;4417;1961-02-03;65;19610203;;;;ICG;2,5;mg;\n"
-        "23:35;Ann Smith;4417;1961-02-03;65;19610203;98,5;120/80 (93);;;;;Skin incision\n"
+        "23:35;Ann Smith;4417;1961-02-03;65;19610203;98,5;120/80 (93);;;;;Incision on Mrs SMITH;Lives in Leeds\n"
         "23:50;Ann Smith;4417;1961-02-03;65;19610203;---;;;Metaraminol;0,5;mg;\n"
-        "00:15;Ann Smith;4417;1961-02-03;65;19610203;97;90/50 (63);6;Fentanyl;50;mcg;\n"
+        "00:15;Ann Smith;4417;1961-02-03;65;19610203;97;90/50 (63);6;Fentanyl;50;mcg;;Tilted for Dr Jones\n"
     )
     assert "Left out: Patient name, MRN, DOB, Age, Ref" in result.stdout
     assert {name: track.values.tolist() for name, track in tracks(case).items()} == {
@@ -152,11 +153,13 @@ def test_a_chart_gives_tracks_and_drugs_and_nothing_that_identifies(attach, case
     assert [(m.onset_s, m.label, m.drug, m.dose, m.unit) for m in session.analysed_marks()] == [
         (-1200, "dye", "icg", 2.5, "mg"),
         (1210, "pressor", "metaraminol", 0.5, "mg"),
+        (2700, "table tilt", "", None, ""),
         (2700, "vasopressor", "ephedrine", 6, "mg"),
         (2700, "opioid", "fentanyl", 50, "ug"),
     ]
     assert [(mark.label, mark.dose) for mark in session.marks()] == [("pressor", None)]
-    assert not [word for word in (b"Smith", b"1961-", b"19610203") if word in case.read_bytes()]
+    secrets = (b"smith", b"1961-", b"19610203", b"leeds", b"jones")
+    assert not [secret for secret in secrets if secret in case.read_bytes().lower()]
 
 
 def test_a_vital_file_agrees_with_vitaldb(cli, case, tmp_path):

@@ -6,12 +6,16 @@ from dataclasses import replace
 from typing import TypeVar
 
 from painmon.engine.controls import UseModel
+from painmon.engine.engine import Engine
+from painmon.engine.learning import Learning
 from painmon.engine.marks import Marks
 from painmon.engine.reading import Reading, Status
 from painmon.engine.trend import Trend
 from painmon.review.rescoring import Request
+from painmon.session.reader import Session
 from painmon.session.recordings import is_blinded
 from painmon.session.records import Action, AlertChange
+from painmon.session.wall_clock import WallClock
 from painmon.snapshot.alerts import Alert, AlertBoard, AlertKind
 from painmon.snapshot.reading_alerts import ReadingWatch
 from painmon.snapshot.snapshot import Opinion
@@ -23,6 +27,13 @@ T = TypeVar("T")
 def _in_force(steps: Sequence[tuple[float, T]], time_s: float) -> T:
     """The value that a list of (from when, what) has at a time."""
     return steps[bisect_right(steps, time_s, key=lambda step: step[0]) - 1][1]
+
+
+def learnt(session: Session) -> Learning:
+    """What a case's marked events had shown by its end. A session stores only the readings."""
+    engine = Engine(session.models[0], session.case.montage, session.info.quantity)
+    engine.replay(session.chunks(), session.controls())
+    return engine.learning
 
 
 class Track:
@@ -49,11 +60,20 @@ class History:
         self.case_code = session.case.code if session else ""
         own_events = session.marks() if session and not request.events else self.recording.events
         self.events = Marks(own_events).in_order
+        self.clock = WallClock(session) if session else None
+        record = session.anaesthesia if session else None
+        self.tracks = record.tracks if record else ()
+        if record:
+            # Nothing that was charted afterwards withheld a number at the bedside.
+            charted = (replace(event, withhold_s=0.0) for event in record.beside(self.events))
+            self.events = Marks([*self.events, *charted]).in_order
         self.other: Track | None = None
         if not session or request.model or request.channels:
-            model, self.montage, readings, _ = request.score(opened)
-            self.other = Track([(0.0, model)], readings, blinded)
+            scored = request.score(opened)
+            self.montage, self.learning = scored.montage, scored.learning
+            self.other = Track([(0.0, scored.model)], scored.readings, blinded)
         if session:
+            self.learning = Learning() if blinded else learnt(session)
             changed = ((each.time_s, each.control) for each in session.controls())
             models = [(at_s, use.model) for at_s, use in changed if isinstance(use, UseModel)]
             self.track = Track([(0.0, session.models[0]), *models], session.readings(), blinded)

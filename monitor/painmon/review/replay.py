@@ -93,8 +93,12 @@ class Replay:
             events=history.events,
             alerts=history.alerts_at(time_s),
             signals=self._signals[1],
+            zero_at=float(history.clock.unix_s(time_s)) - time_s if history.clock else None,
             playback=Playback(
-                self._duration_s, playing, history.other.at(time_s) if history.other else None
+                self._duration_s,
+                playing,
+                comparison=history.other.at(time_s) if history.other else None,
+                tracks=history.tracks,
             ),
         )
 

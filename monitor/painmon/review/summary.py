@@ -66,6 +66,12 @@ def alert_periods(changes: Sequence[AlertChange]) -> list[AlertPeriod]:
     return periods
 
 
+def percent(probability: float) -> str:
+    """In whole per cent, without the sign. Nothing is certain, so it is never 0 or 100."""
+    whole = round(100 * probability)
+    return "<1" if whole < 1 else ">99" if whole > 99 else str(whole)
+
+
 def dose_text(mark: Mark) -> str:
     """Write what follows a mark's label on a chart, such as "ephedrine 6 mg"."""
     drug = "" if same_label(mark.drug, mark.label) else mark.drug

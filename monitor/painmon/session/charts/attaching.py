@@ -1,13 +1,15 @@
 """Putting a record on its case's time, and keeping the part of it that belongs to the case."""
 
 import hashlib
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
-from painmon.engine.marks import WITHHOLD_S
+from painmon.engine.marks import NOTE, WITHHOLD_S, Mark
 from painmon.session.anaesthesia import LONGEST_HOLD_S, AnaesthesiaRecord, Series, Track
 from painmon.session.charts import vital_file, vocabulary
 from painmon.session.charts.chart import Chart, Column
@@ -25,6 +27,7 @@ MAX_TRACKS, MAX_EVENTS = 500, 10_000
 """A fully equipped theatre logs about 200 tracks, and a long case a few hundred events."""
 _LEAST_OVERLAP = 0.5
 """Of the case or of the record, whichever is shorter. The next patient's may touch its end."""
+_WORD = re.compile(r"\w{3,}")
 _BETTER_FIT = 0.1
 """Another time zone is a real rival if it would cover this much more of the case."""
 
@@ -111,12 +114,7 @@ def _check_overlap(chart: Chart, clock: WallClock, duration_s: float, offset_s: 
 def _aligned(
     chart: Chart, clock: WallClock, duration_s: float, offset_s: float
 ) -> AnaesthesiaRecord:
-    onsets_s = clock.time_s(np.array([entry.unix_s for entry in chart.entries]) + offset_s)
-    events = [
-        vocabulary.event(round(onset_s, 3), entry.text, entry.drug)
-        for onset_s, entry in zip(onsets_s.tolist(), chart.entries, strict=True)
-        if -max(WITHHOLD_S.values()) <= onset_s <= duration_s and entry.text.strip()
-    ]
+    events = list(_events(chart, clock, duration_s, offset_s))
     tracks = []
     for column in (column for column in chart.columns if not _is_private(column)):
         whole = _track(column, clock.time_s(column.unix_s + offset_s))
@@ -139,6 +137,20 @@ def _aligned(
         offset_s=offset_s,
         source=chart.source,
     )
+
+
+def _events(chart: Chart, clock: WallClock, duration_s: float, offset_s: float) -> Iterator[Mark]:
+    private = {word for text in chart.identifiers for word in _WORD.findall(text.casefold())}
+    onsets_s = clock.time_s(np.array([entry.unix_s for entry in chart.entries]) + offset_s)
+    for onset_s, entry in zip(onsets_s.round(3).tolist(), chart.entries, strict=True):
+        if not (-max(WITHHOLD_S.values()) <= onset_s <= duration_s and entry.text.strip()):
+            continue
+        event = vocabulary.event(onset_s, entry.text, entry.drug)
+        if not entry.is_comment:
+            note = _WORD.sub(lambda w: "***" if w[0].casefold() in private else w[0], event.note)
+            yield replace(event, note=note)
+        elif event.label != NOTE:
+            yield replace(event, note="")
 
 
 def _is_private(column: Column) -> bool:

@@ -23,6 +23,8 @@ class Entry(NamedTuple):
     unix_s: float
     text: str
     drug: str = ""
+    is_comment: bool = False
+    """Prose about the patient, which is searched for events and not kept."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Chart:
     """The names of columns that are neither numbers nor events."""
     zone_assumed: bool = False
     """Whether its times were taken for local, though nothing said so."""
+    identifiers: frozenset[str] = frozenset()
+    """What its identifying columns hold, so that no event repeats it."""
 
     def unix_s(self) -> Series:
         """Return every time at which it holds anything, in order."""

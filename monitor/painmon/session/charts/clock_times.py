@@ -122,8 +122,8 @@ class ClockReader:
             best = max(readings.values(), key=lambda dates: sum(map(bool, dates.values())))
             day = next(day for day in lines if not best[day])
             raise InputError(
-                f"line {lines[day]} has '{day}', which is not a date"
-                f"{f' in the order {self.order}' if self.order else ' in the order of the others'}. "
+                f"line {lines[day]} has '{day}', which is not a date in "
+                f"{f'the order {self.order}' if self.order else 'a known form'}. "
                 "Write dates as 2026-03-31."
             )
         for day, line in lines.items():

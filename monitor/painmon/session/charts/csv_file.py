@@ -19,7 +19,8 @@ _TIME = re.compile(
 )
 _DATE = re.compile(r"((event|record|chart|case|surgery)_)?date(_[dmy_]+)?|day")
 _ROLES = {
-    "text": r"events?(_(name|type|text|label))?|marks?|markers?|label|notes?|comments?|remarks?",
+    "text": r"events?(_(name|type|text|label))?|marks?|markers?|label",
+    "comment": r"notes?|comments?|remarks?",
     "drug": r"(drug|medication|med)s?(_name)?",
     "dose": r"(dose|amount)(_.*)?",
     "unit": r"(dose_)?units?|uom",
@@ -55,7 +56,10 @@ def read_csv(path: Path, clock: ClockReader) -> Chart:
         else:
             left_out.append(title)
     source = ", ".join(filter(None, ["A table", times.how]))
-    return Chart(source, columns, entries, left_out, times.zone_assumed)
+    private = [name for name in table.header if table.titles[name] in left_out]
+    private = [name for name in private if is_identifying(table.titles[name])]
+    identifiers = frozenset(row[n] for row in table.rows.values() for n in private if n in row)
+    return Chart(source, columns, entries, left_out, times.zone_assumed, identifiers)
 
 
 def _is_header(header: Sequence[str]) -> bool:
@@ -103,6 +107,8 @@ def _entries(table: Table, roles: dict[str, list[str]], times: Times) -> Iterato
         elif drug:
             yield Entry(unix_s, drug, drug)
         yield from (Entry(unix_s, text) for text in texts)
+        comments = (row[name] for name in roles["comment"] if name in row)
+        yield from (Entry(unix_s, text, is_comment=True) for text in comments)
 
 
 def _first(row: dict[str, str], names: list[str]) -> str:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from painmon.session.charts.chart import Chart, Column, Entry
+from painmon.session.charts.vocabulary import is_identifying
 from painmon_devices import limits
 from painmon_devices.errors import InputError
 
@@ -21,7 +22,7 @@ SUFFIX = ".vital"
 MAX_BYTES = 2 * 10**9
 """Unpacked. A day of twenty waveforms at 500 Hz takes 1.7 GB."""
 _EVENTS = "EVENT"
-_NUMERIC = 2
+_NUMERIC, _TEXT = 2, 5
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -51,7 +52,9 @@ def read_vital(path: Path) -> Chart:
             columns.append(Column(name, track.unit, unix_s, values))
         else:
             left_out.append(name)
-    return Chart("Vital Recorder", columns, entries, left_out)
+    private = (vital.trks[name] for name in left_out if is_identifying(name))
+    identifiers = {each["val"] for t in private if t.type == _TEXT for each in t.recs}
+    return Chart("Vital Recorder", columns, entries, left_out, identifiers=frozenset(identifiers))
 
 
 def write_vital(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -84,7 +85,7 @@ def event(onset_s: float, text: str, drug: str = "") -> Mark:
         return mark
     # Only a known word leaves the note, since any other may be someone's name.
     words = re.findall(r"[^\W\d_]+", text)
-    phrases = [*words, *map(" ".join, zip(words, words[1:], strict=False))]
+    phrases = [*words, *map(" ".join, pairwise(words))]
     known = (phrase for phrase in phrases if _kind(phrase) == label != phrase.casefold())
     mark = replace(mark, drug=printable(drug or next(known, "")).casefold())
     if not amount or _THOUSANDS.fullmatch(amount["dose"]):

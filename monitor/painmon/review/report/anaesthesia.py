@@ -1,0 +1,42 @@
+"""The section that shows the attached anaesthesia record."""
+
+import numpy as np
+
+from painmon.output.page import Page
+from painmon.review.report import figures
+from painmon.review.report.events import CHART_HEADER, chart_cells
+from painmon.review.report.wording import When, listing, share
+from painmon.session.reader import Session
+from painmon.session.records import Gap
+
+_MOST_DRAWN = 8
+
+
+def section(page: Page, session: Session, when: When) -> None:
+    if not (record := session.anaesthesia):
+        return
+    page.section("Anaesthesia record")
+    page.paragraph(
+        "It was attached afterwards, and aligned by clock time. Its vasopressors, dyes and tilts "
+        "withhold the number in analyses, but did not change what was shown."
+    )
+    page.facts({"Read as": record.source, "Added to its clock": f"{record.offset_s:+g} s"})
+    seconds = np.arange(1.0, session.duration_s + 1)
+    if record.tracks:
+        drawn = [figures.track_series(track, seconds) for track in record.tracks[:_MOST_DRAWN]]
+        which = "Its" if len(drawn) == len(record.tracks) else f"The first {len(drawn)} of its"
+        with page.figure(f"{which} tracks. A value is held until the next.") as figure:
+            figures.draw_series(figure, drawn, session.entries(Gap), session.duration_s)
+        rows = [
+            [
+                track.name,
+                track.unit,
+                share(np.isfinite(track.at(seconds)).mean()),
+                *np.percentile(track.values, [0, 50, 100]),
+            ]
+            for track in record.tracks
+        ]
+        listing(page, ["Track", "Unit", "Covers", "Lowest", "Median", "Highest"], rows)
+    if record.events:
+        charted = [[*when.cells(event.onset_s), *chart_cells(event)] for event in record.events]
+        listing(page, [*when.header, *CHART_HEADER], charted)

@@ -1,0 +1,72 @@
+"""The sections that list what was marked, and what alerts were raised."""
+
+from collections import Counter
+
+from painmon.engine.marks import Mark
+from painmon.output.page import Page
+from painmon.review.report.wording import When, listing, words
+from painmon.review.summary import AlertPeriod, clock
+from painmon.session.reader import Session
+
+CHART_HEADER = ("Event", "Drug", "Dose", "Length", "Note")
+
+
+def chart_cells(mark: Mark) -> list[str]:
+    dose = "" if mark.dose is None else f"{mark.dose:g} {mark.unit}".strip()
+    length = "not ended" if mark.ongoing else clock(mark.duration_s) if mark.duration_s else ""
+    return [mark.label, mark.drug, dose, length, mark.note]
+
+
+def marks_section(page: Page, session: Session, when: When) -> None:
+    page.section("Marked events")
+    versions: dict[int, list[Mark]] = {}
+    for mark in (mark for mark in session.mark_history() if mark.editable):
+        versions.setdefault(mark.key, []).append(mark)
+    # A stream's markers are only counted, unless they chart a drug.
+    listed = [mark for mark in session.marks() if mark.editable or mark.drug or mark.withhold_s]
+    rows = [
+        [
+            *when.cells(mark.onset_s),
+            *chart_cells(mark),
+            _withholding(mark),
+            "yes" * _was_corrected(versions.get(mark.key, [])),
+        ]
+        for mark in listed
+    ]
+    listing(page, [*when.header, *CHART_HEADER, "Withholds for", "Corrected"], rows)
+    if removed := len(versions) - sum(mark.editable for mark in listed):
+        page.paragraph(f"Removed after they were marked: {removed}.")
+    markers = [mark for mark in session.marks() if not mark.editable]
+    if markers:
+        page.section("Stimuli and markers")
+        first_s = {mark.label: mark.onset_s for mark in reversed(markers)}
+        last_s = {mark.label: mark.onset_s for mark in markers}
+        counts = Counter(mark.label for mark in markers).items()
+        spans = [[label, n, clock(first_s[label]), clock(last_s[label])] for label, n in counts]
+        listing(page, ["Label", "Count", "First", "Last"], spans)
+
+
+def alerts_section(page: Page, alerts: list[AlertPeriod], when: When) -> None:
+    page.section("Alerts")
+    rows = [
+        [
+            *when.cells(raised_s),
+            words(kind),
+            *(None if at_s is None else clock(at_s - raised_s) for at_s in later_s),
+            text,
+        ]
+        for kind, text, raised_s, *later_s in alerts
+    ]
+    listing(page, [*when.header, "Alert", "Acknowledged after", "Cleared after", "Detail"], rows)
+
+
+def _withholding(mark: Mark) -> str:
+    if not mark.withhold_s:
+        return ""
+    least = f"{clock(mark.earliest_s - mark.onset_s)} to " if mark.settles else ""
+    return least + clock(mark.withhold_s)
+
+
+def _was_corrected(versions: list[Mark]) -> bool:
+    """Ending a manoeuvre makes a new version too, but corrects nothing."""
+    return len(versions) > 1 + (versions[0].ongoing if versions else 0)

@@ -1,0 +1,48 @@
+"""The section that answers each marked noxious event."""
+
+from painmon.engine.learning import Learning, Response, Size
+from painmon.output.page import Page
+from painmon.review.report.figures import draw_responses
+from painmon.review.report.wording import MOST_ROWS, When, listing
+
+
+def section(page: Page, learning: Learning, duration_s: float, when: When) -> None:
+    page.section("Responses to noxious events")
+    if not learning.responses:
+        page.paragraph("No noxious event was marked.")
+        return
+    page.paragraph(
+        "A response is the fall in cortical HbO after an event, so a fall is positive. One whose "
+        "90% interval holds zero cannot be told from no response. The running mean gives precise "
+        "responses more weight, and leaves out any that shares its signal with an earlier one."
+    )
+    if learning.caveat:
+        page.note(f"{learning.caveat.rstrip('.')}.")
+    listed = learning.responses[:MOST_ROWS]
+    means = [Learning(listed[: at + 1]).mean for at in range(len(listed))]
+    measured = sum(response.size_um is not None for response in learning.responses)
+    page.facts(
+        {
+            "Measured": f"{measured} of {len(learning.responses)}",
+            "Mean response, µM": _interval(learning.mean),
+        }
+    )
+    if measured:
+        caption = "Each response and the running mean, with their 90% intervals."
+        with page.figure(caption, height_in=2.6) as figure:
+            draw_responses(figure, listed, means, duration_s)
+    rows = [
+        [*when.cells(each.onset_s), each.label, _answer(each), _interval(mean)]
+        for each, mean in zip(listed, means, strict=True)
+    ]
+    listing(page, [*when.header, "Event", "Response, µM (90%)", "Running mean, µM (90%)"], rows)
+
+
+def _answer(response: Response) -> str | None:
+    if response.size_um is None or response.low_um is None or response.high_um is None:
+        return "The case ended first" if response.known_s is None else "Not measurable"
+    return _interval(Size(response.size_um, response.low_um, response.high_um))
+
+
+def _interval(size: Size | None) -> str | None:
+    return "{:z.2f} ({:z.2f} to {:z.2f})".format(*size) if size else None

@@ -1,0 +1,118 @@
+"""The sections for whoever checks the equipment: channels, model, log and recording."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from painmon.engine.controls import AutomaticLimit, Learn, NewBaseline, SetLimit, UseModel
+from painmon.output.page import Page
+from painmon.review.report.figures import draw_quality
+from painmon.review.report.wording import When, listing, share, words
+from painmon.review.summary import percent
+from painmon.session.reader import Session
+from painmon.session.records import Gap, Notice, Opening, Setting
+from painmon_devices.lsl.items import NoticeKind
+
+_QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1""")
+"""How a stream's notices give names, source ids and hosts."""
+
+
+def quality_section(page: Page, session: Session) -> None:
+    page.section("Channel quality")
+    states, pairs = session.quality(), session.case.montage.pairs
+    if not states:
+        page.paragraph("The case was too short for the channels to be graded.")
+        return
+    time_s = np.array([state.time_s for state in states])
+    grade = np.array([state.grade for state in states])
+    coupling = np.array([state.coupling for state in states])
+    caption = "Each monitored pair's grade, from 0 (dropped) to 1 (well coupled)."
+    with page.figure(caption, height_in=0.8 + 0.16 * len(pairs)) as figure:
+        draw_quality(figure, time_s, grade, [pair.name for pair in pairs], session.duration_s)
+    rows = []
+    for index, pair in enumerate(pairs):
+        faults = Counter(state.fault[index] for state in states if state.fault[index])
+        known = coupling[np.isfinite(coupling[:, index]), index]
+        rows.append(
+            [
+                pair.name,
+                "short" if pair.is_short else "long",
+                f"{pair.distance_mm:.0f} mm",
+                f"{grade[:, index].mean():.2f}",
+                f"{np.median(known):.2f}" if len(known) else None,
+                share(1 - faults.total() / len(states)),
+                ", ".join(words(fault).lower() for fault, _ in faults.most_common()),
+            ]
+        )
+    header = ["Pair", "Kind", "Distance", "Mean grade", "Median coupling", "Fault-free", "Faults"]
+    page.table(header, rows)
+
+
+def model_section(page: Page, session: Session, arming: str) -> None:
+    """`arming` is empty in a blinded case, whose calibration's verdict is hidden too."""
+    page.section("Model and calibration")
+    model = session.models[-1]
+    card, calibration, auc = model.card, model.calibration, model.card.held_out_auc
+    facts = {
+        "Recipe": model.recipe.name,
+        "Trained on": f"{card.trained_on} ({card.patients} patients)",
+        "Held-out AUC": None if auc is None else f"{auc:.2f}{' (simulated)' * card.simulated}",
+        "Declared as real pain data": card.real_pain,
+    }
+    if arming:
+        verdict = calibration and f"{calibration.verdict}. {calibration.summary}"
+        facts |= {"Calibration verdict": verdict or "Not calibrated", "Arming": arming}
+    page.facts(facts)
+    if len(session.models) > 1:
+        page.paragraph("The model changed during the case. This is the last; the log has each.")
+
+
+def log_section(page: Page, session: Session, when: When, identify: bool, blinded: bool) -> None:
+    page.section("Technical log")
+    hidden = () if identify else tuple(NoticeKind)
+    lines = [
+        (each.time_s, _QUOTED.sub("[name]", each.text) if each.kind in hidden else each.text)
+        for each in session.entries(Notice)
+    ]
+    lines += [(opening.time_s, "Case resumed") for opening in session.entries(Opening)[1:]]
+    lines += [
+        (gap.start_s, f"Gap of {gap.stop_s - gap.start_s:.1f} s") for gap in session.entries(Gap)
+    ]
+    lines += [(s.time_s, f"{words(s.name)}: {s.value}") for s in session.entries(Setting)]
+    for _, control, time_s in session.controls():
+        match control:
+            case NewBaseline():
+                text = "New baseline"
+            case SetLimit(limit):
+                text = f"Limit set to {percent(limit)}%"
+            case AutomaticLimit():
+                text = "Limit set to automatic"
+            case Learn(enabled):
+                text = f"Learning from marked events: {'on' if enabled else 'off'}"
+            case UseModel() if blinded:
+                text = "Model changed"
+            case UseModel(model):
+                verdict = model.calibration.verdict if model.calibration else "none"
+                text = f"Model changed: recipe {model.recipe.name}, calibration {verdict}"
+            case _:
+                continue
+        lines.append((time_s, text))
+    lines.sort(key=lambda line: line[0])
+    listing(page, [*when.header, "Entry"], [[*when.cells(time_s), text] for time_s, text in lines])
+
+
+def recording_section(page: Page, session: Session, identify: bool) -> None:
+    page.section("Recording")
+    info, probe = session.info, session.info.probe
+    versions = session.entries(Opening)[-1].versions
+    facts = {
+        "Signal": f"{words(info.quantity)} at {info.rate_hz:.4g} Hz",
+        "Wavelengths": "{:g} and {:g} nm".format(*probe.wavelengths_nm),
+        "Pairs monitored": f"{len(session.case.montage.used)} of {len(probe.pairs)}",
+        "Samples": f"{session.tally.samples:,}",
+        "Software": ", ".join(f"{name} {version}" for name, version in versions.items()),
+    }
+    if identify:
+        facts |= {f"Stream {name}": value for name, value in session.case.stream.items()}
+    page.facts(facts)
