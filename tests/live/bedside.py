@@ -4,20 +4,34 @@ import time
 from dataclasses import replace
 from functools import cache
 
+from painmon.cohorts.calibrate import calibrate
+from painmon.cohorts.finding import Run
 from painmon.engine.marks import Mark
 from painmon.live import demo_script
+from painmon.live.case_settings import CaseSettings
 from painmon.live.resume import join
-from painmon.live.settings import CaseSettings, make_plan
+from painmon.live.settings import make_plan
 from painmon.review.rescoring import Request
 from painmon.session.reader import Session
 from painmon.session.records import Action, AlertChange
 from painmon_devices.lsl.items import Connected, Identity, Samples
+from painmon_devices.probe import Montage
 from painmon_devices.recording import Event
-from painmon_devices.simulator import Simulator
+from painmon_devices.simulator import Simulator, simulate
+from painmon_devices.simulator.protocols import protocol
 from painmon_models import model_file
 
 PATIENT = demo_script.PATIENT
-_calibrated = cache(demo_script.calibrated_model)
+
+
+@cache
+def _calibrated():
+    runs = []
+    for number, task in enumerate(("rest", "electrical"), 1):
+        recording = simulate(PATIENT, *protocol(task), run=number)
+        probe = recording.info.probe
+        runs.append(Run(recording, Montage(probe, tuple(range(len(probe.pairs)))), task, task))
+    return calibrate(model_file.load(), runs, ["noxious"], "DEMO").model
 
 
 def armed_model(folder):

@@ -75,10 +75,8 @@ class Calibrator:
             self._planned, self._stop_s = len(self._due), self._due[-1].onset_s + RECOVERY_S
         self._given = 0
         self.state = CalibrationState(CalibrationStep.COLLECTING, "", 0, self._planned)
-        if not (recipe := recipe_of(self._model)).calibrates:
-            self._end(
-                CalibrationStep.FAILED, f"A model of the {recipe.name} recipe cannot be calibrated."
-            )
+        if not recipe_of(self._model).calibrates:
+            self._end(CalibrationStep.FAILED, "This kind of model cannot be calibrated.")
 
     @property
     def is_over(self) -> bool:
@@ -113,7 +111,7 @@ class Calibrator:
         if self._pain is not None:
             self._given = len(self._own(events))
             labels = ", ".join(self._pain or [DEFAULT_PAIN_LABEL])
-            message = f"Send a marker with each stimulus. Noxious ones are labelled: {labels}."
+            message = f"Have the stimulator signal each stimulus. Noxious ones are named: {labels}."
         else:
             for event in self._due[self._given :]:
                 if event.onset_s <= time_s:

@@ -1,15 +1,17 @@
-"""A live case's decisions. It has no thread or clock: its caller says what came, and when."""
+"""A live case's decisions. It has no thread or timer: its caller says what came, and when."""
 
 import logging
 import math
-from collections import deque
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from painmon.engine.controls import NewBaseline, SetLimit, UseModel
-from painmon.engine.marks import WITHHOLD_S, Mark
+from painmon.engine.controls import AutomaticLimit, Learn, NewBaseline, SetLimit, UseModel
+from painmon.engine.marks import Mark
 from painmon.engine.reading import Reading
-from painmon.live.calibrator import MOST_REST_S, Calibrator, save_beside
+from painmon.live.calibrations import Calibrations
+from painmon.live.chart import Chart
+from painmon.live.choices import Choices
 from painmon.live.clock_jumps import prolonged
 from painmon.live.commands import ChangeWithholding, Command, SoundDevice, Touch
 from painmon.live.feed import Feed
@@ -22,11 +24,12 @@ from painmon.snapshot.alerts import AUDIO_PAUSE_S, AlertBoard, AlertKind
 from painmon.snapshot.reading_alerts import ReadingWatch
 from painmon.snapshot.snapshot import STALE_S, Phase, Snapshot
 from painmon_devices.lsl import items
-from painmon_devices.recording import Chunk, Event
+from painmon_devices.recording import Event
 
 _FIRST_SAMPLE_S = 3.0
 _RESUMING_SHOWN_S = 60.0
-_WITHHOLD_SETTINGS = {kind: f"seconds withheld after {kind}" for kind in WITHHOLD_S}
+_CLOCK_SLACK_S = 2.0
+"""Samples arrive unevenly, and the clock times on screen must not flicker with them."""
 _STRANGERS = {
     items.NoticeKind.DIFFERENT_DEVICE: "Not joined. Reconnect this case's device, or end the case",
     items.NoticeKind.AMBIGUOUS: "Several senders could be this case's. Stop all but one",
@@ -57,17 +60,12 @@ class Case:
         self._stored_stamp_s = (
             stamps_s[-1][-1] if stamps_s and stamps_s[-1] is not None else math.nan
         )
-        self._recent: deque[Chunk] = deque()
-        chosen = {setting.name: setting.value for setting in session.entries(Setting)}
-        self._withhold_s = {
-            kind: float(chosen.get(name, WITHHOLD_S[kind]))
-            for kind, name in _WITHHOLD_SETTINGS.items()
-        }
+        self._choices = Choices(plan.protocol, session.entries(Setting))
+        self._zero_at = time.time() - session.duration_s
         self._resuming = resuming_words(plan.stored) if plan.stored else ""
         self._began_s = now_s
         self._board = AlertBoard(self._tell, latch=plan.settings.attended)
         self._board.restore(session.entries(AlertChange))
-        self._calibrator: Calibrator | None = None
         self._now_s, self._arrived_s = now_s, now_s + _FIRST_SAMPLE_S
         self._latency_s: float | None = 0.0
         self._heard = self._is_behind = False
@@ -78,16 +76,22 @@ class Case:
         """Why processing has stopped, if it has. Samples are still recorded."""
         self.recorder = recorder
         watch = ReadingWatch(self._board)
-        self._feed = Feed(session, self.recorder, watch, plan.blinded, self._show)
+        fixed_limit = self._choices.protocol.limit
+        self._feed = Feed(session, recorder, watch, plan.blinded, fixed_limit, self._show)
         self._marks = self._feed.engine.scorer.marks
+        self._chart = Chart(self._marks, self._choices, self._feed.apply)
+        self._calibrations = Calibrations(session.case, self._feed, recorder, self.obey)
         if csv:
             csv.write(self._feed.earlier)
         if plan.model != self._feed.engine.model:
             self._feed.apply(UseModel(plan.model))
+        learn = self._choices.first_learning(plan.settings, self._feed.learn)
+        if learn != self._feed.learn:
+            self._feed.apply(learn)
         if plan.blinded:
             self._set(BLINDED, True)
-        if chosen.get(CALIBRATING):
-            self._set(CALIBRATING, False)
+        if {each.name: each.value for each in session.entries(Setting)}.get(CALIBRATING):
+            self._calibrations.cancel(self.time_s)
 
     @property
     def time_s(self) -> float:
@@ -109,7 +113,7 @@ class Case:
             case items.Samples():
                 self._take(item)
             case Event():
-                self._feed.apply(self._marks.complete(item, self._withhold_s))
+                self._feed.apply(self._marks.complete(item, self._choices.withhold_s))
             case items.Notice(items.NoticeKind.GAP, time_s, message):
                 self._listen(Notice(time_s, item.kind, message))  # The session logs gaps itself.
             case items.Notice(kind, time_s, message):
@@ -144,8 +148,11 @@ class Case:
             self._board.set(kind, bool(detail), time_s, detail or "")
         if self.fault or self._is_silent:
             self._board.set(AlertKind.PAIN, False, time_s)
-        if self._calibrator and not self._calibrator.is_over:
-            self._calibrate(self._calibrator)
+        if verdict := self._calibrations.step(time_s):
+            shown = verdict.blinded if self._plan.blinded else verdict
+            self._tell(Notice(time_s, "calibration", shown.message))
+        if not is_behind and abs(time.time() - time_s - self._zero_at) > _CLOCK_SLACK_S:
+            self._zero_at = time.time() - time_s
 
     def snapshot(self) -> Snapshot:
         """The case as of the last `tick`."""
@@ -158,6 +165,10 @@ class Case:
             source=self._stored.stream.get("name", ""),
             model=feed.engine.model,
             limit=feed.engine.limit,
+            limit_is_set=feed.limit_is_set,
+            learning=feed.engine.learning,
+            learns=feed.learn.enabled,
+            membership=feed.engine.membership,
             reading=feed.reading,
             trend=feed.trend,
             time_s=self.time_s,
@@ -170,9 +181,12 @@ class Case:
             signals=feed.signals,
             sample_at_s=self._arrived_s if self._heard else None,
             latency_s=self._latency_s or 0.0,
-            calibration=self._calibrator.state if self._calibrator else None,
+            calibration=self._calibrations.state,
             session=self.recorder.path,
-            withhold_s=self._withhold_s,
+            withhold_s=self._choices.withhold_s,
+            zero_at=self._zero_at,
+            protocol=self._choices.protocol,
+            undo=self._chart.undo_words(self.time_s),
             caption=self._resuming if is_new and self._plan.settings.attended else "",
         )
         if self.fault:
@@ -205,17 +219,21 @@ class Case:
         return saved and not (self._csv and self._csv.problem)
 
     def obey(self, command: Command) -> None:
+        if self._choices.forbids(command):
+            return
         match command:
-            case Mark() if not command.key or (command.editable and command.key in self._marks):
-                mark = replace(command, onset_s=min(max(command.onset_s, 0.0), self.time_s))
-                self._feed.apply(self._marks.complete(mark, self._withhold_s))
-            case NewBaseline():
+            case Mark():
+                self._chart.enter(command, self.time_s)
+            case Touch.UNDO:
+                self._chart.undo(self.time_s)
+            case NewBaseline() | AutomaticLimit():
                 self._feed.apply(command)
+            case Learn(enabled):
+                self._feed.apply(replace(self._feed.learn, enabled=enabled))
             case SetLimit(limit):
                 self._feed.apply(SetLimit(min(max(limit, 0.01), 0.99)))
-            case ChangeWithholding(kind, by_s):
-                self._withhold_s = self._withhold_s | {kind: max(self._withhold_s[kind] + by_s, 0)}
-                self._set(_WITHHOLD_SETTINGS[kind], self._withhold_s[kind])
+            case ChangeWithholding():
+                self.recorder.add(self._choices.change_withholding(command, self.time_s))
             case SoundDevice(present):
                 self._has_sound = present
             case Touch.ACKNOWLEDGE:
@@ -224,22 +242,19 @@ class Case:
                 paused = command is Touch.PAUSE_AUDIO
                 self._silence_until_s = self._now_s + AUDIO_PAUSE_S * paused
                 self._set("audio_paused", paused)
-            case Touch.CALIBRATE_ON_PROMPTS | Touch.CALIBRATE_ON_MARKERS:
-                pain = self._plan.settings.pain if command is Touch.CALIBRATE_ON_MARKERS else None
-                self._calibrator = Calibrator(
-                    self._stored, self._feed.engine, pain, self.time_s, self._recent, self.obey
-                )
-                self._set(CALIBRATING, not self._calibrator.is_over)
-            case Touch.FINISH_CALIBRATION if self._calibrator:
-                self._calibrator.finish(self.time_s)
+            case Touch.CALIBRATE_ON_PROMPTS:
+                self._calibrations.start(None, self.time_s)
+            case Touch.CALIBRATE_ON_MARKERS:
+                self._calibrations.start(self._plan.settings.pain, self.time_s)
+            case Touch.FINISH_CALIBRATION:
+                self._calibrations.finish(self.time_s)
             case Touch.CANCEL_CALIBRATION:
-                self._calibrator = None
-                self._set(CALIBRATING, False)
+                self._calibrations.cancel(self.time_s)
 
     def _take(self, samples: items.Samples) -> None:
         chunk, feed = samples.chunk, self._feed
         self._doubt_gap(samples)
-        self._remember(chunk)
+        self._calibrations.remember(chunk)
         self.recorder.add(chunk)
         self._arrived_s, self._heard, self._stranger = samples.arrived_s, True, ""
         self._latency_s = None
@@ -249,13 +264,6 @@ class Case:
             feed.time_s = float(chunk.time_s[-1])
         except Exception as error:
             self.halt(error)
-
-    def _remember(self, chunk: Chunk) -> None:
-        """Keep the light that a calibration may use: the rest before it, and all of its own."""
-        self._recent.append(chunk)
-        if not self._calibrator or self._calibrator.is_over:
-            while self._recent[0].time_s[-1] < chunk.time_s[-1] - MOST_REST_S:
-                self._recent.popleft()
 
     def _doubt_gap(self, samples: items.Samples) -> None:
         chunk, sure_s = samples.chunk, samples.arrived_s - self._arrived_s
@@ -281,15 +289,3 @@ class Case:
 
     def _set(self, name: str, value: bool | float) -> None:
         self.recorder.add(Setting(self.time_s, name, value))
-
-    def _calibrate(self, calibrator: Calibrator) -> None:
-        calibrator.step(self.time_s)
-        if calibrator.is_over:
-            self._set(CALIBRATING, False)
-            self._tell(Notice(self.time_s, "calibration", calibrator.state.message))
-        if result := calibrator.state.result:
-            self._feed.apply(UseModel(result.model))
-            try:
-                save_beside(self.recorder.path, result.model)
-            except OSError as error:  # It is in use, and in the session, all the same.
-                _log.warning("The calibration has no file of its own: %s", error)

@@ -10,6 +10,7 @@ class Touch(Enum):
     """Commands that need no more words."""
 
     ACKNOWLEDGE = auto()
+    UNDO = auto()
     PAUSE_AUDIO = auto()
     RESUME_AUDIO = auto()
     CALIBRATE_ON_PROMPTS = auto()

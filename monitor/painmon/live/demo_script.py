@@ -4,68 +4,69 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
-from painmon.cohorts.calibrate import calibrate
-from painmon.cohorts.finding import Run
-from painmon_devices.probe import Montage
+from painmon.engine.marks import DRUG, MANOEUVRE, TETANIC, Mark
+from painmon.live.case import Case
+from painmon.live.commands import Touch
 from painmon_devices.recording import Event
-from painmon_devices.simulator import Simulator, make_patient, simulate
+from painmon_devices.simulator import Simulator, make_patient
 from painmon_devices.simulator.faults import Lifted, Vasopressor
-from painmon_devices.simulator.protocols import protocol
-from painmon_devices.simulator.response import INNOCUOUS, NOXIOUS, STIMULUS_S
-from painmon_models.model import Model
-from painmon_models.model_file import load
+from painmon_devices.simulator.response import NOXIOUS, STIMULUS_S
 
 CASE_CODE = "DEMO"
-BASELINE_S = 60.0
-"""Sent ahead in one burst, so that there is a reading at once."""
+OPENS_AT_S = 180.0
+"""The case so far is sent in one burst, so that there is a number at once."""
 
 PATIENT = replace(make_patient("demo", responder=True), response_um=0.7, background_um=0.4)
-_LIFT_S, _DRUG_S, _WITHHOLD_S = 160.0, 215.0, 180.0
-_AFTERWARDS_S, _EVERY_S = 420.0, 75.0
+_MANOEUVRE_S, _LASTS_S, _LIFT_S, _DRUG_S = 275.0, 45.0, 355.0, 400.0
+_AFTERWARDS_S, _EVERY_S = 900.0, 90.0
 
 
 @dataclass(frozen=True)
-class DemoStep:
-    """From `time_s` the caption shows. A scene may mark an event and give a stimulus."""
+class Scene:
+    """From `time_s` the caption shows. It may mark an event, and hurt for `stimulus_s`."""
 
     time_s: float
     caption: str
-    event: str = ""
-    stimulus: str = ""
-    withhold_s: float = 0.0
+    label: str = ""
+    stimulus_s: float = 0.0
+    drug: str = ""
+    dose_ug: float | None = None
+
+    def play(self, case: Case) -> None:
+        """Do what the anaesthetist would."""
+        for running in (mark for mark in case.snapshot().events if mark.ongoing):
+            case.obey(running.ended(self.time_s))
+        if self.label:
+            case.obey(Touch.ACKNOWLEDGE)  # for a visitor who only watches
+            mark = Mark(self.time_s, self.label, ongoing=self.label == MANOEUVRE)
+            case.obey(replace(mark, drug=self.drug, dose=self.dose_ug, unit="ug" * bool(self.drug)))
 
 
-def scenes() -> Iterator[DemoStep]:
-    """Three minutes from the end of the baseline, then a stimulus now and then, for ever."""
-    yield DemoStep(
-        0, "A simulated, calibrated patient at rest. Responses are far larger than real."
+def scenes() -> Iterator[Scene]:
+    """Four minutes from the opening, then a stimulus now and then, for ever."""
+    opening = "A simulated patient, never calibrated. Responses are far larger than real ones."
+    yield Scene(5, opening, "induction")
+    yield Scene(130, opening, "intubation", STIMULUS_S)
+    words = "A tetanic test stimulus. Each marked event is measured, and adds to the evidence."
+    yield Scene(OPENS_AT_S + 10, words, TETANIC, STIMULUS_S)
+    yield Scene(
+        230, "Incision. Once the evidence is strong enough, the alert arms.", "incision", STIMULUS_S
     )
-    yield DemoStep(66, "Intubation is noxious. A response takes about 20 s.", "intubation", NOXIOUS)
-    yield DemoStep(94, "The response has passed. Its alert stays until it is acknowledged.")
-    yield DemoStep(105, "A light touch, which is innocuous: expect no alert.", INNOCUOUS, INNOCUOUS)
-    yield DemoStep(130, "Incision, which is noxious.", "incision", NOXIOUS)
-    yield DemoStep(_LIFT_S, "An optode lifts. The monitor names it, and carries on with the rest.")
-    yield DemoStep(_LIFT_S + 20, "It is reseated. Its channels return after 20 s of clean signal.")
-    words = "A vasopressor mimics pain, so marking it withholds the number."
-    yield DemoStep(_DRUG_S, words, "vasopressor", withhold_s=_WITHHOLD_S)
-    yield DemoStep(_DRUG_S + 25, "That was the tour. Try the other pages while the drug wears off.")
+    words = "A long, painful manoeuvre. The number stays up while it goes on."
+    yield Scene(_MANOEUVRE_S, words, MANOEUVRE, _LASTS_S)
+    words = "The manoeuvre is over. Its alert stays until it is acknowledged."
+    yield Scene(_MANOEUVRE_S + _LASTS_S, words)
+    yield Scene(_LIFT_S, "An optode lifts. The monitor names it, and carries on with the rest.")
+    yield Scene(_LIFT_S + 20, "It is reseated. Its channels return after 20 s of clean signal.")
+    words = "A vasopressor mimics pain, so the number is withheld until the scalp has settled."
+    yield Scene(_DRUG_S, words, DRUG, drug="phenylephrine", dose_ug=100)
+    yield Scene(_DRUG_S + 25, "That was the tour. Try the other pages while the drug wears off.")
     for number in count():
-        kind = INNOCUOUS if number % 3 == 2 else NOXIOUS
-        words = f"The operation goes on. The last stimulus was {kind}."
-        yield DemoStep(_AFTERWARDS_S + _EVERY_S * number, words, kind, kind)
+        words = "The operation goes on, with a test stimulus now and then."
+        yield Scene(_AFTERWARDS_S + _EVERY_S * number, words, TETANIC, STIMULUS_S)
 
 
 def theatre() -> Simulator:
     """The patient, living through `scenes`."""
-    stimuli = (Event(s.time_s, s.stimulus, STIMULUS_S) for s in scenes() if s.stimulus)
+    stimuli = (Event(s.time_s, NOXIOUS, s.stimulus_s) for s in scenes() if s.stimulus_s)
     return Simulator(PATIENT, stimuli, [Lifted(_LIFT_S, 20, "S1"), Vasopressor(_DRUG_S)])
-
-
-def calibrated_model() -> Model:
-    """The pretrained model, calibrated on the patient's earlier runs as any other would be."""
-    runs = []
-    for number, task in enumerate(("rest", "electrical"), 1):
-        recording = simulate(PATIENT, *protocol(task), run=number)
-        probe = recording.info.probe
-        runs.append(Run(recording, Montage(probe, tuple(range(len(probe.pairs)))), task, task))
-    return calibrate(load(), runs, [NOXIOUS], CASE_CODE).model

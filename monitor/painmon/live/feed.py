@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from painmon.engine.controls import Control
+from painmon.engine.controls import AutomaticLimit, Control, Learn, SetLimit, UseModel
 from painmon.engine.engine import Engine
 from painmon.engine.reading import Reading, Status
 from painmon.engine.trend import Trend
@@ -33,6 +33,7 @@ class Feed:
         recorder: Recorder,
         watch: ReadingWatch,
         blinded: bool,
+        fixed_limit: float | None,
         show: Callable[[Sequence[Reading]], None],
     ) -> None:
         """Bring the engine to where the stored case stopped. `earlier` is its readings so far."""
@@ -44,12 +45,21 @@ class Feed:
         self.trend, self.reading = Trend(), Reading(0.0, status=Status.BASELINE)
         self.time_s = session.duration_s
         """The time of the latest sample."""
-        self.engine.replay(session.chunks(), session.controls())
+        self.learn, self.limit_is_set = Learn(), False
+        self.engine.replay(session.chunks(), controls := session.controls())
+        for stamped in controls:
+            self._follow(stamped.control)
         self.earlier = self._keep(session.readings())
+        self._fixed_limit = fixed_limit
+        if fixed_limit is not None:
+            self.apply(SetLimit(fixed_limit))
 
     def apply(self, control: Control) -> None:
         """Change the engine, and record at which sample."""
         self._recorder.add(self.engine.apply(control))
+        self._follow(control)
+        if isinstance(control, UseModel) and self._fixed_limit is not None:
+            self.apply(SetLimit(self._fixed_limit))
 
     def step(self, chunk: Chunk) -> None:
         """Take samples that have been recorded already."""
@@ -58,6 +68,12 @@ class Feed:
         edges = [0, *(np.flatnonzero(period[1:] != period[:-1]) + 1).tolist(), len(period)]
         for start, stop in pairwise(edges):
             self._step(chunk[start:stop])
+
+    def _follow(self, control: Control) -> None:
+        if isinstance(control, Learn):
+            self.learn = control
+        elif isinstance(control, SetLimit | AutomaticLimit | UseModel):
+            self.limit_is_set = isinstance(control, SetLimit)
 
     def _step(self, chunk: Chunk) -> None:
         engine, before_s = self.engine, self.trend.last_s

@@ -1,7 +1,8 @@
 """What the display is told of a calibration in mid-case."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 
 from painmon.pipeline.recipes.recipe import CalibrationResult
 
@@ -37,3 +38,10 @@ class CalibrationState:
     """None where stimuli come as LSL markers."""
     prompt: Prompt | None = None
     result: CalibrationResult | None = None
+
+    @cached_property
+    def blinded(self) -> "CalibrationState":
+        """Without the verdict, which tells whether the patient responds."""
+        if self.result is None:
+            return self
+        return replace(self, message="The verdict is hidden in a blinded case.", result=None)

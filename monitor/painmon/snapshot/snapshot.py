@@ -1,7 +1,7 @@
 """Everything the window draws, for a live case and a replay alike.
 
-A snapshot never changes, and in a blinded case it holds no probability at all. Times ending in
-`_at_s` are on `time.monotonic`; all others are sample time.
+A snapshot never changes. In a blinded case it holds nothing that depends on the patient's response.
+Times ending in `_at_s` are on `time.monotonic`; all others are sample time.
 """
 
 from __future__ import annotations
@@ -12,9 +12,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from painmon.engine.learning import Learning
 from painmon.engine.marks import WITHHOLD_S, Mark
 from painmon.engine.reading import Reading
 from painmon.engine.trend import Trend
+from painmon.session.anaesthesia import Track
+from painmon.session.protocol import TrialProtocol
 from painmon.snapshot.alerts import Alert, AlertKind, Priority
 from painmon.snapshot.calibration import CalibrationState
 from painmon.snapshot.signals import Signals as Signals
@@ -23,6 +26,7 @@ from painmon_models.model import Model
 STALE_S = 2.5
 """A snapshot older than this is not believed."""
 NO_READING = Reading(0.0)
+_NO_PROTOCOL = TrialProtocol()
 
 
 class Phase(StrEnum):
@@ -49,6 +53,8 @@ class Playback:
     duration_s: float
     playing: bool
     comparison: Opinion | None = None
+    tracks: tuple[Track, ...] = ()
+    """The anaesthesia record's, the most useful first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +66,9 @@ class Snapshot:
     case_code: str
     source: str
     """The stream's or the file's name."""
-    model: Model
-    limit: float
+    model: Model | None
+    """None in a blinded case, since a calibration's verdict is in it."""
+    limit: float | None
     trend: Trend
     reading: Reading = NO_READING
     outage: str = ""
@@ -88,14 +95,35 @@ class Snapshot:
     """What the demo's script is doing, or that the case has just been resumed."""
     withhold_s: Mapping[str, float] = field(default_factory=WITHHOLD_S.copy)
     """For how long the next event of each kind will withhold the number."""
+    zero_at: float | None = None
+    """The Unix time of sample time 0, if anyone knows it."""
+    protocol: TrialProtocol = _NO_PROTOCOL
+    """What cannot be changed at the bedside."""
+    undo: str = ""
+    """What Undo would take back."""
+    learning: Learning | None = None
+    learns: bool = True
+    membership: tuple[float, ...] = ()
+    """The patient's share in each cluster, if the case has moved it from the model's."""
+    limit_is_set: bool = False
+    """Whether the limit stays where it was put, and does not follow the patient's noise."""
+
+    def __post_init__(self) -> None:
+        # Here, so that no maker of snapshots can forget. Readings are blinded where they are made.
+        if self.blinded:
+            verdict = self.calibration and self.calibration.blinded
+            vars(self).update(
+                model=None, limit=None, learning=None, membership=(), calibration=verdict
+            )
 
     @property
     def reason(self) -> str:
         return self.outage or self.reading.reason
 
     def dashed(self, outage: str) -> Snapshot:
-        """With no reading, for this reason."""
-        return replace(self, reading=NO_READING, outage=outage, signals=None)
+        """With no reading, for this reason. An armed alert is then suspended, not disarmed."""
+        reading = NO_READING._replace(armed=self.reading.armed)
+        return replace(self, reading=reading, outage=outage, signals=None)
 
     @property
     def pain_alert(self) -> Alert | None:

@@ -33,6 +33,18 @@ def text_width(text: str, size: int, bold: bool = False) -> float:
     return _metrics(size, bold).horizontalAdvance(text)
 
 
+def take(area: QRectF, height: float) -> QRectF:
+    """Cut a strip off the top of `area`, or off its bottom if `height` is negative."""
+    strip = QRectF(area)
+    if height > 0:
+        strip.setHeight(height)
+        area.setTop(strip.bottom())
+    else:
+        strip.setTop(area.bottom() + height)
+        area.setBottom(strip.top())
+    return strip
+
+
 class Painter(QPainter):
     """A painter for one widget, whose whole area is `area`."""
 
@@ -81,6 +93,13 @@ class Painter(QPainter):
         """A solid box with round corners."""
         self.fill(colour)
         self.drawRoundedRect(box, radius, radius)
+
+    def tile(self, title: str) -> QRectF:
+        """Make the whole widget a titled tile, and return the room that is left in it."""
+        self.box(self.area)
+        room = self.area.adjusted(16, 6, -16, -8)
+        self.text(take(room, 24), title, 13, theme.MUTED, bold=True)
+        return room
 
     def line(self, line: QLineF, colour: Colour, width: float = 1, dashed: bool = False) -> None:
         """A straight line."""

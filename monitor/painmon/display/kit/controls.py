@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QListWidget,
     QPushButton,
     QScroller,
+    QSizePolicy,
     QWidget,
 )
 
@@ -33,6 +34,15 @@ def row(*parts: Part, gap: int = GAP, margin: int = 0) -> QBoxLayout:
 def column(*parts: Part, gap: int = GAP, margin: int = 0) -> QBoxLayout:
     """Parts one above another."""
     return _box(QBoxLayout.Direction.TopToBottom, parts, gap, margin)
+
+
+def grid(widgets: Sequence[QWidget], across: int, gap: int = GAP) -> QBoxLayout:
+    """Widgets of one width, in as many rows as they need."""
+    cells = [*widgets, *(QWidget() for _ in range(-len(widgets) % across))]
+    for cell in cells:
+        cell.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    lines = (cells[first : first + across] for first in range(0, len(cells), across))
+    return column(*(row(*((cell, 1) for cell in line), gap=gap) for line in lines), gap=gap)
 
 
 def _box(way: QBoxLayout.Direction, parts: Sequence[Part], gap: int, margin: int) -> QBoxLayout:
@@ -89,12 +99,16 @@ class Button(QPushButton):
     def __init__(
         self, text: str, action: Callable[[], object], role: str = "", key: str = ""
     ) -> None:
-        super().__init__(text)
+        super().__init__()
+        self.setText(text)
         if key:
             shortcut(self, key, self.click).setAutoRepeat(False)
         self.setProperty("role", role)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.clicked.connect(lambda: action())
+
+    def setText(self, text: str) -> None:
+        super().setText(text.replace("&", "&&"))  # Qt would take it for the mark of a shortcut.
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -117,15 +131,15 @@ class Choice(QWidget, Generic[T]):
             button.setCheckable(True)
             self._group.addButton(button, index)
         self.setLayout(row(*((button, 1) for button in self._group.buttons()), gap=4))
-        self._group.button(self._values.index(value)).setChecked(True)
+        self.show_value(value)
 
     @property
     def value(self) -> T:
         return self._values[self._group.checkedId()]
 
-    def advance(self) -> None:
-        """Press the next button, or the first after the last."""
-        self._group.button((self._group.checkedId() + 1) % len(self._values)).click()
+    def show_value(self, value: T) -> None:
+        """Put this value's button down, without pressing it."""
+        self._group.button(self._values.index(value)).setChecked(True)
 
 
 class Stepper(QWidget):
@@ -165,6 +179,12 @@ class Picker(QListWidget, Generic[T]):
         self._empty.setText(if_empty)
         self._empty.setVisible(not entries)
         if list(entries) == self._entries:
+            return
+        identities = [[self._identity(v) for _, v in each] for each in (entries, self._entries)]
+        if identities[0] == identities[1]:  # Only the words have changed, so it need not scroll.
+            self._entries = list(entries)
+            for index, (text, _) in enumerate(entries):
+                self.item(index).setText(text)
             return
         chosen = [self._identity(self._entries[each.row()][1]) for each in self.selectedIndexes()]
         self.clear()

@@ -1,13 +1,29 @@
 """Questions and forms, laid over the page. Unlike dialogs, they never cover or block an alert."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QBoxLayout, QStackedLayout, QWidget
 
 from painmon.display.kit import theme
-from painmon.display.kit.controls import Button, Part, column, label, panel, row, shortcut, sized
+from painmon.display.kit.controls import (
+    Button,
+    Part,
+    column,
+    grid,
+    label,
+    panel,
+    row,
+    shortcut,
+    sized,
+)
+
+T = TypeVar("T")
+
+_OPTIONS_IN_ROW = 4
 
 
 class Backdrop(QWidget):
@@ -95,3 +111,19 @@ def ask(origin: QWidget, title: str, text: str, yes: str, action: Callable[[], o
     buttons = row((cancel, 1), (Button(yes, agree, "primary"), 1))
     sheet: Sheet = Sheet(origin, title, label(text), buttons)
     cancel.setFocus()
+
+
+def pick(
+    origin: QWidget, title: str, options: Mapping[str, T], done: Callable[[T], object]
+) -> None:
+    """Offer a button for each option. One touch chooses."""
+
+    def choose(value: T) -> None:
+        sheet.dismiss()
+        done(value)
+
+    buttons = [Button(text, partial(choose, value)) for text, value in options.items()]
+    cancel = sized(Button("Cancel", lambda: sheet.dismiss(), "option"), 160)
+    sheet: Sheet = Sheet(
+        origin, title, grid(buttons, _OPTIONS_IN_ROW), row(None, cancel), width=1000
+    )

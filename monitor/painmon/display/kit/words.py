@@ -1,5 +1,7 @@
 """Numbers as the screen writes them."""
 
+import time
+
 DASHES = "\N{EN DASH} \N{EN DASH}"
 DOT = "  \N{MIDDLE DOT}  "
 
@@ -11,9 +13,22 @@ def clock(seconds: float) -> str:
     return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
 
 
-def percent(share: float) -> str:
-    """A share of 1 in whole per cent, without the sign."""
-    return f"{100 * share:.0f}"
+def time_of_day(time_s: float, zero_at: float | None, seconds: bool = False) -> str:
+    """A moment of a case by the clock, or in case time if nobody knows when the case began."""
+    if zero_at is None:
+        return clock(time_s)
+    return time.strftime("%H:%M:%S" if seconds else "%H:%M", time.localtime(zero_at + time_s))
+
+
+def percent(probability: float) -> str:
+    """In whole per cent, without the sign. Nothing is certain, so it is never 0 or 100."""
+    whole = round(100 * probability)
+    return "<1" if whole < 1 else ">99" if whole > 99 else str(whole)
+
+
+def figure(value: float, decimals: int) -> str:
+    """With a true minus sign, and none before a zero."""
+    return f"{value:z.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def sentence(text: str) -> str:

@@ -42,7 +42,7 @@ class BaselinePage(QWidget):
         self._dial.present(Count(clean_s / max(needed_s, 1), f"{clean_s:.0f}", unit, colour))
         self._title.setText("Baseline complete" if complete else "Taking the baseline")
         if complete:
-            self._state.setText("Calibrate now if the patient is awake, or go to the monitor.")
+            self._state.setText("Go to the monitor, or calibrate first.")
         elif snapshot.reading.status is Status.BASELINE:
             self._state.setText("Keep the patient still, and give no stimulus.")
         else:

@@ -16,20 +16,24 @@ from painmon.snapshot.calibration import CalibrationState, CalibrationStep, Prom
 from painmon.snapshot.snapshot import Snapshot
 
 _WHY = (
-    "Calibration tests whether this patient shows a response to noxious stimuli. If so, the pain "
-    "alert is armed. If not, the number stays grey and never alerts."
+    "Calibration tests whether this patient responds to a known stimulus, and arms the pain alert "
+    "if so. It is optional: marked events can arm the alert too, but take longer."
 )
-_PROMPTS = (
-    "The screen calls for noxious and innocuous stimuli in a random order and at uneven "
-    "intervals. Turn it away from the patient."
-)
-_MARKERS = (
-    "Your stimulator sends an LSL marker with each stimulus. Touch Finish after the last one."
-)
+_STIMULI = {
+    "noxious": "5 s of electrical stimulation that the patient rates 7 out of 10. Under general "
+    "anaesthesia, a 5 s tetanus (50 Hz, 50 mA) over the ulnar nerve.",
+    "innocuous": "5 s at the same place that is felt but does not hurt, 3 out of 10. Under general "
+    "anaesthesia, a light touch.",
+}
+_ONLY_APPROVED = "Give only what your study has approval for, and keep it away from the head."
+_PROMPTS = "The screen calls for 12 stimuli in about 9 min. Turn it away from the patient."
+_MARKERS = "Your stimulator signals each stimulus itself. Touch Finish after the last one."
+_FIXED = "The trial's protocol fixes the model, so this case cannot be calibrated."
 _VERDICTS = {
-    "personalised": "Response found: model personalised",
-    "cohort": "Response found: cohort model kept",
+    "personalised": "Response found, and fitted to this patient",
+    "cohort": "Response found, of the usual shape",
     "no_response": "No response found",
+    "not_specific": "A response, but not to pain alone",
 }
 
 
@@ -48,34 +52,41 @@ class CalibratePage(QStackedWidget):
         self._shown: CalibrationState | None = None
         self._dismissed: CalibrationState | None = None
 
-        def method(title: str, text: str, button: str, command: Touch) -> tuple[QFrame, int]:
-            start = Button(button, lambda: case.send(command), "primary")
-            words = column(
-                label(title, "title"), label(text, "lead"), None, start, margin=24, gap=14
-            )
-            return panel(words), 1
+        self._starts: list[Button] = []
+
+        def method(text: str, button: str, command: Touch) -> tuple[QFrame, int]:
+            self._starts.append(Button(button, lambda: case.send(command), "primary"))
+            return panel(column(label(text), self._starts[-1], margin=18, gap=12)), 1
 
         self._model = label(role="muted")
+        stimuli = (
+            (column(label(f"{kind.upper()} STIMULUS", "heading"), label(words, "lead"), None), 1)
+            for kind, words in _STIMULI.items()
+        )
         about = column(
-            None,
-            label("Calibrate", "hero"),
-            label(_WHY, "lead"),
+            label("Calibrate", "title"),
+            label(_WHY),
             self._model,
             None,
-            gap=12,
-            margin=24,
+            row(*stimuli, gap=40),
+            label(_ONLY_APPROVED, "muted"),
+            gap=10,
+            margin=20,
         )
         methods = row(
-            method("With prompts", _PROMPTS, "Start with prompts", Touch.CALIBRATE_ON_PROMPTS),
-            method("With LSL markers", _MARKERS, "Start with markers", Touch.CALIBRATE_ON_MARKERS),
+            method(_PROMPTS, "Start with prompts", Touch.CALIBRATE_ON_PROMPTS),
+            method(_MARKERS, "Start with a stimulator", Touch.CALIBRATE_ON_MARKERS),
         )
         skip = Button("Go to the monitor", lambda: go("Monitor"))
-        self.addWidget(panel(column((panel(about), 1), (methods, 1), skip), ""))
+        self.addWidget(panel(column((panel(about), 1), methods, skip), ""))
 
         self._dial, self._order = Dial("Countdown"), label(role="hero")
-        self._advice, self._progress = label(role="lead"), label(role="muted")
+        self._advice, self._progress = label(role="muted"), label(role="muted")
         self._finish = Button("Finish", lambda: case.send(Touch.FINISH_CALIBRATION), "primary")
-        words = column(None, self._order, self._advice, self._progress, None, gap=16)
+        self._stimulus = label(role="lead")
+        words = column(
+            None, self._order, self._stimulus, self._advice, self._progress, None, gap=16
+        )
         run = panel(row((self._dial, 1), (words, 1), margin=40))
         question = ("Stop calibrating?", "The model stays as it is.", "Stop calibrating")
         stop = Button(
@@ -102,11 +113,16 @@ class CalibratePage(QStackedWidget):
 
     def present(self, snapshot: Snapshot) -> None:
         """Draw the snapshot."""
-        state, model = snapshot.calibration, snapshot.model
-        arming = f"The pain alert is {'armed' if model.armed else 'not armed'}."
+        state, learning = snapshot.calibration, snapshot.learning
+        arming = ""
+        if learning:
+            arming = f"The pain alert is {'armed' if learning.armed else 'not armed'}."
         if state is None or state is self._dismissed:
             self.setCurrentIndex(0)
-            self._model.setText(f"{arming} {model.arming_reason}.")
+            is_fixed = snapshot.protocol.model is not None
+            self._model.setText(_FIXED if is_fixed else arming)
+            for button in self._starts:
+                button.setEnabled(not is_fixed)
         elif state.stage in (CalibrationStep.COLLECTING, CalibrationStep.FITTING):
             self.setCurrentIndex(1)
             self._present_run(state)
@@ -124,16 +140,20 @@ class CalibratePage(QStackedWidget):
         if prompt and prompt.starts_in_s > 0:
             count = Count(share, str(math.ceil(prompt.starts_in_s)), "seconds to wait")
         elif prompt:
-            count = Count(1, "NOW", f"for {math.ceil(prompt.ends_in_s)} s more", theme.GREEN)
+            count = Count(1, "NOW", f"for {math.ceil(prompt.ends_in_s)} s more", theme.ORANGE)
         self._dial.present(count)
         self._order.setText(prompt_words(prompt) if prompt else order)
+        self._stimulus.setText(_STIMULI[prompt.label] if prompt else "")
         self._advice.setText(state.message)
         self._progress.setText(f"{state.given} of {state.planned} given" if state.planned else "")
         self._finish.setEnabled(collecting)
 
     def _present_verdict(self, state: CalibrationState) -> None:
         calibration = state.result and state.result.model.calibration
-        self._verdict.setText(_VERDICTS[calibration.verdict] if calibration else "Not calibrated")
+        untold = (
+            "Not calibrated" if state.stage is CalibrationStep.FAILED else "Calibration is over"
+        )
+        self._verdict.setText(_VERDICTS[calibration.verdict] if calibration else untold)
         self._summary.setText(state.message)
         self._figure.setVisible(state.result is not None)
         if response := state.result:

@@ -1,80 +1,89 @@
 """The monitoring page, for a live case and a replay."""
 
 import math
-from dataclasses import replace
+from itertools import cycle
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from painmon.display.kit.controls import Choice, column, row, shortcut, sized
-from painmon.display.widgets.tiles import Face, NumberTile, PulseTile, QualityTile, face_of
+from painmon.display.kit.controls import Button, column, panel, row, sized
+from painmon.display.widgets.event_bar import EventBar
+from painmon.display.widgets.number_tile import NumberTile, face_of, other_face
+from painmon.display.widgets.responses import EvidenceTile, ResponseTile, evidence_of
+from painmon.display.widgets.signal_tiles import PulseTile, QualityTile
+from painmon.display.widgets.slow_trends import SlowTrends
+from painmon.display.widgets.time_plot import RIGHT_MARGIN, Span
 from painmon.display.widgets.transport import Transport
-from painmon.display.widgets.trend_plot import Stretch, TrendPlot
+from painmon.display.widgets.trend_plot import TrendPlot, record_of
 from painmon.snapshot.snapshot import Snapshot
 
-_SPANS_S = {"5 min": 300, "15 min": 900, "1 h": 3600, "4 h": 14400, "Whole case": math.inf}
-_TILE_WIDTH = 400
+_SPANS_S = {"5 min": 300, "15 min": 900, "1 h": 3600, "4 h": 14400, "All": math.inf}
+_TILE_WIDTH = 380
 
 
 class MonitorPage(QWidget):
-    """The number beside its trend, above the event buttons or a replay's controls."""
+    """The number beside its trends, above the event buttons or a replay's controls."""
 
-    def __init__(self, controls: QWidget) -> None:
+    def __init__(self, controls: EventBar | Transport) -> None:
         super().__init__()
         self._controls = controls
         self.number, self.trend = NumberTile("Pain probability"), TrendPlot("Trend")
-        self.other_number, self.other_trend = NumberTile("Other model"), TrendPlot("Other trend")
+        self.other_number = NumberTile("Other model")
+        self.other_trend = TrendPlot("Other trend", flag_rows=0)
+        self.slow = SlowTrends()
+        self.evidence, self.responses = EvidenceTile("Evidence"), ResponseTile("Responses")
         self._quality, self._pulse = QualityTile("Signal quality"), PulseTile("Pulse")
-        self._span = Choice(_SPANS_S, _SPANS_S["5 min"])
-        shortcut(self, "T", self._span.advance)
-        small = row((sized(self._quality, height=96), 6), (sized(self._pulse, height=96), 5))
-        numbers = column((sized(self.number, _TILE_WIDTH), 1), (self.other_number, 1), small)
-        trends = column((self.trend, 1), (self.other_trend, 1), self._span)
-        self.setLayout(column((row(numbers, (trends, 1)), 1), controls))
+        self._lengths = cycle(_SPANS_S)
+        self._length = sized(Button(next(self._lengths), self._lengthen, "option", "T"), 92)
+        self._length.setAccessibleName("Length of the trend")
+        corner = column(self._length, gap=0)
+        corner.setAlignment(Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight)
+        self.trend.setLayout(corner)
+        self._other = panel(column(self.other_trend, margin=4))
+        numbers = column((sized(self.number, _TILE_WIDTH), 1), (self.other_number, 1))
+        trends = column(
+            (panel(column(self.trend, margin=4)), 5), (self._other, 3), sized(self.slow, height=148)
+        )
+        tiles = row(
+            sized(self.evidence, _TILE_WIDTH),
+            (self.responses, 1),
+            sized(self._quality, 150),
+            sized(self._pulse, RIGHT_MARGIN + 4),
+        )
+        self._tiles = sized(panel(tiles, ""), height=94)
+        self.setLayout(column((row(numbers, (trends, 1)), 1), self._tiles, controls))
 
     def present(self, snapshot: Snapshot) -> None:
-        """Draw the snapshot."""
-        face, stretch = face_of(snapshot), _stretch(snapshot, self._span.value)
-        other = snapshot.playback and snapshot.playback.comparison
+        """Draw the snapshot. A second model takes the small tiles' room."""
+        span = _span(snapshot, _SPANS_S[self._length.text()])
+        other = snapshot.playback.comparison if snapshot.playback and not snapshot.blinded else None
         self.other_number.setVisible(other is not None)
-        self.other_trend.setVisible(other is not None)
+        self._other.setVisible(other is not None)
+        self._tiles.setVisible(other is None)
         if other:
-            model = other.model
-            face = face._replace(title=f"{face.title} AS RECORDED")
-            unarmed = "" if model.armed else model.arming_reason
-            title = f"OTHER MODEL ({model.recipe.name})"
-            reading, peak = other.reading, other.trend.peak(other.reading.time_s)
-            self.other_number.present(
-                Face(title, reading, reading.reason, peak, model.threshold, unarmed)
-            )
-            self.other_trend.present(
-                replace(stretch, trend=other.trend, limit=model.threshold, armed=model.armed)
-            )
-        self.number.present(face)
-        self.trend.present(stretch)
+            self.other_number.present(other_face(other))
+            self.other_trend.present(span, record_of(snapshot, other.trend))
+        self.number.present(face_of(snapshot))
+        self.trend.present(span, record_of(snapshot, snapshot.trend))
+        self.slow.present(snapshot, span)
+        self.evidence.present(evidence := evidence_of(snapshot))
+        self.responses.present(evidence)
         self._quality.present(snapshot.reading)
         self._pulse.present(snapshot.reading)
-        if snapshot.playback and isinstance(self._controls, Transport):
-            self._controls.present(snapshot.playback, _stretch(snapshot, math.inf))
+        self._controls.present(snapshot)
+
+    def _lengthen(self) -> None:
+        self._length.setText(next(self._lengths))
 
 
-def _stretch(snapshot: Snapshot, span_s: float) -> Stretch:
+def _span(snapshot: Snapshot, length_s: float) -> Span:
     """A live trend ends at the present. A replay's is centred on it, to show what comes next."""
     now_s, cursor_s = math.floor(snapshot.time_s), None
     if snapshot.playback:
         whole_s, cursor_s = max(snapshot.playback.duration_s, 1), now_s
-        span_s = min(span_s, whole_s)
-        end_s = min(max(now_s + span_s / 2, span_s), whole_s)
+        length_s = min(length_s, whole_s)
+        end_s = min(max(now_s + length_s / 2, length_s), whole_s)
     else:
-        span_s = max(now_s, _SPANS_S["5 min"]) if span_s == math.inf else span_s
-        end_s = max(now_s, span_s)
-    return Stretch(
-        snapshot.trend,
-        snapshot.trend.last_s,
-        end_s - span_s,
-        end_s,
-        snapshot.limit,
-        snapshot.model.armed,
-        snapshot.events,
-        snapshot.blinded,
-        cursor_s,
-    )
+        length_s = max(now_s, _SPANS_S["5 min"]) if length_s == math.inf else length_s
+        end_s = max(now_s, length_s)
+    return Span(end_s - length_s, end_s, snapshot.zero_at, cursor_s)

@@ -1,4 +1,4 @@
-"""The alert limit, withholding times, and the screen and its keys."""
+"""The alert limit, learning, withholding times, and the screen and its keys."""
 
 import math
 from collections.abc import Callable
@@ -6,25 +6,44 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QWidget
 
-from painmon.display.kit.controls import Button, Part, Stepper, column, label, panel, row, sized
+from painmon.display.kit.controls import (
+    Button,
+    Choice,
+    Part,
+    Stepper,
+    column,
+    label,
+    panel,
+    row,
+    sized,
+)
 from painmon.display.kit.words import percent, sentence
 from painmon.display.window import toggle_full_screen
-from painmon.engine.controls import SetLimit
+from painmon.engine.controls import AutomaticLimit, Learn, SetLimit
 from painmon.engine.marks import WITHHOLD_S
 from painmon.live.commands import ChangeWithholding
 from painmon.live.runner import LiveCase
+from painmon.snapshot.chart import withholding_words
 from painmon.snapshot.snapshot import Snapshot
 
 _LIMIT_STEP = 5
 _KEYS = {
-    "A": "Acknowledge",
-    "P": "Pause or resume audio",
-    "1 to 6": "Mark an event",
-    "N, E": "Note, edit events",
+    "A, P": "Acknowledge; pause or resume audio",
+    "1 to 9": "Mark an event",
+    "M, D, N": "Manoeuvre; drug; note",
+    "E, Ctrl+Z": "Edit events; undo",
     "T": "Length of the trend",
     "F1 to F7": "Pages",
-    "F11": "Full screen",
 }
+_FIXED = "Fixed by the trial's protocol."
+_LEARNING = (
+    "Marked noxious events teach the monitor this patient's response, and can arm the alert."
+)
+_LATER = "For events from now on. A range ends once the scalp has settled."
+
+
+def _section(title: str, *parts: Part) -> QFrame:
+    return panel(column(label(title, "heading"), *parts, None, margin=16, gap=8))
 
 
 class SettingsPage(QWidget):
@@ -34,7 +53,7 @@ class SettingsPage(QWidget):
         super().__init__()
 
         def move_limit(step: int) -> None:
-            steps = round(100 * case.snapshot().limit) / _LIMIT_STEP
+            steps = round(100 * (case.snapshot().limit or 0)) / _LIMIT_STEP
             to = _LIMIT_STEP * (math.floor(steps) + 1 if step > 0 else math.ceil(steps) - 1)
             if 0 < to < 100:
                 case.send(SetLimit(to / 100))
@@ -42,16 +61,17 @@ class SettingsPage(QWidget):
         def move_time(kind: str, step: int) -> None:
             case.send(ChangeWithholding(kind, 60 * step))
 
-        def section(title: str, *parts: Part) -> QFrame:
-            return panel(column(label(title, "heading"), *parts, None, margin=16, gap=10))
-
-        self._limit = Stepper("Alert above", move_limit)
-        self._times = {k: Stepper(sentence(k), partial(move_time, k)) for k in WITHHOLD_S}
-        self._arming, self._model = label(role="muted"), label()
-        later = "For events and markers from now on. Use Edit events to change one already marked."
+        self._limit = Stepper("Alert above", move_limit, 130)
+        self._automatic = Button(
+            "Let the limit follow the patient", lambda: case.send(AutomaticLimit())
+        )
+        self._times = {k: Stepper(sentence(k), partial(move_time, k), 130) for k in WITHHOLD_S}
+        self._learn = Choice({"On": True, "Off": False}, True, lambda on: case.send(Learn(on)))
+        self._about_limit, self._about_times = label(role="muted"), label(role="muted")
+        self._about_learning, self._model = label(role="muted"), label(role="muted")
         left = column(
-            (section("PAIN ALERT", self._limit, self._arming), 2),
-            (section("WITHHOLD THE NUMBER AFTER", *self._times.values(), label(later, "muted")), 3),
+            (_section("PAIN ALERT", self._limit, self._automatic, self._about_limit), 1),
+            (_section("WITHHOLD THE NUMBER AFTER", *self._times.values(), self._about_times), 1),
         )
         keys = row(sized(label("\n".join(_KEYS)), 100), label("\n".join(_KEYS.values()), "muted"))
         buttons = row(
@@ -59,21 +79,35 @@ class SettingsPage(QWidget):
             (Button("Test the sound", test_sound), 1),
         )
         right = column(
-            (section("MODEL", self._model), 2), (section("SCREEN AND KEYS", buttons, keys), 3)
+            (_section("LEARN THIS PATIENT", self._learn, self._about_learning, self._model), 1),
+            (_section("SCREEN AND KEYS", buttons, keys), 1),
         )
         self.setLayout(row((left, 1), (right, 1)))
 
     def present(self, snapshot: Snapshot) -> None:
         """Draw the snapshot."""
-        model, card = snapshot.model, snapshot.model.card
-        self._limit.value.setText(f"{percent(snapshot.limit)} %")
-        self._arming.setText(
-            f"The model's own limit is {percent(model.threshold)} %. "
-            "A lower limit gives more false alerts."
-        )
+        protocol, limit, model = snapshot.protocol, snapshot.limit, snapshot.model
+        is_free = protocol.limit is None and limit is not None
+        self._limit.value.setText("Hidden" if limit is None else f"{percent(limit)} %")
+        self._limit.setEnabled(is_free)
+        self._automatic.setEnabled(is_free and snapshot.limit_is_set)
+        self._about_limit.setText(_limit_words(snapshot))
         for kind, stepper in self._times.items():
-            stepper.value.setText(f"{snapshot.withhold_s[kind] / 60:.0f} min")
-        self._model.setText(
-            f"Recipe: {model.recipe.name}\nTrained on: {card.trained_on}\n"
-            f"{'Armed' if model.armed else 'Not armed'}. {model.arming_reason}."
-        )
+            stepper.value.setText(withholding_words(kind, snapshot.withhold_s[kind]))
+            stepper.setEnabled(kind not in protocol.withhold_s)
+        self._about_times.setText(f"Grey: {_FIXED.lower()}" if protocol.withhold_s else _LATER)
+        self._learn.show_value(snapshot.learns)
+        self._learn.setEnabled(protocol.learn is None)
+        self._about_learning.setText(_LEARNING if protocol.learn is None else _FIXED)
+        origin = model and ("simulation" if model.card.simulated else model.card.trained_on)
+        self._model.setText(f"The model was trained on {origin}." if origin else "")
+
+
+def _limit_words(snapshot: Snapshot) -> str:
+    if snapshot.blinded:
+        return "A blinded case has no pain alert."
+    if snapshot.protocol.limit is not None:
+        return _FIXED
+    if snapshot.limit_is_set:
+        return "Set by hand. A lower limit gives more false alerts."
+    return "It follows this patient's noise, to keep false alerts rare."

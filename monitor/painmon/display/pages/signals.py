@@ -67,8 +67,9 @@ class SignalsPage(QWidget):
         self._no_plots.setText(why)
         self._no_plots.setVisible(bool(why))
         self._plots.setVisible(not why)
-        shares = ", ".join(f"{share:.2f}" for share in model.membership)
-        self._model.setText(f"Recipe: {model.recipe.name}\nCluster memberships:\n{shares}")
+        shares = snapshot.membership or (tuple(model.membership) if model else ())
+        members = ", ".join(f"{100 * share:.0f} %" for share in shares)
+        self._model.setText(f"Cluster memberships:\n{members}" if shares else "Hidden")
         if signals is None:
             self._timing.clear()
             self._channel.clear()

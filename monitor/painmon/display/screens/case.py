@@ -19,13 +19,14 @@ from painmon.display.pages.settings import SettingsPage
 from painmon.display.pages.signals import SignalsPage
 from painmon.display.sound import Speaker
 from painmon.display.widgets.alert_bar import AlertBar
-from painmon.display.widgets.events import EventBar
+from painmon.display.widgets.event_bar import EventBar
 from painmon.display.widgets.header import heading_of
 from painmon.display.widgets.rail import RailButton
 from painmon.display.widgets.transport import Transport
 from painmon.display.window import Screen
 from painmon.engine.controls import NewBaseline
 from painmon.live.commands import SoundDevice
+from painmon.live.demo import Rehearsal
 from painmon.live.runner import LiveCase
 from painmon.review.replay import Replay
 from painmon.snapshot.alerts import Priority
@@ -130,7 +131,7 @@ class LiveScreen(CaseScreen):
         )
         self._case, self._end = case, end
         self._speaker = Speaker(self, lambda present: case.send(SoundDevice(present)))
-        self.go("Probe" if fitting else "Monitor")
+        self.go("Probe" if fitting else "Calibrate" if isinstance(case, Rehearsal) else "Monitor")
 
     def present(self, snapshot: Snapshot, now_s: float) -> None:
         self._speaker.follow(snapshot.sound, now_s)

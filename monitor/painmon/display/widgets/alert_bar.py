@@ -59,11 +59,12 @@ def _pain(snapshot: Snapshot, now_s: float) -> Banner:
     if alert := snapshot.pain_alert:
         ago = f"Now passed. It began {clock(snapshot.time_s - alert.since_s)} ago"
         return _alerting((alert,), "" if alert.active else ago, now_s)
-    if snapshot.model.armed and snapshot.reading.probability is None:
+    reading = snapshot.reading
+    if reading.armed and reading.probability is None:
         return Banner("Pain alert suspended", "There is no number", "bell off")
-    if snapshot.model.armed:
-        return Banner("Pain alert armed", f"Above {percent(snapshot.limit)} %", "bell")
-    return Banner("Pain alert not armed", icon="bell off")
+    if reading.armed:
+        return Banner("Pain alert armed", f"Above {percent(reading.limit or 0)} %", "bell")
+    return Banner("Pain alert not armed", "No response will sound", "bell off")
 
 
 class AlertArea(Canvas[Banner]):

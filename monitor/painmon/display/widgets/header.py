@@ -10,7 +10,7 @@ from PySide6.QtCore import QRectF
 from painmon.display.kit import theme
 from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter, text_width
 from painmon.display.kit.controls import sized
-from painmon.display.kit.words import DOT, clock
+from painmon.display.kit.words import DOT, clock, time_of_day
 
 if TYPE_CHECKING:  # The first frame must not wait for this import.
     from painmon.snapshot.snapshot import Snapshot
@@ -34,6 +34,8 @@ def heading_of(snapshot: Snapshot) -> Heading:
     elapsed = clock(snapshot.time_s)
     if snapshot.playback:
         times = f"{elapsed} of {clock(snapshot.playback.duration_s)}"
+        if snapshot.zero_at is not None:
+            times += f"{DOT}{time_of_day(snapshot.time_s, snapshot.zero_at)}"
     else:
         times = f"Case time {elapsed}{DOT}{time.strftime('%H:%M')}"
     if not snapshot.case_code:  # a recording that is no session

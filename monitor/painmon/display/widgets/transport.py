@@ -7,9 +7,10 @@ from PySide6.QtWidgets import QWidget
 
 from painmon.display.kit.controls import Button, Choice, column, row, shortcut, sized
 from painmon.display.kit.theme import scale_of
-from painmon.display.widgets.trend_plot import Stretch, TrendPlot
+from painmon.display.widgets.time_plot import Span
+from painmon.display.widgets.trend_plot import TrendPlot, record_of
 from painmon.review.replay import Replay
-from painmon.snapshot.snapshot import Playback
+from painmon.snapshot.snapshot import Snapshot
 
 SPEEDS = (1, 2, 5, 10, 30, 100)
 _STEP_S = 10
@@ -18,21 +19,17 @@ _STEP_S = 10
 class Scrubber(TrendPlot):
     """The whole case, to click and drag."""
 
-    margins = (24, 12, -24, -24)
-    labelled = False
-
     def __init__(self, seek: Callable[[float], None]) -> None:
-        super().__init__("Timeline")
+        super().__init__("Timeline", flag_rows=0, labelled=False)
         self._seek = seek
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self.shown:
-            margin = self.margins[0] * scale_of(self)
-            share = (event.position().x() - margin) / (self.width() - 2 * margin)
-            self._seek(min(max(share, 0), 1) * self.shown.end_s)
+        share = (event.position().x() / scale_of(self) - self.box.left()) / self.box.width()
+        self._seek(min(max(share, 0), 1) * self.span.end_s)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
+        if event.buttons():
+            self.mousePressEvent(event)
 
 
 class Transport(QWidget):
@@ -56,12 +53,14 @@ class Transport(QWidget):
             (Button("Next event or alert", replay.next_event, key="PgDown"), 3),
             (Choice(speeds, 1, replay.set_speed), 6),
         )
-        self.setLayout(column(sized(self.timeline, height=72), buttons))
+        self.setLayout(column(sized(self.timeline, height=64), buttons))
         shortcut(self, "Left", lambda: replay.seek(replay.snapshot().time_s - _STEP_S))
         shortcut(self, "Right", lambda: replay.seek(replay.snapshot().time_s + _STEP_S))
         shortcut(self, "Home", lambda: replay.seek(0))
 
-    def present(self, playback: Playback, whole_case: Stretch) -> None:
+    def present(self, snapshot: Snapshot) -> None:
         """Show where the replay is."""
-        self._play.setText("Pause" if playback.playing else "Play")
-        self.timeline.present(whole_case)
+        if playback := snapshot.playback:
+            self._play.setText("Pause" if playback.playing else "Play")
+            whole = Span(0, max(playback.duration_s, 1), snapshot.zero_at, int(snapshot.time_s))
+            self.timeline.present(whole, record_of(snapshot, snapshot.trend))

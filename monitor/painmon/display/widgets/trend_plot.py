@@ -1,196 +1,158 @@
 """The trend: probability with its interval, the limit, alerts, gaps and events."""
 
-import math
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
-from itertools import pairwise
 from operator import attrgetter
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+import pyqtgraph as pg
+from PySide6.QtCore import QLineF, QMarginsF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter
 
 from painmon.display.kit import theme
-from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter, text_width
-from painmon.display.kit.words import clock, percent, sentence
-from painmon.engine.marks import NOTE, Mark
+from painmon.display.kit.canvas import CENTRE, Painter, text_width
+from painmon.display.kit.words import percent
+from painmon.display.widgets.time_plot import LEFT_MARGIN, RIGHT_MARGIN, TimePlot
+from painmon.engine.marks import Mark
 from painmon.engine.reading import STATUSES
-from painmon.engine.trend import Bins, Trend, spells, tick_step_s
-from painmon_models.arrays import Flags, Floats
+from painmon.engine.trend import Trend, spells
+from painmon.snapshot.chart import event_name
+from painmon.snapshot.snapshot import Snapshot
+from painmon_models.arrays import Floats
 
-_COLUMN_WIDTH = 2
 _BARS_FROM_S = 8
 """Once a column is this long, a response is one column wide and a curve would be a scribble."""
+_FLAG_HEIGHT, _MOST_FLAGS = 22, 40
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """The part of a trend that a plot shows."""
+class Record:
+    """What a trend plot draws from."""
 
     trend: Trend = field(compare=False)
     last_s: int
     """The trend's own, which stands for it in comparisons: readings never change."""
-    start_s: float
-    end_s: float
-    limit: float
-    armed: bool
-    """These two hold from the last reading on. Each reading has its own."""
     events: tuple[Mark, ...]
     blinded: bool
     """Signal quality is then drawn in place of the probability."""
-    cursor_s: float | None = None
 
 
-def event_name(event: Mark) -> str:
-    """What an event is called on screen."""
-    return event.note if event.label == NOTE and event.note else sentence(event.label)
+def record_of(snapshot: Snapshot, trend: Trend) -> Record:
+    return Record(trend, trend.last_s, snapshot.events, snapshot.blinded)
 
 
-class TrendPlot(Canvas[Stretch]):
-    """A trend with its axes and the names of events and gaps."""
+class _Series:
+    """Readings in one colour: a curve inside its interval, or bars."""
 
-    margins = (46, 56, -18, -30)
-    labelled = True
+    def __init__(self, plot: TimePlot[Record]) -> None:
+        self.bars = pg.BarGraphItem(x0=[], x1=[], y0=[], y1=[], pen=pg.mkPen(None))
+        plot.addItem(self.bars)
+        self.curve = plot.add_curve()
 
-    def draw(self, painter: Painter, value: Stretch) -> None:
-        painter.box(painter.area)
-        box = painter.area.adjusted(*self.margins)
-        trend = value.trend.between(value.start_s, value.end_s + 1)
-        bins = trend.bins(value.end_s - value.start_s, int(box.width() / _COLUMN_WIDTH))
-        plot = _Plot(painter, box, value, self.labelled, trend, bins)
-        plot.axes()
-        plot.readings()
-        plot.events()
-        plot.limit()
-        plot.cursor()
+    def shade(self, edges_s: Floats, low: Floats, high: Floats, colour: QColor) -> None:
+        has = np.isfinite(low + high)
+        self.bars.setOpts(
+            x0=edges_s[:-1][has], x1=edges_s[1:][has], y0=low[has], y1=high[has], brush=colour
+        )
 
 
-@dataclass(frozen=True)
-class _Plot:
-    painter: Painter
-    box: QRectF
-    stretch: Stretch
-    labelled: bool
-    trend: Trend
-    bins: Bins
+class TrendPlot(TimePlot[Record]):
+    """With `flag_rows` of events' names above it. Unless `labelled`, it has only its times."""
 
-    def xs(self, time_s: Floats) -> list[float]:
-        shown = self.stretch
-        share = np.clip((time_s - shown.start_s) / (shown.end_s - shown.start_s), 0, 1)
-        return list((self.box.left() + share * self.box.width()).tolist())
+    def __init__(self, name: str, flag_rows: int = 2, labelled: bool = True) -> None:
+        sides = (LEFT_MARGIN, RIGHT_MARGIN) if labelled else (24, 24)
+        super().__init__(name, QMarginsF(sides[0], 10 + _FLAG_HEIGHT * flag_rows, sides[1], 24))
+        self._flag_rows, self._labelled = flag_rows, labelled
+        self._part = Trend()
+        self._bins = self._part.bins(1, 1)
+        self._armed, self._unarmed = _Series(self), _Series(self)
+        self._limit = self.add_curve()
+        self.plotItem.setYRange(0, 1, padding=0)
 
-    def ys(self, share: Floats) -> list[float]:
-        return list((self.box.bottom() - share * self.box.height()).tolist())
+    def plot_value(self, value: Record) -> None:
+        self._part = trend = value.trend.between(self.span.start_s, self.span.end_s + 1)
+        self._bins = bins = trend.bins(self.span.length_s, self.columns)
+        scale, edges_s = theme.scale_of(self), bins.edges_s
+        middles_s = (edges_s[1:] + edges_s[:-1]) / 2
+        levels = np.linspace(0, 100, 5 if self.box.height() > 140 else 3)
+        ticks = [(level / 100, f"{level:.0f}") for level in levels]
+        self.getAxis("left").setTicks([ticks if self._labelled else []])
+        highest = bins.highest(trend.quality if value.blinded else trend.probability)
+        armed = bins.lowest(trend.armed)
+        unarmed_ink = theme.BLUE if value.blinded else theme.UNARMED
+        for series, own, ink in (
+            (self._armed, armed, theme.TEXT),
+            (self._unarmed, ~armed, unarmed_ink),
+        ):
+            values = np.where(own, highest, np.nan)
+            if bins.step_s < _BARS_FROM_S:
+                low = np.where(own, bins.lowest(trend.low), np.nan)
+                series.shade(edges_s, low, bins.highest(trend.high), theme.faded(ink, 0.18))
+                pen = pg.mkPen(ink, width=scale * (2 if self._labelled else 1.3))
+                series.curve.setData(middles_s, values, pen=pen, connect="finite")
+            else:
+                series.shade(edges_s, np.zeros(len(values)), values, QColor(ink).darker(130))
+                series.curve.setData([], [])
+        if self._labelled:
+            # One dash to every six columns: Qt's dashes would start afresh in each short segment.
+            limit = np.where(bins.starts // bins.step_s % 6 < 4, trend.limit[bins.starts], np.nan)
+            pen = pg.mkPen(theme.MUTED, width=scale)
+            self._limit.setData(middles_s, limit, pen=pen, connect="finite")
 
-    def upright(self, x: float, above: float = 0) -> QLineF:
-        return QLineF(x, self.box.top() - above, x, self.box.bottom())
-
-    def level(self, y: float) -> QLineF:
-        return QLineF(self.box.left(), y, self.box.right(), y)
-
-    def axes(self) -> None:
-        painter, box, shown = self.painter, self.box, self.stretch
-        step_s = tick_step_s(shown.end_s - shown.start_s, box.width() / 76)
-        ticks_s = np.arange(math.ceil(shown.start_s / step_s) * step_s, shown.end_s + 1, step_s)
-        for time_s, x in zip(ticks_s, self.xs(ticks_s), strict=True):
-            painter.line(self.upright(x), theme.CONTROL)
-            name = QRectF(min(x, painter.area.right() - 34) - 40, box.bottom() + 4, 80, 18)
-            painter.text(name, clock(time_s), 13, theme.MUTED, CENTRE)
-        if not self.labelled:
-            return
-        shares = np.linspace(0, 1, 5 if box.height() > 150 else 3)
-        for share, y in zip(shares, self.ys(shares), strict=True):
-            painter.line(self.level(y), theme.CONTROL)
-            painter.text(
-                QRectF(0, y - 9, box.left() - 8, 18), percent(share), 13, theme.MUTED, RIGHT
-            )
-        unit = "Quality %" if shown.blinded else "%"
-        painter.text(QRectF(12, box.top() - 30, 90, 18), unit, 13, theme.MUTED)
-
-    def readings(self) -> None:
-        painter, trend, bins = self.painter, self.trend, self.bins
-        values = trend.quality if self.stretch.blinded else trend.probability
-        # Smoothing areas would take most of the frame, and only lines need it.
+    def annotate(self, painter: Painter, value: Record) -> None:
+        # Smoothing areas would take most of the frame.
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        self.gaps_and_alerts(bins.mostly(np.isnan(values)))
-        draw, armed = (
-            self.curve if bins.step_s < _BARS_FROM_S else self.bars,
-            bins.lowest(trend.armed),
-        )
-        for own, ink in ((armed, theme.GREEN), (~armed, theme.UNARMED)):
-            if own.any():
-                part = np.where(own, bins.highest(values), np.nan)
-                draw(part, theme.BLUE if self.stretch.blinded else ink)
+        self._gaps(painter)
+        self._alerts(painter)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self._events(painter, value.events)
+        if self._labelled:
+            self._name_axis_and_limit(painter, value)
 
-    def curve(self, values: Floats, ink: str) -> None:
-        painter, bins = self.painter, self.bins
-        x = self.xs((bins.edges_s[1:] + bins.edges_s[:-1]) / 2)
-        y, lows = self.ys(values), bins.lowest(self.trend.low)
-        low, high = self.ys(lows), self.ys(bins.highest(self.trend.high))
-        painter.fill(theme.faded(ink, 0.2))
-        for first, end in spells(np.isfinite(values + lows)):
-            top = list(map(QPointF, x[first:end], high[first:end]))
-            painter.drawPolygon(top + list(map(QPointF, x[first:end], low[first:end]))[::-1])
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.stroke(ink, 2 if self.labelled else 1.3)
-        for first, end in spells(np.isfinite(values)):
-            if end - first == 1:
-                painter.drawPoint(QPointF(x[first], y[first]))
-            # Separate segments are several times cheaper to draw than one joined line.
-            part, later = slice(first, end), slice(first + 1, end)
-            painter.drawLines(list(map(QLineF, x[part], y[part], x[later], y[later])))
+    def _name_axis_and_limit(self, painter: Painter, value: Record) -> None:
+        box = self.box
+        margin = QRectF(box.right() + 8, box.top(), RIGHT_MARGIN - 12, 20)
+        if self._flag_rows:
+            painter.text(QRectF(18, box.top() - 30, 24, 18), "%", 13, theme.MUTED, CENTRE)
+        if value.blinded:
+            margin.moveBottom(box.bottom())
+            painter.text(margin, "Signal quality", 13, theme.BLUE)
+        elif len(limits := self._part.limit[np.isfinite(self._part.limit)]):
+            y = box.bottom() - float(limits[-1]) * box.height()
+            margin.moveTop(max(y - 10, 62 if self._flag_rows else 0))  # below the span's button
+            painter.text(margin, f"Limit {percent(limits[-1])} %", 14, theme.MUTED)
 
-    def bars(self, values: Floats, ink: str) -> None:
-        edges, tops, bottom = self.xs(self.bins.edges_s), self.ys(values), self.box.bottom()
-        self.painter.fill(QColor(ink).darker(140))
-        self.painter.drawRects(
-            [
-                QRectF(left, top, right - left, bottom - top)
-                for left, right, top in zip(edges, edges[1:], tops, strict=False)
-                if not math.isnan(top)
-            ]
-        )
+    def _column(self, edges: list[float], first: int, end: int) -> QRectF:
+        box = self.box
+        return QRectF(edges[first], box.top(), max(edges[end] - edges[first], 2), box.height())
 
-    def limit(self) -> None:
-        painter, shown = self.painter, self.stretch
-        if shown.blinded or not self.labelled:
-            return
-        limit = np.append(self.trend.limit[self.bins.starts], np.float32(shown.limit))
-        armed = np.append(self.bins.lowest(self.trend.armed), shown.armed)
-        edges, y = [*self.xs(self.bins.edges_s), self.box.right()], self.ys(limit)
-        changes = np.flatnonzero((np.diff(limit) != 0) | np.diff(armed)) + 1
-        for first, end in pairwise([0, *changes.tolist(), len(limit)]):
-            level = QLineF(edges[first], y[first], edges[end], y[first])
-            painter.line(level, theme.TEXT if armed[first] else theme.FAINT, 1.2, True)
-            name = QRectF(level.x1() + 6, level.y1() - 10, 84, 20)
-            if name.right() < level.x2():
-                painter.box(name, theme.CONTROL, 5)
-                painter.text(name, f"Limit {percent(limit[first])} %", 13, theme.MUTED, CENTRE)
-
-    def gaps_and_alerts(self, gaps: Flags) -> None:
-        painter, box, edges = self.painter, self.box, self.xs(self.bins.edges_s)
+    def _gaps(self, painter: Painter) -> None:
+        trend, bins, edges = self._part, self._bins, self.xs(self._bins.edges_s)
         painter.setRenderHint(QPainter.RenderHint.NonCosmeticBrushPatterns)
         hatch = QBrush(QColor(theme.LINE), Qt.BrushStyle.BDiagPattern)
-        for first, end in spells(gaps):
-            gap = QRectF(edges[first], box.top(), edges[end] - edges[first], box.height())
-            painter.fillRect(gap, hatch)
-            why = STATUSES[
-                np.bincount(self.trend.status[self.bins.starts[first:end]]).argmax()
-            ].reason
-            if self.labelled and text_width(max(why.split(), key=len), 13) + 4 < gap.width():
-                gap.setTop(gap.center().y())
+        for first, end in spells(bins.mostly(~trend.valid)):
+            painter.fillRect(gap := self._column(edges, first, end), hatch)
+            why = STATUSES[np.bincount(trend.status[bins.starts[first:end]]).argmax()].reason
+            if self._labelled and text_width(max(why.split(), key=len), 13) + 4 < gap.width():
                 painter.text(gap, why, 13, theme.MUTED, CENTRE, wrap=True)
-        for first, end in spells(self.bins.highest(self.trend.alert)):
-            mark = QRectF(edges[first], box.top(), max(edges[end] - edges[first], 2), box.height())
+
+    def _alerts(self, painter: Painter) -> None:
+        edges = self.xs(self._bins.edges_s)
+        for first, end in spells(self._bins.highest(self._part.alert)):
+            mark = self._column(edges, first, end)
             painter.fillRect(mark, theme.faded(theme.MEDIUM_PRIORITY, 0.12))
             mark.setHeight(5)
             painter.fillRect(mark, QColor(theme.MEDIUM_PRIORITY))
 
-    def events(self) -> None:
-        painter, shown, when = self.painter, self.stretch, attrgetter("onset_s")
-        first = bisect_left(shown.events, shown.start_s, key=when)
-        events = shown.events[first : bisect_right(shown.events, shown.end_s + 1, key=when)]
+    def _events(self, painter: Painter, marks: tuple[Mark, ...]) -> None:
+        box, span, when = self.box, self.span, attrgetter("onset_s")
+        begun = marks[: bisect_right(marks, span.end_s + 1, key=when)]
+        for mark in begun:
+            end_s = self._part.last_s if mark.ongoing else mark.onset_s + mark.duration_s
+            if end_s > max(mark.onset_s, span.start_s):
+                left, right = self.xs(np.array([mark.onset_s, end_s]))
+                painter.box(QRectF(left, box.top() - 6, right - left, 4), theme.MUTED, 0)
+        events = begun[bisect_left(begun, span.start_s, key=when) :]
         places = self.xs(np.array([event.onset_s for event in events]))
         # Newest first, and the user's own before markers, since only some names will fit.
         taken: list[QRectF] = []
@@ -199,32 +161,19 @@ class _Plot:
             if int(x / 3) in drawn:
                 continue
             drawn.add(int(x / 3))
-            flag = self.flag(event, x, taken) if self.labelled and len(drawn) < 40 else None
-            if flag:
-                painter.line(self.upright(x, self.box.top() - flag.bottom()), theme.FAINT)
+            if len(drawn) < _MOST_FLAGS and (flag := self._flag(painter, event, x, taken)):
+                painter.line(QLineF(x, flag.bottom(), x, box.bottom()), theme.FAINT)
                 taken.append(flag)
-            painter.line(QLineF(x, self.box.top() - 7, x, self.box.top() + 1), theme.TEXT, 2)
+            painter.line(QLineF(x, box.top() - 7, x, box.top() + 1), theme.TEXT, 2)
 
-    def flag(self, event: Mark, x: float, taken: list[QRectF]) -> QRectF | None:
-        name = event_name(event)
-        width = min(text_width(name, 13) + 14, 150)
-        left = min(
-            max(x - width / 2, self.box.left() + 40 * self.stretch.blinded),
-            self.box.right() + 12 - width,
-        )
-        for above in (28, 50):
-            flag = QRectF(left, self.box.top() - above, width, 20)
+    def _flag(self, painter: Painter, event: Mark, x: float, taken: list[QRectF]) -> QRectF | None:
+        name, box = event_name(event), self.box
+        width = min(text_width(name, 13) + 14, 190)
+        left = min(max(x - width / 2, box.left()), box.right() + 4 - width)
+        for row in range(1, self._flag_rows + 1):
+            flag = QRectF(left, box.top() - 6 - _FLAG_HEIGHT * row, width, _FLAG_HEIGHT - 2)
             if not any(map(flag.adjusted(-2, 0, 2, 0).intersects, taken)):
-                self.painter.box(flag, theme.LINE, 5)
-                self.painter.text(flag.adjusted(4, 0, -4, 0), name, 13, align=CENTRE)
+                painter.box(flag, theme.LINE, 5)
+                painter.text(flag.adjusted(4, 0, -4, 0), name, 13, align=CENTRE)
                 return flag
         return None
-
-    def cursor(self) -> None:
-        if self.stretch.cursor_s is not None:
-            (x,) = self.xs(np.array([self.stretch.cursor_s]))
-            self.painter.line(self.upright(x), theme.BLUE, 2)
-            if not self.labelled:
-                self.painter.box(
-                    QRectF(x - 5, self.box.top() - 6, 10, self.box.height() + 10), theme.BLUE, 5
-                )

@@ -1,0 +1,128 @@
+"""What the marked noxious events have shown: the evidence so far, and each one's response."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import QLineF, QPointF, QRectF
+
+from painmon.display.kit import theme
+from painmon.display.kit.canvas import LEFT, RIGHT, Canvas, Painter, take
+from painmon.display.kit.words import figure, sentence, time_of_day
+from painmon.engine.learning import Learning, Response, Size
+from painmon.snapshot.snapshot import Snapshot
+
+_LEAST_REACH_UM = 0.3
+"""So that a small response with a tight interval does not fill the scale."""
+
+
+def _size(response: Response) -> Size | None:
+    size_um, low_um, high_um = response.size_um, response.low_um, response.high_um
+    if size_um is None or low_um is None or high_um is None:
+        return None
+    return Size(size_um, low_um, high_um)
+
+
+def _interval(size: Size) -> str:
+    return f"{figure(size.low_um, 2)} to {figure(size.high_um, 2)}"
+
+
+def _why_none(response: Response) -> str:
+    return "Measuring\N{HORIZONTAL ELLIPSIS}" if response.known_s is None else "Not measurable"
+
+
+def answers_of(snapshot: Snapshot) -> dict[int, str]:
+    """Each noxious mark's response in words, by the mark's key."""
+    keys = {(mark.onset_s, mark.label): mark.key for mark in snapshot.events}
+    answers = {}
+    for response in snapshot.learning.responses if snapshot.learning else ():
+        words = _why_none(response)
+        if size := _size(response):
+            words = f"Fall in HbO {figure(size.size_um, 2)} µM ({_interval(size)})"
+        if key := keys.get((response.onset_s, response.label)):
+            answers[key] = words
+    return answers
+
+
+class Evidence(NamedTuple):
+    """What both tiles draw."""
+
+    learning: Learning | None
+    learns: bool
+    zero_at: float | None
+    blinded: bool
+
+
+def evidence_of(snapshot: Snapshot) -> Evidence:
+    return Evidence(snapshot.learning, snapshot.learns, snapshot.zero_at, snapshot.blinded)
+
+
+def _nothing(painter: Painter, area: QRectF, evidence: Evidence, otherwise: str) -> None:
+    words = "Hidden in a blinded case" if evidence.blinded else otherwise
+    painter.text(area, words, 15, theme.MUTED, LEFT, wrap=True)
+
+
+class EvidenceTile(Canvas[Evidence]):
+    """How near the marks have come to arming the alert, and why it is or is not armed."""
+
+    def draw(self, painter: Painter, value: Evidence) -> None:
+        area = painter.tile("EVIDENCE IN THIS PATIENT")
+        if (learning := value.learning) is None:
+            _nothing(painter, area, value, "None yet")
+            return
+        state = (
+            "Learning" if learning.can_arm else "Not armed" if value.learns else "Learning is off"
+        )
+        heading = QRectF(area.left(), area.top() - 24, area.width(), 24)
+        ink = theme.TEXT if learning.armed else theme.BLUE
+        painter.text(heading, "Armed" if learning.armed else state, 15, ink, RIGHT, bold=True)
+        bar = take(area, 16).adjusted(0, 4, 0, -4)
+        painter.box(bar, theme.CONTROL, 4)
+        if share := 1 if learning.armed else learning.progress:
+            bar.setWidth(max(share * bar.width(), bar.height()))
+            painter.box(bar, ink, 4)
+        painter.text(area, f"{learning.reason}.", 14, theme.MUTED, wrap=True)
+
+
+class ResponseTile(Canvas[Evidence]):
+    """The latest event's response and the running mean, in figures and against zero."""
+
+    def draw(self, painter: Painter, value: Evidence) -> None:
+        area = painter.tile("RESPONSE TO MARKED EVENTS")
+        if not value.learning or not value.learning.responses:
+            _nothing(painter, area, value, "Mark a noxious event, and its response is measured.")
+            return
+        heading = QRectF(area.left(), area.top() - 24, area.width(), 24)
+        painter.text(heading, "Fall in HbO, µM, 90 % interval", 13, theme.MUTED, RIGHT)
+        responses, mean = value.learning.responses, value.learning.mean
+        latest, counted = responses[-1], sum(each.apart for each in responses)
+        name = f"{time_of_day(latest.onset_s, value.zero_at)} {sentence(latest.label)}"
+        lines = [
+            (name, _size(latest), _why_none(latest)),
+            (f"Mean of {counted}" if mean else "Mean", mean, "None yet"),
+        ]
+        ends_um = [end_um for _, size, _ in lines if size for end_um in size]
+        reach_um = min([*ends_um, -_LEAST_REACH_UM / 3]), max([*ends_um, _LEAST_REACH_UM])
+        height = area.height() / len(lines)
+        for name, size, why_none in lines:
+            line = take(area, height)
+            painter.text(line.adjusted(0, 0, 150 - line.width(), 0), name, 15)
+            line.adjust(152, 0, 0, 0)
+            if size:
+                _draw_size(painter, line, size, *reach_um)
+            else:
+                painter.text(line, why_none, 15, theme.MUTED)
+
+
+def _draw_size(painter: Painter, line: QRectF, size: Size, from_um: float, to_um: float) -> None:
+    number = QRectF(line.left(), line.top(), 62, line.height())
+    painter.text(number, figure(size.size_um, 2), 21, align=RIGHT, bold=True)
+    painter.text(line.adjusted(72, 2, 0, 0), _interval(size), 14, theme.MUTED)
+    scale, y = line.adjusted(190, 0, -4, 0), line.center().y()
+
+    def x(value_um: float) -> float:
+        return scale.left() + scale.width() * (value_um - from_um) / (to_um - from_um)
+
+    painter.line(QLineF(x(0), line.top(), x(0), line.bottom()), theme.FAINT)
+    ink = theme.TEXT if size.low_um > 0 or size.high_um < 0 else theme.UNARMED
+    painter.line(QLineF(x(size.low_um), y, x(size.high_um), y), ink, 2)
+    painter.fill(ink)
+    painter.drawEllipse(QPointF(x(size.size_um), y), 4.5, 4.5)
