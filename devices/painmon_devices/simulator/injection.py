@@ -18,6 +18,8 @@ from painmon_devices.simulator.patient import SimulatedPatient
 from painmon_devices.simulator.protocols import LEAD_IN_S, theatre_events
 from painmon_devices.simulator.response import Responses
 
+UNTOUCHED = "untouched"
+"""The task of a recording that is kept as it is beside its copies."""
 SHORTEST_S = 130.0
 """A baseline, one stimulus up to 30 s later, and its response."""
 

@@ -27,6 +27,15 @@ def command(
         bool,
         Option("--paper-chain", help="For the paper's tables, use its offline preprocessing."),
     ] = False,
+    score_from: Annotated[
+        float | None,
+        Option(
+            metavar="S",
+            min=45,
+            max=86400,
+            help="Score theatre runs from here. Default: 180, or 60 with untouched recordings.",
+        ),
+    ] = None,
     device: options.Device = None,
     channels: options.Channels = None,
     seed: options.Seed = 0,
@@ -52,7 +61,9 @@ def command(
     known = own_montage(given) if given else None
     cohort = open_cohort(folder, load_profile(device), channels, known)
     refuse_blinded(cohort.paths, unblind)
-    settings = EvaluationSettings(recipe, tuple(pain or ()), false_alerts, seed, paper_chain)
+    settings = EvaluationSettings(
+        recipe, tuple(pain or ()), false_alerts, seed, paper_chain, score_from
+    )
     with show_progress() as progress:
         results = evaluate(cohort, settings, given, progress)
     report.write(results, out)

@@ -9,7 +9,7 @@ from painmon.cohorts.parallel import Progress
 from painmon_devices.errors import InputError
 from painmon_devices.files.bids_writer import write_dataset, write_participants, write_run
 from painmon_devices.profile import Profile
-from painmon_devices.simulator.injection import SHORTEST_S, injected, untouched
+from painmon_devices.simulator.injection import SHORTEST_S, UNTOUCHED, injected, untouched
 from painmon_devices.simulator.operation import Theatre
 from painmon_devices.simulator.patient import SimulatedPatient
 
@@ -43,7 +43,7 @@ def write_injected(
                 log.warning("%s is left out: it lasts under %.0f s.", run.name, SHORTEST_S)
                 continue
             recording, montage = untouched(run.recording), run.montage
-            write_run(folder, recording, code, "untouched", str(visit), montage=montage)
+            write_run(folder, recording, code, UNTOUCHED, str(visit), montage=montage)
             for number in range(1, copies + 1):
                 copy = injected(recording, montage, patient, theatre, visit * copies + number)
                 write_run(folder, copy, code, theatre.task, str(visit), number, montage=montage)

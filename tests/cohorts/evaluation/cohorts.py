@@ -2,8 +2,6 @@
 
 from functools import cache
 
-import numpy as np
-
 from painmon.cohorts.runs import graded
 from painmon.cohorts.train import Subject
 from painmon_devices.files.bids_writer import write_dataset, write_run
@@ -44,7 +42,3 @@ def write(folder, *patients):
         for task in tasks:
             write_run(folder, recording(number, task), str(number), task)
     return folder
-
-
-def chances(readings):
-    return np.concatenate([trace.probability for trace in readings.traces])

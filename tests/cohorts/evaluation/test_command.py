@@ -1,5 +1,6 @@
 import json
 import re
+import tempfile
 
 import pytest
 
@@ -27,7 +28,7 @@ def evaluate(cli, tmp_path):
 def test_a_cohort_with_theatre_runs(evaluate):
     done = evaluate([WITH_THEATRE] * 4 + [("brief", "theatre"), ("electrical",)])
     results, detection = done.results, done.results["detection"]
-    for condition in ("uncalibrated", "calibrated"):
+    for condition in ("uncalibrated", "learning", "calibrated"):
         assert (detection[condition]["patients"], detection[condition]["events"]) == (5, 10)
         assert detection[condition]["auc"]["low"] > 0.85
         assert detection[condition]["at_threshold"]["false_alerts_per_hour"]["value"] < 30
@@ -51,6 +52,35 @@ def test_a_block_design_with_one_run_each_says_what_it_cannot_give(evaluate):
     for words in ("Calibration: left out", "False alerts: not estimable"):
         assert words in done.stdout
         assert words in done.page
+
+
+def test_responses_in_own_recordings_are_scored_against_the_untouched_ones(cli, tmp_path):
+    real, cohort, out = tmp_path / "real", tmp_path / "cohort", tmp_path / "out"
+    real.mkdir()
+    for name, number in {"a": 1, "b": 2, "a-again": 1}.items():
+        write_snirf(real / f"{name}.snirf", simulate(patient(0, number), 360, rate_hz=5.0))
+    options = "--response", 1, "--copies", 2, "--surgery"
+    assert cli("simulate", "--background", real, "--out", cohort, *options).returncode == 0
+    done = cli("evaluate", cohort, "--model", "pretrained", "--out", out)
+    results = json.loads((out / "results.json").read_text(encoding="utf-8"))
+    plain = results["detection"]["uncalibrated"]
+    assert (results["cohort"]["patients"], results["cohort"]["copies"]) == (2, 1)
+    assert plain["quiet_hours"] == pytest.approx(3 * 300 / 3600, rel=0.05)
+    assert plain["auc"]["value"] > 0.7
+    assert plain["ongoing_auc"]
+    assert results["detection"]["learning"]["events"] == plain["events"]
+    assert results["verdicts"] is results["paper"] is None
+    assert "false alerts an hour in the untouched recordings" in done.stdout
+
+
+def test_theatre_can_be_scored_from_another_time_and_the_signals_leave_no_file(
+    evaluate, tmp_path, monkeypatch
+):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    done = evaluate([("theatre",)], "--model", "pretrained", "--score-from", 60)
+    assert done.results["detection"]["uncalibrated"]["events"] == 3
+    assert not list(scratch.iterdir())
 
 
 def test_a_given_model_needs_only_one_patient(evaluate):

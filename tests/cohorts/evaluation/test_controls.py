@@ -26,12 +26,21 @@ def test_shuffling_moves_events_and_keeps_them_all_scorable():
     assert 0.15 < near.mean() < 0.27  # 6 stretches of 10 s in 284 s
 
 
+def test_a_shuffled_stimulus_keeps_its_length():
+    run = subject(0).runs[2]
+    run = replace(run, trace=replace(run.trace, noxious_duration_s=np.array([10.0, 20, 30])))
+    for each in shuffled([subject(0)._replace(runs=[run])] * 10, 0):
+        trace = each.runs[0].trace
+        onsets_s = trace.noxious_s[np.argsort(trace.noxious_duration_s)]
+        assert np.allclose(np.diff(onsets_s) % (len(trace.time_s) - 200), [100, 150])
+
+
 def test_short_only_holds_the_short_pairs_signal_and_no_other():
-    original, (scalp,) = subject(0).runs[1], short_only([subject(0)])
+    original, scalp = subject(0).runs[1], short_only(subject(0).runs)
     short = [pair.is_short for pair in original.montage.pairs]
     kept = original.seconds.haemoglobin_um[:, :, short]
-    assert np.array_equal(scalp.runs[1].seconds.haemoglobin_um, kept)
-    assert [pair.is_short for pair in scalp.runs[1].montage.pairs] == [False] * 3
+    assert np.array_equal(scalp[1].seconds.haemoglobin_um, kept)
+    assert [pair.is_short for pair in scalp[1].montage.pairs] == [False] * 3
 
 
 def test_pulse_features_are_changes_from_just_before_the_window():

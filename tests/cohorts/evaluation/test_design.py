@@ -1,8 +1,9 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
-from painmon.cohorts.evaluation.design import assign_folds, scored_from_s, split_cohort
+from painmon.cohorts.evaluation.design import assign_folds, same_people, scored_from_s, split_cohort
 from tests.cohorts.evaluation.cohorts import subject
 
 
@@ -20,6 +21,19 @@ def test_which_runs_train_calibrate_and_test(tasks, training, calibration, test)
     (split,) = split_cohort([subject(0, tuple(tasks.split()))])
     parts = (split.training.runs, split.calibration, split.test)
     assert [" ".join(run.task for run in runs) for runs in parts] == [training, calibration, test]
+
+
+def test_a_copy_of_a_test_run_never_calibrates():
+    rest, electrical, theatre = subject(0).runs
+    for runs in ([rest, electrical, replace(electrical)], [replace(theatre, task="a"), theatre]):
+        (split,) = split_cohort([subject(0)._replace(runs=runs)])
+        assert not split.calibration
+        assert runs[-1] in split.test
+
+
+def test_patients_who_share_a_recording_are_one_person():
+    a, b, c = (subject(number).runs for number in range(3))
+    assert same_people([a[:1], b, a[1:], c, [a[2], a[0]]]) == [[0, 2, 4], [1], [3]]
 
 
 def test_theatre_is_scored_from_180_s_and_other_runs_from_the_end_of_the_baseline():

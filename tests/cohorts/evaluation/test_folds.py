@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,10 +8,12 @@ from painmon.cohorts.calibrate import calibrate
 from painmon.cohorts.evaluation import folds
 from painmon.cohorts.evaluation.design import split_cohort
 from painmon.cohorts.evaluation.folds import Arm, by_model, by_recipe, hold_out
-from painmon.cohorts.train import Training, train
+from painmon.cohorts.runs import GradedRun, graded
+from painmon.cohorts.train import Subject, Training, train
 from painmon.pipeline.recipes import new_recipe
+from painmon_devices.recording import Event
 from tests import patients
-from tests.cohorts.evaluation.cohorts import chances, recording, subject
+from tests.cohorts.evaluation.cohorts import recording, subject
 
 
 def test_readings_are_those_that_score_gives_before_and_after_calibrating():
@@ -18,11 +21,31 @@ def test_readings_are_those_that_score_gives_before_and_after_calibrating():
     (outcome,) = by_model(model, True, 0, (), split_cohort([subject(0)]))
     runs = [patients.as_run(recording(0, task), task) for task in ("rest", "electrical")]
     own = calibrate(model, runs, (), None).model
-    for readings, used in ((outcome.uncalibrated, model), (outcome.calibrated, own)):
-        scored = patients.chances(patients.readings(recording(0, "theatre"), used))
-        np.testing.assert_allclose(chances(readings), scored, atol=1e-12)
-        assert readings.limit == used.threshold
+    for (trace,), used in ((outcome.uncalibrated, model), (outcome.calibrated, own)):
+        scored = patients.readings(recording(0, "theatre"), used, controls=[])
+        np.testing.assert_allclose(trace.probability, patients.chances(scored), atol=1e-12)
+        np.testing.assert_allclose(trace.limit, [each.limit for each in scored], atol=1e-12)
+        assert trace.armed == scored[-1].armed
     assert outcome.verdict == own.calibration.verdict != "no_response"
+
+
+def test_the_engine_hears_of_stimuli_only_when_learning_and_then_up_to_3_s_off(monkeypatch):
+    heard, monitor = [], GradedRun.monitor
+
+    def listening(run, model, learn):
+        heard.append((learn.enabled, [each for own in run.controls.values() for each in own]))
+        return monitor(run, model, learn)
+
+    monkeypatch.setattr(GradedRun, "monitor", listening)
+    light = recording(0, "theatre")
+    light = replace(light, events=(*light.events, Event(400.0, "ephedrine")))
+    runs = graded([patients.as_run(light, "theatre")], (), patients.pretrained().recipe)
+    by_model(patients.pretrained(), True, 0, (), split_cohort([Subject("0", runs)]))
+    (off, (drug,)), (on, (same_drug, *marks)) = heard
+    assert (off, on, drug.label, same_drug) == (False, True, "ephedrine", drug)
+    errors_s = np.abs([mark.onset_s for mark in marks] - runs[0].trace.noxious_s)
+    assert 1 < errors_s.max() <= 3
+    assert {(mark.label, mark.duration_s) for mark in marks} == {("noxious", 5)}
 
 
 @pytest.mark.parametrize("recipe", ["bedside", "paper"])

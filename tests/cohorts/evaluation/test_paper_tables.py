@@ -50,9 +50,11 @@ def test_a_prediction_owes_nothing_to_held_out_labels_or_other_held_out_windows(
     assert np.array_equal(predict_fold(x, Y ^ held_out, PATIENT, held_out, 0)[:, 1:], said[:, 1:])
 
 
-def test_the_offline_chains_window_starts_at_the_onset():
+def test_the_offline_chains_window_starts_at_the_onset(tmp_path):
     run = as_run(recording(0, "electrical"), "electrical")
-    chained = through_paper_chain(SimpleNamespace(code="0", runs=lambda: [run]), ()).runs[0]
+    chained = through_paper_chain(SimpleNamespace(code="0", runs=lambda: [run]), (), tmp_path).runs[
+        0
+    ]
     (table,) = new_recipe("paper").tables([chained])
     (row,) = table[chained.trace.reading_of(np.array([50.0]))]
     window_um = clean_run(run).haemoglobin_um[100:140, :, 0]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from painmon.cohorts.evaluation.folds import Outcome, Readings
+from painmon.cohorts.evaluation.folds import Outcome
 from painmon.cohorts.evaluation.scores import conditions, count_verdicts, detection
 from painmon_models.metrics.detection import Trace
 
@@ -10,8 +10,8 @@ def readings(limit):
     """One quiet hour with a blip of 0.6, and one event that reads 0.7 after 15 s."""
     probability = np.full(3646, 0.1)
     probability[[499, 1014]] = 0.6, 0.7
-    trace = Trace(np.arange(1.0, 3647), probability, np.array([1000.0]), np.array([]))
-    return Readings([trace], limit)
+    trace = Trace(np.arange(1.0, 3647), probability, np.array([1000.0]), np.array([]), limit=limit)
+    return [trace]
 
 
 def test_each_patient_is_held_to_their_own_limit():
@@ -25,7 +25,8 @@ def test_every_patient_is_counted_and_calibration_is_compared_on_the_same_ones()
     own = readings(0.5)
     verdicts = ("personalised", "cohort", "no_response", "refused")
     outcomes = [*(Outcome(each, own, own, each) for each in verdicts), Outcome("single", own)]
-    assert count_verdicts(outcomes) == dict.fromkeys((*verdicts, "not_possible"), 1)
+    counts = {verdict: n for verdict, n in count_verdicts(outcomes).items() if n}
+    assert counts == dict.fromkeys((*verdicts, "not_possible"), 1)
     assert {name: len(group) for name, group in conditions(outcomes).items()} == {
         "uncalibrated": 5,
         "uncalibrated_matched": 4,

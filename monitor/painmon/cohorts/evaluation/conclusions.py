@@ -1,6 +1,6 @@
 """What an evaluation's figures say, and what they do not, in plain words."""
 
-from painmon.cohorts.evaluation.folds import REFUSED
+from painmon.cohorts.evaluation.folds import MARK_ERROR_S, REFUSED
 from painmon.cohorts.evaluation.results import Results
 from painmon.cohorts.evaluation.scores import NOT_POSSIBLE
 from painmon.pipeline.recipes import new_recipe
@@ -11,6 +11,7 @@ VERDICT_WORDS = {
     "personalised": "personalised",
     "cohort": "best served by the cohort's weights",
     "no_response": "with no response found",
+    "not_specific": "responding no more to noxious stimuli than to others",
     REFUSED: "refused, and scored with the cohort's model",
     NOT_POSSIBLE: "without the runs to be both calibrated and tested",
 }
@@ -30,7 +31,17 @@ def counted(number: int, noun: str) -> str:
 
 def conclusions(results: Results) -> list[str]:
     """The findings, most important first."""
-    parts = (_detection, _calibration, _alerts, _innocuous, _baseline, _controls, _paper)
+    parts = (
+        _detection,
+        _learning,
+        _calibration,
+        _ongoing,
+        _alerts,
+        _innocuous,
+        _baseline,
+        _controls,
+        _paper,
+    )
     return [line for part in parts if (line := part(results))]
 
 
@@ -42,7 +53,7 @@ def gaps(results: Results) -> list[str]:
     elif "calibrated" not in results.detection:
         lines.append(
             "Calibration: left out. It takes a patient's first run with noxious stimuli, and no"
-            " patient has another to be tested on."
+            " patient has another to be tested on, with noise of its own."
         )
     if main.block_design:
         lines.append("False alerts: not estimable. A block design has almost no quiet time.")
@@ -50,6 +61,11 @@ def gaps(results: Results) -> list[str]:
         lines.append("Noxious against innocuous: left out. The test runs have no other stimuli.")
     if untested := results.cohort.patients - main.patients:
         lines.append(f"{counted(untested, 'patient')} had no run to be tested on.")
+    if copies := results.cohort.copies:
+        lines.append(
+            f"Copies: {copies + results.cohort.patients} patients count as"
+            f" {results.cohort.patients}, since the others are copies of their recordings."
+        )
     return lines + results.missing
 
 
@@ -72,9 +88,9 @@ def limits(results: Results) -> list[str]:
         lines.append("The model is one patient's calibration, which 'uncalibrated' gives to all.")
     return [
         *lines,
-        "The figures are for the onset of brief, labelled stimuli in patients like these. They say"
-        " nothing of how much pain was felt, of ongoing pain, or of other patients, anaesthetics or"
-        " devices, and do not show that acting on an alert helps anyone.",
+        "The figures are for labelled stimuli like these, in patients like these. They say nothing"
+        " of how much pain was felt, of pain without a stimulus, or of other patients, anaesthetics"
+        " or devices, and do not show that acting on an alert helps anyone.",
     ]
 
 
@@ -104,6 +120,27 @@ def _detection(results: Results) -> str:
     )
 
 
+def _learning(results: Results) -> str:
+    learning = results.detection.get("learning")
+    if not (learning and learning.auc):
+        return ""
+    return (
+        f"Learning from marks up to {MARK_ERROR_S:g} s off, the AUC was"
+        f" {with_interval(learning.auc)}{_found(learning, results)}. The alert was armed by the end"
+        f" of {with_interval(learning.armed_share, '.0%')} of cases."
+    )
+
+
+def _ongoing(results: Results) -> str:
+    names = {"uncalibrated": "uncalibrated", "learning": "with marks", "calibrated": "calibrated"}
+    aucs = [
+        f"{with_interval(each.ongoing_auc)} {names[name]}"
+        for name, each in results.detection.items()
+        if name in names and each.ongoing_auc
+    ]
+    return f"While long stimuli went on, the AUC was {', '.join(aucs)}." if aucs else ""
+
+
 def _calibration(results: Results) -> str:
     calibrated = results.detection.get("calibrated")
     if not (calibrated and calibrated.auc and results.verdicts):
@@ -120,12 +157,13 @@ def _alerts(results: Results) -> str:
     point = (armed or results.detection["uncalibrated"]).at_threshold
     if not (point and point.found):
         return ""
-    where = "At the alert limit stored in the model"
+    where = "At the model's own limit"
     if armed:
         who = counted(armed.patients, "patient")
-        where = f"In the {who} whose calibration armed the alert, at their own stored limit"
+        where = f"In the {who} whose calibration armed the alert, at their own limit"
     cost = with_interval(point.false_alerts_per_hour, ".1f")
     cost = f"with {cost} false alerts an hour" if cost else "at an unknown cost in false alerts"
+    cost += " in the untouched recordings" * bool(results.cohort.untouched_runs)
     delay = f" The median delay was {point.delay_s.value:.0f} s." if point.delay_s else ""
     return f"{where}, {with_interval(point.found, '.0%')} of events were found, {cost}.{delay}"
 

@@ -1,6 +1,7 @@
 """Versions of a cohort from which the cortex's response has been taken away."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -24,9 +25,9 @@ def shuffled(cohort: Sequence[Subject], seed: int) -> list[Subject]:
     return [Subject(each.code, [_turned(run, rng) for run in each.runs]) for each in cohort]
 
 
-def short_only(cohort: Sequence[Subject]) -> list[Subject]:
+def short_only(runs: Sequence[GradedRun]) -> list[GradedRun]:
     """Keep only the short pairs, and pass them off as long. Runs that have none are left out."""
-    return [Subject(each.code, [*filter(None, map(_scalp, each.runs))]) for each in cohort]
+    return [*filter(None, map(_scalp, runs))]
 
 
 def pulse_table(run: GradedRun) -> Floats:
@@ -43,11 +44,17 @@ def _turned(run: GradedRun, rng: np.random.Generator) -> GradedRun:
     first_s = scored_from_s(run)
     span_s = max(len(run.trace.time_s) - run.trace.window_s - first_s, 1)
     turn_s = rng.uniform(0, span_s)
-    noxious_s, other_s = (
-        np.sort(first_s + (onsets_s + turn_s) % span_s)
-        for onsets_s in (run.trace.noxious_s, run.trace.other_s)
+    trace = run.trace
+    noxious_s, other_s = (first_s + (s + turn_s) % span_s for s in (trace.noxious_s, trace.other_s))
+    order = np.argsort(noxious_s)
+    turned = copy(run)  # `replace` would load a shelved run's signal
+    turned.trace = replace(
+        trace,
+        noxious_s=noxious_s[order],
+        noxious_duration_s=np.broadcast_to(trace.noxious_duration_s, len(order))[order],
+        other_s=np.sort(other_s),
     )
-    return replace(run, trace=replace(run.trace, noxious_s=noxious_s, other_s=other_s))
+    return turned
 
 
 def _scalp(run: GradedRun) -> GradedRun | None:

@@ -3,11 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from painmon.cohorts.evaluation import controls, scores
-from painmon.cohorts.evaluation.design import Split, assign_folds, split_cohort, tests_on_theatre
+from painmon.cohorts.evaluation.design import (
+    Split,
+    assign_folds,
+    has_copies,
+    is_untouched,
+    split_cohort,
+    start_theatre,
+    tests_on_theatre,
+)
 from painmon.cohorts.evaluation.folds import (
     Arm,
     Outcome,
@@ -20,9 +30,10 @@ from painmon.cohorts.evaluation.folds import (
 from painmon.cohorts.evaluation.paper_tables import PaperTables, paper_tables
 from painmon.cohorts.evaluation.paper_windows import PAPER, paper_windows, through_paper_chain
 from painmon.cohorts.evaluation.results import TITLES, CohortFacts, EvaluationSettings, Results
+from painmon.cohorts.evaluation.shelf import read_versions
 from painmon.cohorts.finding import Cohort
 from painmon.cohorts.parallel import Progress, in_parallel, silent
-from painmon.cohorts.train import Subject, Training, read_cohort
+from painmon.cohorts.train import Subject, Training
 from painmon.pipeline.recipes import new_recipe, recipe_of
 from painmon.pipeline.recipes.recipe import BaseRecipe
 from painmon_devices.errors import InputError
@@ -44,6 +55,17 @@ def evaluate(
     progress: Progress = silent,
 ) -> Results:
     """Evaluate `model` as it is or, without one, the recipe that `settings` names."""
+    with TemporaryDirectory(prefix="painmon-") as shelf:
+        return _evaluate(cohort, settings, model, Path(shelf), progress)
+
+
+def _evaluate(
+    cohort: Cohort,
+    settings: EvaluationSettings,
+    model: Model | None,
+    shelf: Path,
+    progress: Progress,
+) -> Results:
     recipe = recipe_of(model) if model else new_recipe(settings.recipe)
     settings = replace(settings, recipe=recipe.name)
     training = Training(
@@ -53,30 +75,30 @@ def evaluate(
         false_alerts_per_hour=settings.false_alerts_per_hour,
         seed=settings.seed,
     )
-    fronts: dict[tuple[float, int], list[Subject]] = {}
+    baseline = replace(training, recipe=new_recipe(settings.baseline))
+    recipes = recipe, baseline.recipe, PAPER
+    (subjects, for_baseline, for_paper), scalp = read_versions(
+        cohort, recipes, settings.pain, shelf, progress
+    )
+    from_s = start_theatre([*subjects, *for_baseline, *scalp], settings.score_from_s)
+    settings = replace(settings, score_from_s=from_s)
 
-    def read(recipe: BaseRecipe) -> list[Subject]:
-        if (front := (recipe.low_pass_hz, recipe.window_s)) not in fronts:
-            own = replace(training, recipe=recipe)
-            fronts[front] = read_cohort(cohort, own, progress, with_evidence=False)
-        return fronts[front]
-
-    subjects, baseline = read(recipe), replace(training, recipe=new_recipe(settings.baseline))
-
-    def trained(training: Training, version: Sequence[Subject], calibrating: bool = False) -> Arm:
+    def trained(training: Training, version: Sequence[Subject], personalising: bool = False) -> Arm:
         splits = _with_evidence(split_cohort(version), training.recipe, progress)
-        return Arm(partial(by_recipe, training, calibrating), splits)
+        return Arm(partial(by_recipe, training, personalising), splits)
 
-    def under_test(version: Sequence[Subject], calibrating: bool = False) -> Arm:
+    def under_test(version: Sequence[Subject], personalising: bool = False) -> Arm:
         if model:
-            return Arm(partial(by_model, model, calibrating, settings.seed), split_cohort(version))
-        return trained(training, version, calibrating)
+            return Arm(
+                partial(by_model, model, personalising, settings.seed), split_cohort(version)
+            )
+        return trained(training, version, personalising)
 
     arms = {
         "uncalibrated": under_test(subjects, recipe.calibrates),
-        "baseline": trained(baseline, read(baseline.recipe)),
+        "baseline": trained(baseline, for_baseline),
         "shuffled_labels": under_test(controls.shuffled(subjects, settings.seed)),
-        "short_channels": trained(training, controls.short_only(subjects)),
+        "short_channels": trained(training, scalp),
         "heart_rate": Arm(partial(by_pulse, training), split_cohort(subjects)),
     }
     folds = assign_folds(arms["uncalibrated"].splits, settings.seed)
@@ -96,27 +118,29 @@ def evaluate(
     if not detection["uncalibrated"].auc:
         raise InputError(
             f"{cohort.folder} has nothing to test on. Give runs with noxious events that begin at"
-            " least 45 s in (180 s in a theatre run) and 20 s before the end."
+            f" least 45 s in ({from_s:g} s in a theatre run) and 20 s before the end."
         )
 
-    paper, jobs = None, [(patient, settings.pain) for patient in cohort.patients]
-    for_paper = read(PAPER)
-    if settings.paper_chain:
-        for_paper = in_parallel(through_paper_chain, jobs, "The paper's preprocessing", progress)
+    paper, jobs = None, [(patient, settings.pain, shelf) for patient in cohort.patients]
     try:
+        if any(has_copies(subject.runs) for subject in subjects):
+            raise InputError("They would train and test on copies of one recording.")
+        if settings.paper_chain:
+            step = "The paper's preprocessing"
+            for_paper = in_parallel(through_paper_chain, jobs, step, progress)
         paper = _paper(for_paper, settings.seed, progress)
     except InputError as error:
         missing.append(f"The paper's tables: left out. {error}")
 
     by_code = {outcome.code: outcome for outcome in outcomes}
     return Results(
-        cohort=_facts(training.name, subjects, settings.pain, len(set(folds))),
+        cohort=_facts(cohort, subjects, settings.pain, len(set(folds))),
         settings=settings,
         model=model.describe() if model else None,
         detection=detection,
         prior=recipe.prior,
         reliability={
-            condition: reliability([own.traces for own in groups[condition]], recipe.prior)
+            condition: reliability(groups[condition], recipe.prior)
             for condition in ("uncalibrated", "calibrated")
             if condition in groups
         },
@@ -159,14 +183,18 @@ def _comparisons(
     return groups, missing
 
 
-def _facts(name: str, subjects: Sequence[Subject], pain: Sequence[str], folds: int) -> CohortFacts:
+def _facts(
+    cohort: Cohort, subjects: Sequence[Subject], pain: Sequence[str], folds: int
+) -> CohortFacts:
     runs = [run for subject in subjects for run in subject.runs]
     noxious = set(pain_labels(pain, {label for run in runs for label in run.labels}))
     tested = [run for split in split_cohort(subjects) for run in split.test]
     return CohortFacts(
-        name=name,
+        name=cohort.folder.resolve().name,
         simulated=any(run.simulated for run in runs),
         patients=len(subjects),
+        copies=len(cohort.patients) - len(subjects),
+        untouched_runs=sum(map(is_untouched, runs)),
         folds=folds,
         tested_on="theatre" if tests_on_theatre(subjects) else "remaining_runs",
         noxious_labels=sorted(noxious),

@@ -14,6 +14,7 @@ from painmon_models.metrics.detection import Estimate
 
 _COLOURS = {
     "uncalibrated": BLUE,
+    "learning": PURPLE,
     "calibrated": GREEN,
     "baseline": ORANGE,
     **dict.fromkeys(CONTROLS, GREY),
@@ -22,6 +23,7 @@ _VERDICT_STYLES = {
     "personalised": (PURPLE, "D"),
     "cohort": (GREEN, "o"),
     "no_response": (GREY, "s"),
+    "not_specific": (ORANGE, "^"),
     "refused": (RED, "X"),
 }
 _FEWEST_IN_BIN = 20
@@ -61,7 +63,7 @@ def operating(figure: Figure, results: Results) -> None:
     else:
         right = figure.subplots()
     _reliability(right, results)
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
 
 
 def patients(figure: Figure, rows: Sequence[PatientRow]) -> None:
@@ -103,7 +105,7 @@ def memberships(figure: Figure, shares: Mapping[str, Sequence[float]]) -> None:
 
 
 def _found(axes: Axes, results: Results) -> None:
-    for name in ("uncalibrated", "calibrated", "baseline"):
+    for name in ("uncalibrated", "learning", "calibrated", "baseline"):
         curve = results.detection[name].curve if name in results.detection else {}
         found = {rate: _span(point.found) for rate, point in curve.items() if rate and point.found}
         if found:

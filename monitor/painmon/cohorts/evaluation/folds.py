@@ -1,33 +1,36 @@
 """Readings for held-out patients. Whatever is fitted for a fold is given only the other folds."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
 from joblib import parallel_config
 
 from painmon.cohorts.calibrate import calibrate_graded
 from painmon.cohorts.evaluation.controls import pulse_table
-from painmon.cohorts.evaluation.design import Split, scored_from_s
+from painmon.cohorts.evaluation.design import Split, to_score
 from painmon.cohorts.parallel import Progress, in_parallel, silent
 from painmon.cohorts.runs import GradedRun
 from painmon.cohorts.train import Subject, Training, train
-from painmon.pipeline.recipes import recipe_of
+from painmon.engine.controls import Control, Learn
+from painmon.engine.marks import Mark
 from painmon.pipeline.recipes.recipe import BaseRecipe, every_window
 from painmon_devices.errors import InputError
+from painmon_devices.labels import DEFAULT_PAIN_LABEL
 from painmon_models.hblr.selection import Hyperparameters, fit_classifier
 from painmon_models.metrics.detection import Trace, alert_threshold
 from painmon_models.model import Model
 
 REFUSED = "refused"
 """In place of a verdict, when calibration would not run."""
+MARK_ERROR_S = 3.0
+"""A busy anaesthetist's marks are taken to be up to this early or late."""
 
 
-class Readings(NamedTuple):
-    """One patient's test runs, and the alert limit stored in the model that read them."""
-
-    traces: Sequence[Trace]
-    limit: float
+Readings = Sequence[Trace]
+"""One patient's test runs, each with the limit of the model that read it."""
 
 
 class Outcome(NamedTuple):
@@ -35,6 +38,8 @@ class Outcome(NamedTuple):
     uncalibrated: Readings
     calibrated: Readings | None = None
     verdict: str | None = None
+    learning: Readings | None = None
+    """Uncalibrated, but told of each noxious event as it happens."""
 
 
 Method = Callable[[Sequence[Subject], Sequence[Split]], list[Outcome]]
@@ -71,29 +76,39 @@ def hold_out(
 
 
 def by_recipe(
-    training: Training, calibrating: bool, seen: Sequence[Subject], unseen: Sequence[Split]
+    training: Training, personalising: bool, seen: Sequence[Subject], unseen: Sequence[Split]
 ) -> list[Outcome]:
     """Train as `painmon train` does."""
-    return by_model(train(seen, training), calibrating, training.seed, (), unseen)
+    return by_model(train(seen, training), personalising, training.seed, (), unseen)
 
 
 def by_model(
-    model: Model, calibrating: bool, seed: int, _: Sequence[Subject], unseen: Sequence[Split]
+    model: Model, personalising: bool, seed: int, _: Sequence[Subject], unseen: Sequence[Split]
 ) -> list[Outcome]:
-    """Read as `painmon score` does, before and after `painmon calibrate`."""
+    """Read as the monitor does: as it is and, if `personalising`, with marks and calibrated."""
     outcomes = []
     for split in unseen:
-        plain = _read(model, split.test)
-        outcome = Outcome(split.training.code, plain)
-        if calibrating and split.calibration:
+        code = split.training.code
+        outcome = Outcome(code, [_monitored(model, run) for run in split.test])
+        if personalising:
+            rng = np.random.default_rng([seed, *code.encode()])
+            # An untouched run has no marks, so it cannot show what learning costs in false alerts.
+            marked = [
+                _monitored(model, run, _marks(run.trace, rng)) if len(plain.noxious_s) else plain
+                for run, plain in zip(split.test, outcome.uncalibrated, strict=True)
+                if not plain.untouched
+            ]
+            outcome = outcome._replace(learning=marked)
+        if personalising and split.calibration:
             try:
                 own = calibrate_graded(model, split.calibration, None, seed).model
             except InputError:
-                outcome = outcome._replace(calibrated=plain, verdict=REFUSED)
+                outcome = outcome._replace(calibrated=outcome.uncalibrated, verdict=REFUSED)
             else:
                 assert own.calibration
+                readings = [_monitored(own, run) for run in split.test]
                 verdict = own.calibration.verdict.value
-                outcome = outcome._replace(calibrated=_read(own, split.test), verdict=verdict)
+                outcome = outcome._replace(calibrated=readings, verdict=verdict)
         outcomes.append(outcome)
     return outcomes
 
@@ -108,10 +123,13 @@ def by_pulse(training: Training, seen: Sequence[Subject], unseen: Sequence[Split
     classifier = fit_classifier(examples, Hyperparameters(1, 1.0), BaseRecipe.prior, training.seed)
 
     def traces(runs: Sequence[GradedRun]) -> list[Trace]:
-        return [run.read(classifier, pulse_table(run), scored_from_s(run)) for run in runs]
+        return [to_score(run, run.read(classifier, pulse_table(run))) for run in runs]
 
     limit = alert_threshold([*map(traces, patients)], training.false_alerts_per_hour)
-    return [Outcome(each.training.code, Readings(traces(each.test), limit)) for each in unseen]
+    return [
+        Outcome(each.training.code, [replace(trace, limit=limit) for trace in traces(each.test)])
+        for each in unseen
+    ]
 
 
 def _fold(
@@ -124,10 +142,24 @@ def _fold(
         return error
 
 
-def _read(model: Model, runs: Sequence[GradedRun]) -> Readings:
-    stages = (recipe_of(model).stage(run.montage, model.calibration) for run in runs)
-    traces = [
-        run.read(model.classifier, run.table(stage), scored_from_s(run))
-        for run, stage in zip(runs, stages, strict=True)
-    ]
-    return Readings(traces, model.threshold)
+def _marks(trace: Trace, rng: np.random.Generator) -> list[Mark]:
+    errors_s = rng.uniform(-MARK_ERROR_S, MARK_ERROR_S, len(trace.noxious_s))
+    times_s = np.broadcast(np.maximum(trace.noxious_s + errors_s, 0), trace.noxious_duration_s)
+    return [Mark(float(onset_s), DEFAULT_PAIN_LABEL, float(for_s)) for onset_s, for_s in times_s]
+
+
+def _monitored(model: Model, run: GradedRun, marks: Sequence[Mark] = ()) -> Trace:
+    """The run as a case of its own. Of its events, the engine hears only those that withhold."""
+    controls: dict[int, list[Control]] = {
+        second: [each for each in own if not isinstance(each, Mark) or each.withhold_s]
+        for second, own in run.controls.items()
+    }
+    controls.setdefault(0, []).extend(marks)
+    readings, learning = replace(run, controls=controls).monitor(model, Learn(bool(marks)))
+    trace = replace(
+        run.trace,
+        probability=np.array([each.probability for each in readings], float),
+        limit=np.array([each.limit for each in readings], float),
+        armed=learning.armed,
+    )
+    return to_score(run, trace)

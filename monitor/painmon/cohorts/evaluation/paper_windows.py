@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from painmon.cohorts.evaluation.shelf import shelved
 from painmon.cohorts.finding import Patient, Run
 from painmon.cohorts.runs import GradedRun, graded
 from painmon.cohorts.train import Subject
@@ -20,10 +22,10 @@ def paper_windows(runs: Sequence[GradedRun], rng: np.random.Generator) -> Exampl
     return PAPER.examples(runs, PAPER.tables(runs), rng)[0]
 
 
-def through_paper_chain(patient: Patient, pain: Sequence[str]) -> Subject:
+def through_paper_chain(patient: Patient, pain: Sequence[str], shelf: Path) -> Subject:
     """A patient, with the offline chain's long pairs in place of the front end's signal."""
-    runs = [_chained(run, own) for run in patient.runs() for own in graded([run], pain, PAPER)]
-    return Subject(patient.code, runs)
+    runs = (_chained(run, own) for run in patient.runs() for own in graded([run], pain, PAPER))
+    return Subject(patient.code, shelved(runs, shelf))
 
 
 def _chained(run: Run, own: GradedRun) -> GradedRun:

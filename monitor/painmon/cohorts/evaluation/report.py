@@ -2,10 +2,12 @@
 
 from dataclasses import asdict, astuple
 from pathlib import Path
+from typing import Any
 
 from painmon.cohorts.evaluation import conclusions, figures
 from painmon.cohorts.evaluation.conclusions import VERDICT_WORDS, counted, with_interval
-from painmon.cohorts.evaluation.design import BASELINE_S, THEATRE_FROM_S
+from painmon.cohorts.evaluation.design import BASELINE_S
+from painmon.cohorts.evaluation.folds import MARK_ERROR_S
 from painmon.cohorts.evaluation.paper_tables import (
     FIGURE_CLUSTERS,
     FOLDS,
@@ -19,24 +21,25 @@ from painmon_models.metrics.detection import Estimate, OperatingPoint
 _MOST_LABELS = 12
 
 
+def as_dict(results: Results) -> dict[str, Any]:
+    """What `results.json` holds."""
+    words = {"conclusions": conclusions.conclusions(results), "limits": conclusions.limits(results)}
+    return words | asdict(results) | {"missing": conclusions.gaps(results)}
+
+
 def write(results: Results, folder: Path) -> None:
-    cohort = results.cohort
+    cohort, content = results.cohort, as_dict(results)
     subject = "a given model" if results.model else f"the {results.settings.recipe} recipe"
     subtitle = f"{cohort.name}: {counted(cohort.patients, 'patient')}"
     page = Page(f"Evaluation of {subject}", subtitle, cohort.simulated)
-    words = {
-        "conclusions": conclusions.conclusions(results),
-        "limits": conclusions.limits(results),
-    }
-    gaps = conclusions.gaps(results)
     _headlines(page, results)
     page.section("Conclusions")
-    for line in words["conclusions"]:
+    for line in content["conclusions"]:
         page.paragraph(line)
-    for line in gaps:
+    for line in content["missing"]:
         page.note(line)
     page.section("What these figures do not show")
-    for line in words["limits"]:
+    for line in content["limits"]:
         page.paragraph(line)
     _detection(page, results)
     _alerts(page, results)
@@ -44,7 +47,7 @@ def write(results: Results, folder: Path) -> None:
     if results.paper:
         _paper(page, results.paper, results.settings.paper_chain)
     _method(page, results)
-    write_report(folder, page, words | asdict(results) | {"missing": gaps})
+    write_report(folder, page, content)
 
 
 def _headlines(page: Page, results: Results) -> None:
@@ -72,6 +75,7 @@ def _detection(page: Page, results: Results) -> None:
             "Patients",
             "Events",
             "AUC",
+            "Ongoing AUC",
             "AUC against other stimuli",
             f"{quiet} seconds above 0.5",
             "Time with a reading",
@@ -81,7 +85,7 @@ def _detection(page: Page, results: Results) -> None:
                 results.title(name),
                 each.patients,
                 each.events,
-                *map(_cell, (each.auc, each.noxious_against_other_auc)),
+                *map(_cell, (each.auc, each.ongoing_auc, each.noxious_against_other_auc)),
                 *(_cell(share, ".1%") for share in (each.quiet_above_half, each.valid_share)),
             )
             for name, each in results.detection.items()
@@ -103,18 +107,28 @@ def _alerts(page: Page, results: Results) -> None:
         figures.operating(figure, results)
     shown = {name: each for name, each in results.detection.items() if name not in CONTROLS}
     tables = {
-        "At the limit stored in each patient's model, whose median is shown. This is what a user"
-        " gets once the alert is armed; a verdict of no response leaves it off.": {
-            name: each.at_threshold for name, each in shown.items()
-        },
+        "At the model's own limit, second by second, whose median is shown. This is what a user"
+        " gets once the alert is armed.": {name: each.at_threshold for name, each in shown.items()},
         f"At one limit for all, set afterwards to allow {results.settings.false_alerts_per_hour:g}"
         f" false alerts an hour in {plain.quiet_hours:.1f} quiet hours. This compares methods.": {
             name: each.at_rate for name, each in shown.items()
         },
     }
-    header = ("Condition", "Limit", "Events found", "False alerts an hour", "Median delay, s")
+    header = (
+        "Condition",
+        "Limit",
+        "Events found",
+        "False alerts an hour",
+        "Median delay, s",
+        "Cases armed",
+    )
     for caption, points in tables.items():
-        if rows := [(results.title(name), *_point(each)) for name, each in points.items() if each]:
+        rows = [
+            (results.title(name), *_point(each), _cell(shown[name].armed_share, ".0%"))
+            for name, each in points.items()
+            if each
+        ]
+        if rows:
             page.table(header, rows, caption)
 
 
@@ -169,15 +183,20 @@ def _method(page: Page, results: Results) -> None:
             f"The {model['recipe']} recipe, trained on {model['trained_on']}, and used as it is."
             " The baseline, short channels and heart rate are still trained by folds."
         )
+    from_s = results.settings.score_from_s
     tests = {
-        "theatre": f"Theatre runs, from {THEATRE_FROM_S} s. They never train or calibrate.",
+        "theatre": f"Theatre runs, from {from_s:g} s. They never train or calibrate.",
         "remaining_runs": f"Those that do not calibrate, from the end of the {BASELINE_S} s"
-        f" baseline ({THEATRE_FROM_S} s in a theatre run). A patient with one noxious run is"
-        " tested on every run, uncalibrated.",
+        f" baseline ({from_s:g} s in a theatre run). A patient with one noxious run, or with"
+        " copies of a recording, is tested on every run, uncalibrated.",
     }
-    negatives = "every quiet second: all but 0 to 45 s after a noxious onset"
+    negatives = "every quiet second: all but a noxious stimulus and the 40 s after it"
     if results.detection["uncalibrated"].block_design:
         negatives = "windows that start at another stimulus, or 10 s or more from a noxious one"
+    untouched = (
+        f" They are counted in the {counted(cohort.untouched_runs, 'untouched recording')}, while"
+        " there is a number; with marks, in the copies."
+    ) * bool(cohort.untouched_runs)
     page.facts(
         {
             "Model": source,
@@ -188,8 +207,13 @@ def _method(page: Page, results: Results) -> None:
             "Other stimuli": _labels(cohort.other_labels),
             "AUC": f"The reading 20 s after each noxious onset, against {negatives}. Patients are"
             " pooled, and no reading counts as 0.",
+            "Ongoing AUC": "The same, for every second from 20 s after an onset to that stimulus's"
+            " end.",
             "Found": "A reading above the limit, 5 to 25 s after a noxious onset.",
-            "False alert": "A quiet second above the limit, 20 s or more after the last one.",
+            "False alert": "A spell above the limit in quiet time. Breaks under 20 s are bridged,"
+            f" and it counts again every 2 min.{untouched}",
+            "Marks": "The monitor is not told of the stimuli, except when learning from marks:"
+            f" each noxious event is then marked, with its length, up to {MARK_ERROR_S:g} s off.",
             "Shuffled labels": "A run's events are moved by a random time, in training and test.",
             "Short channels only": "The same recipe, given only the pairs that see the scalp.",
             "Heart rate only": "Logistic regression on the course of the monitor's pulse rate.",

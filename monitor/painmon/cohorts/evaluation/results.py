@@ -9,6 +9,7 @@ from painmon_models.metrics.detection import Detection, ReliabilityBin
 
 TITLES = {
     "uncalibrated": "Uncalibrated",
+    "learning": "Uncalibrated, learning from marks",
     "uncalibrated_matched": "Uncalibrated, only those calibrated below",
     "calibrated": "Calibrated",
     "calibrated_armed": "Calibrated, only those with the alert armed",
@@ -29,6 +30,8 @@ class EvaluationSettings:
     seed: int = 0
     paper_chain: bool = False
     """Whether the paper's tables use its offline preprocessing, and not the monitor's."""
+    score_from_s: float | None = None
+    """When theatre runs are scored from. None leaves it to the cohort, and results say which."""
 
     @property
     def baseline(self) -> str:
@@ -41,6 +44,9 @@ class CohortFacts:
     name: str
     simulated: bool
     patients: int
+    copies: int
+    """How many more were only copies of those patients' recordings, and joined them."""
+    untouched_runs: int
     folds: int
     tested_on: Literal["theatre", "remaining_runs"]
     noxious_labels: list[str]

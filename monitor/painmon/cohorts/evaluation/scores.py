@@ -1,8 +1,7 @@
 """From held-out patients' readings to figures, for each condition and for each patient."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from statistics import median
+from dataclasses import dataclass
 
 from painmon.cohorts.evaluation.folds import REFUSED, Outcome, Readings
 from painmon_models.metrics.detection import Detection, Estimate, score_detection
@@ -15,13 +14,14 @@ NOT_POSSIBLE = "not_possible"
 
 @dataclass(frozen=True)
 class PatientScore:
-    """One patient under one condition. Alerts are at their own `limit`."""
+    """One patient under one condition. Alerts are at their own limit, whose median is `limit`."""
 
     auc: float | None
     limit: float
     events: int
     found: float | None
     false_alerts_per_hour: float | None
+    armed_share: float | None
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class PatientRow:
     verdict: str | None
     uncalibrated: PatientScore
     calibrated: PatientScore | None
+    learning: PatientScore | None
 
 
 def conditions(outcomes: Sequence[Outcome]) -> dict[str, list[Readings]]:
@@ -38,6 +39,7 @@ def conditions(outcomes: Sequence[Outcome]) -> dict[str, list[Readings]]:
     pairs = [(each, each.calibrated) for each in outcomes if each.calibrated]
     groups = {
         "uncalibrated": [each.uncalibrated for each in outcomes],
+        "learning": [each.learning for each in outcomes if each.learning],
         # Calibration is judged against the same patients, who may not be all of them.
         "uncalibrated_matched": [e.uncalibrated for e, _ in pairs if len(pairs) < len(outcomes)],
         "calibrated": [own for _, own in pairs],
@@ -47,23 +49,18 @@ def conditions(outcomes: Sequence[Outcome]) -> dict[str, list[Readings]]:
 
 
 def detection(patients: Sequence[Readings], false_alerts_per_hour: float, seed: int) -> Detection:
-    """`at_threshold` is at each patient's own limit, and its `threshold` is their median."""
-    # Once each reading is 1 above its patient's limit and 0 below it, one threshold serves all.
-    alerts = [
-        [replace(run, probability=(run.value > own.limit).astype(float)) for run in own.traces]
-        for own in patients
-    ]
-    at_limits = score_detection(alerts, false_alerts_per_hour=None, threshold=0.5, seed=seed)
-    assert at_limits.at_threshold
-    point = replace(at_limits.at_threshold, threshold=median(own.limit for own in patients))
-    traces = [own.traces for own in patients]
-    pooled = score_detection(traces, false_alerts_per_hour=false_alerts_per_hour, seed=seed)
-    return replace(pooled, at_threshold=point)
+    return score_detection(patients, false_alerts_per_hour=false_alerts_per_hour, seed=seed)
 
 
 def patient_row(outcome: Outcome, fold: int) -> PatientRow:
-    plain, own = outcome.uncalibrated, outcome.calibrated
-    return PatientRow(outcome.code, fold, outcome.verdict, _alone(plain), own and _alone(own))
+    return PatientRow(
+        code=outcome.code,
+        fold=fold,
+        verdict=outcome.verdict,
+        uncalibrated=_alone(outcome.uncalibrated),
+        calibrated=_alone(outcome.calibrated) if outcome.calibrated else None,
+        learning=_alone(outcome.learning) if outcome.learning else None,
+    )
 
 
 def count_verdicts(outcomes: Sequence[Outcome]) -> dict[str, int]:
@@ -72,11 +69,17 @@ def count_verdicts(outcomes: Sequence[Outcome]) -> dict[str, int]:
 
 
 def _alone(readings: Readings) -> PatientScore:
-    scores = score_detection([readings.traces], threshold=readings.limit, resamples=0)
+    scores = score_detection([readings], false_alerts_per_hour=None, resamples=0)
     point = scores.at_threshold
     assert point
-    auc, found, false_alerts = map(_value, (scores.auc, point.found, point.false_alerts_per_hour))
-    return PatientScore(auc, readings.limit, scores.events, found, false_alerts)
+    return PatientScore(
+        auc=_value(scores.auc),
+        limit=point.threshold,
+        events=scores.events,
+        found=_value(point.found),
+        false_alerts_per_hour=_value(point.false_alerts_per_hour),
+        armed_share=_value(scores.armed_share),
+    )
 
 
 def _value(estimate: Estimate | None) -> float | None:
