@@ -13,6 +13,7 @@ from painmon.engine.marks import Mark, Marks, wait
 from painmon.engine.reading import csv_text
 from painmon.engine.trend import spells
 from painmon.pipeline.frontend.optics import haemoglobin_matrix
+from painmon.review.rescoring import Request
 from painmon.session.reader import Session
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Event
@@ -123,6 +124,17 @@ def test_a_withheld_second_keeps_its_value_in_the_session_alone(tmp_path):
     assert [each.numbers() for each in hidden] == [each.numbers() for each in without]
     assert [each.blinded() for each in hidden] == [each.blinded() for each in without]
     assert {each.withheld_probability for each in unmarked} == {None}
+
+
+def test_once_a_mistaken_mark_is_removed_rescoring_gives_the_number_back(tmp_path):
+    recording, mark = cases.simulated(130), Mark(100, "vasopressor", key=1)
+    script = [(100, mark), (120, replace(mark, removed=True))]
+    cases.record(tmp_path / "case.painmon", recording, script)
+    shown = Request(tmp_path / "case.painmon").score().readings
+    (tmp_path / "events.csv").write_text("onset,label\n10,noxious\n")
+    again = Request(tmp_path / "case.painmon", events=tmp_path / "events.csv").score().readings
+    assert withheld(shown) == [(102, 121)]
+    assert np.isfinite(chances(again[101:121])).all()
 
 
 def test_with_a_bolus_every_6_min_there_is_mostly_a_number_and_no_more_false_alerts():

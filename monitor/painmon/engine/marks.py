@@ -18,7 +18,6 @@ ONE_TOUCH = ("incision", "intubation", "opioid", "vasopressor", "dye", "table ti
 PHASES = ("induction", "closure", "extubation")
 TETANIC, MANOEUVRE, DRUG, NOTE = "tetanic stimulus", "manoeuvre", "drug", "note"
 """A test stimulus, something with a start and an end, any other drug, and free text."""
-KINDS = (*ONE_TOUCH, *PHASES, TETANIC, MANOEUVRE, DRUG, NOTE)
 CHART_COLUMNS = ("drug", "dose", "unit")
 _PER_TIME = re.compile(r"(/|\bper)\s*(s|sec|second|min|minute|h|hr|hour)\b|\b(min|h|hr)\W?-1", re.I)
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from painmon_devices.probe import Montage
 from painmon_models.arrays import Flags, Floats
 
 
-class Moment(NamedTuple):
+@dataclass(slots=True)
+class Moment:
     """What a slow trend is given each second."""
 
     haemoglobin_um: Floats

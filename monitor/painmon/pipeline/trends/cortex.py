@@ -52,7 +52,8 @@ def _step(
 ) -> float:
     state, long_um, short_um, longs, shorts = states[0], 0.0, 0.0, 0, 0
     for pair in range(len(is_short)):
-        now_um = haemoglobin_um[:, pair, 0].mean() if trusted[pair] else math.nan
+        now_um = (haemoglobin_um[0, pair, 0] + haemoglobin_um[1, pair, 0]) / 2
+        now_um = now_um if trusted[pair] else math.nan
         change_um, last_um[pair] = now_um - last_um[pair], now_um
         if math.isnan(change_um):
             continue

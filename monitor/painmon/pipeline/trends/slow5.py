@@ -45,7 +45,7 @@ class _Meter:
         level_um = moment.cortex_um
         self._levels_um[self._seen_s % (WINDOW_S + 1)] = math.nan if level_um is None else level_um
         self._seen_s += 1
-        if self._seen_s % EVERY_S == 0 and self._seen_s >= WINDOW_S:
+        if self._seen_s % EVERY_S == 0:  # from the start, so that a warm-up compiles it
             share = _share(self._levels_um, self._seen_s, _WAVES)
             self._share = None if math.isnan(share) else share
         return None if level_um is None or moment.above_limit is None else self._share
@@ -61,7 +61,7 @@ def _share(ring_um: Floats, seen_s: int, waves: Floats) -> float:
         changes[second], before_um = now_um - before_um, now_um
         if not math.isnan(changes[second]):
             total, valid_s = total + changes[second], valid_s + 1
-    if valid_s < _LEAST_S:
+    if seen_s < WINDOW_S or valid_s < _LEAST_S:
         return math.nan
     for second in range(WINDOW_S):
         changes[second] = 0 if math.isnan(changes[second]) else changes[second] - total / valid_s
