@@ -93,7 +93,8 @@ class Replay:
             events=history.events,
             alerts=history.alerts_at(time_s),
             signals=self._signals[1],
-            zero_at=float(history.clock.unix_s(time_s)) - time_s if history.clock else None,
+            learning=history.learning.as_of(second),
+            zero_at=round(float(history.clock.unix_s(second)) - second) if history.clock else None,
             playback=Playback(
                 self._duration_s,
                 playing,

@@ -20,12 +20,6 @@ def time_of_day(time_s: float, zero_at: float | None, seconds: bool = False) -> 
     return time.strftime("%H:%M:%S" if seconds else "%H:%M", time.localtime(zero_at + time_s))
 
 
-def percent(probability: float) -> str:
-    """In whole per cent, without the sign. Nothing is certain, so it is never 0 or 100."""
-    whole = round(100 * probability)
-    return "<1" if whole < 1 else ">99" if whole > 99 else str(whole)
-
-
 def figure(value: float, decimals: int) -> str:
     """With a true minus sign, and none before a zero."""
     return f"{value:z.{decimals}f}".replace("-", "\N{MINUS SIGN}")

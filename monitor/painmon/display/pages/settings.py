@@ -17,13 +17,14 @@ from painmon.display.kit.controls import (
     row,
     sized,
 )
-from painmon.display.kit.words import percent, sentence
+from painmon.display.kit.words import sentence
 from painmon.display.window import toggle_full_screen
 from painmon.engine.controls import AutomaticLimit, Learn, SetLimit
 from painmon.engine.marks import WITHHOLD_S
 from painmon.live.commands import ChangeWithholding
 from painmon.live.runner import LiveCase
 from painmon.snapshot.chart import withholding_words
+from painmon.snapshot.percent import percent
 from painmon.snapshot.snapshot import Snapshot
 
 _LIMIT_STEP = 5

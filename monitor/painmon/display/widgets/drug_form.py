@@ -80,7 +80,7 @@ class DrugForm(Sheet):
         pick(self, "Unit", units, lambda unit: self._show(self._draft.drug, unit))
 
     def _ask_drug(self) -> None:
-        type_text(self, "Name of the drug", lambda name: name and self._list(name.lower(), ""))
+        type_text(self, "Name of the drug", lambda name: self._list(name.lower(), ""))
 
     def _finish(self) -> None:
         text = self._dose.text()

@@ -39,7 +39,7 @@ _REFRESH_MS = 250
 
 
 class EventEditor(Sheet):
-    """Newest first. A correction is kept on leaving its row or the sheet, and Undo takes it back."""
+    """Newest first. A correction is kept on leaving its row or the sheet."""
 
     def __init__(self, origin: QWidget, case: LiveCase) -> None:
         events = Picker[Mark]("Events", lambda mark: mark.key)
@@ -70,7 +70,8 @@ class EventEditor(Sheet):
         events.setFocus()
         note.returnPressed.connect(self.dismiss)
         timer = QTimer(self, interval=_REFRESH_MS)
-        timer.timeout.connect(lambda: (self._list(), self._show()))
+        timer.timeout.connect(self._list)
+        timer.timeout.connect(self._show)
         timer.start()
 
     def dismiss(self) -> None:

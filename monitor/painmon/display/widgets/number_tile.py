@@ -7,9 +7,10 @@ from PySide6.QtCore import QLineF, QRectF
 
 from painmon.display.kit import theme
 from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter, take, text_width
-from painmon.display.kit.words import DASHES, clock, percent
+from painmon.display.kit.words import DASHES, clock
 from painmon.engine.marks import wait
 from painmon.engine.reading import Reading, Status
+from painmon.snapshot.percent import percent
 from painmon.snapshot.snapshot import Opinion, Snapshot
 
 _FULL_HEIGHT = 300

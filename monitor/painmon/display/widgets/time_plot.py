@@ -45,7 +45,7 @@ class Span(NamedTuple):
 
 class _Axis(pg.AxisItem):  # type: ignore[misc]
     def boundingRect(self) -> QRectF:
-        """With a grid, pyqtgraph leaves out the figures at an axis's very ends, for want of room."""
+        """With a grid, pyqtgraph leaves no room for the figures at an axis's very ends."""
         return QRectF(super().boundingRect()).adjusted(-100, -40, 100, 40)
 
 

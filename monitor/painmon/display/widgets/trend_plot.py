@@ -11,12 +11,12 @@ from PySide6.QtGui import QBrush, QColor, QPainter
 
 from painmon.display.kit import theme
 from painmon.display.kit.canvas import CENTRE, Painter, text_width
-from painmon.display.kit.words import percent
 from painmon.display.widgets.time_plot import LEFT_MARGIN, RIGHT_MARGIN, TimePlot
 from painmon.engine.marks import Mark
 from painmon.engine.reading import STATUSES
 from painmon.engine.trend import Trend, spells
 from painmon.snapshot.chart import event_name
+from painmon.snapshot.percent import percent
 from painmon.snapshot.snapshot import Snapshot
 from painmon_models.arrays import Floats
 
