@@ -1,10 +1,22 @@
+import inspect
+import re
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
 import mne
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn
+from joblib import parallel_config
 
 import painmon
 from painmon_devices.files.snirf_writer import write_snirf
+from tests.cohorts.evaluation import cohorts
 from tests.patients import chances, light, patient, readings, statuses
+from tests.session import cases
 
 
 @pytest.fixture
@@ -17,7 +29,8 @@ def test_an_mne_raw_scores_as_its_file_does_at_every_stage(file):
     expected = chances(readings(painmon.read_recording(file)))
     raw = mne.io.read_raw_snirf(file, preload=True, verbose="error")
     density = mne.preprocessing.nirs.optical_density(raw)
-    for each in (raw, density, mne.preprocessing.nirs.beer_lambert_law(density, ppf=6)):
+    haemoglobin = mne.preprocessing.nirs.beer_lambert_law(density, ppf=6)
+    for each in (file, Path(file), raw, density, haemoglobin):
         np.testing.assert_allclose(chances(painmon.score(each)), expected, atol=1e-4)
 
 
@@ -27,12 +40,120 @@ def test_channels_marked_bad_in_mne_are_left_out(file):
     assert statuses(painmon.score(raw), 50, 150) == {"degraded"}
 
 
-def test_stepping_the_engine_gives_the_same_readings(file):
-    recording, model = painmon.read_recording(file), painmon.load_model()
+def test_channels_may_be_a_list_of_sources_or_of_mnes_names(file):
+    names = mne.io.read_raw_snirf(file, verbose="error").ch_names
+    expected = painmon.score(file, channels="S1,S2")
+    assert expected != painmon.score(file)
+    for channels in (["S1", "S2"], [name for name in names if name[:2] in ("S1", "S2")]):
+        assert painmon.score(file, channels=channels) == expected
+
+
+def test_the_tables_are_those_that_the_command_writes(cli, file, tmp_path):
+    cli("score", file, "--out", tmp_path / "r.csv", "--responses", tmp_path / "s.csv")
+    for ours, name in (
+        (painmon.score(file).to_data_frame(), "r.csv"),
+        (painmon.responses(file), "s.csv"),
+    ):
+        written = pd.read_csv(tmp_path / name)
+        assert (list(ours), len(ours)) == (list(written), len(written))
+        for column in written:
+            if column in ("status", "label"):
+                assert ours[column].tolist() == written[column].tolist()
+            else:
+                # Half of the last digit written.
+                atol = 1e-6 if column == "pain_probability" else 0.5
+                np.testing.assert_allclose(ours[column].astype(float), written[column], atol=atol)
+
+
+def test_stepping_the_engine_gives_the_same_readings():
+    recording, model = light(100), painmon.load_model()
     engine = painmon.Engine(model, painmon.choose_montage(recording.info.probe, model))
     stepped = [reading for chunk in recording.chunks(7) for reading in engine.step(chunk)]
     assert stepped == painmon.score(recording)
 
 
-def test_every_public_name_exists():
-    assert all(getattr(painmon, name) for name in painmon.__all__)
+def test_a_session_scores_as_it_was_shown(eventful):
+    from painmon.session.reader import Session
+
+    assert painmon.score(eventful.path, unblind=True) == Session(eventful.path).readings()
+
+
+@pytest.mark.parametrize("name", ["score", "responses", "haemoglobin", "read_recording"])
+def test_a_blinded_session_needs_unblind(tmp_path, name):
+    cases.record(tmp_path / "case.painmon", cases.simulated(10), blinded=True)
+    with pytest.raises(painmon.InputError, match="unblind=True"):
+        getattr(painmon, name)(tmp_path / "case.painmon")
+    assert getattr(painmon, name)(tmp_path / "case.painmon", unblind=True) is not None
+
+
+def test_evaluating_blinded_sessions_needs_unblind(tmp_path):
+    cases.record(tmp_path / "case.painmon", cases.simulated(10), blinded=True)
+    for cohort in (tmp_path, [tmp_path / "case.painmon"]):
+        with pytest.raises(painmon.InputError, match="unblind=True"):
+            painmon.evaluate(cohort)
+
+
+def test_calibrating_in_memory_gives_the_commands_model(cli, tmp_path):
+    files = [tmp_path / "rest.snirf", tmp_path / "electrical.snirf"]
+    for path in files:
+        write_snirf(path, cohorts.recording(0, path.stem))
+    cli("calibrate", *files, "--case", "A-1", "--out", tmp_path / "command")
+    ours = painmon.calibrate([painmon.read_recording(path) for path in files], case="A-1")
+    saved = painmon.save_model(ours, str(tmp_path / "ours"))
+    assert saved.read_bytes() == (tmp_path / "command").read_bytes()
+    with pytest.raises(painmon.InputError, match="never overwritten"):
+        painmon.save_model(ours, files[0])
+
+
+def test_training_in_memory_gives_the_folders_weights(tmp_path):
+    folder = cohorts.write(tmp_path / "cohort", *[("electrical",)] * 2)
+    patients = [painmon.read_recording(path) for path in sorted(folder.rglob("*.snirf"))]
+    assert painmon.train(patients).classifier == painmon.train(str(folder)).classifier
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: painmon.score(np.zeros(3)), "this is a ndarray"),
+        (lambda: painmon.score("absent.snirf"), "absent.snirf: there is no such file"),
+        (lambda: painmon.score(light(5, [1]), pain="typo"), "labels present are 'noxious'"),
+        (lambda: painmon.score(light(5), channels=[]), "0 long pairs"),
+        (lambda: painmon.calibrate([]), "list of signals is empty"),
+        (lambda: painmon.train(light(5)), "A cohort is a folder"),
+        (lambda: painmon.train([light(5)], false_alerts=-1), "false_alerts is -1"),
+    ],
+)
+def test_a_bad_argument_is_named(call, words):
+    with pytest.raises(painmon.InputError, match=words):
+        call()
+
+
+def test_every_public_function_documents_its_parameters_and_what_it_returns():
+    for function in filter(inspect.isfunction, (getattr(painmon, n) for n in painmon.__all__)):
+        parameters, returns = inspect.getdoc(function).split("Parameters\n")[1].split("Returns\n")
+        named = re.findall(r"\w+", " ".join(re.findall(r"^\w[\w, ]*", parameters, re.MULTILINE)))
+        assert sorted(named) == sorted(inspect.signature(function).parameters), function
+        assert returns.strip("-\n")
+
+
+def test_importing_loads_no_slow_library():
+    code = "import sys, painmon; print(painmon.__version__, 'numpy' in sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.split() == [version("painmon"), "False"]
+
+
+def test_the_version_option(cli):
+    assert cli("--version").stdout == f"painmon {version('painmon')}\n"
+
+
+def test_the_manuals_examples_run(cli, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[1] / "docs" / "python.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    with parallel_config("sequential"), sklearn.config_context():
+        assert cli(*re.search("`painmon (simulate .*)`", manual)[1].split()).returncode == 0
+        for example in re.findall("```python\n(.*?)```", manual, re.DOTALL):
+            exec(example, names)
+    assert names["own"].calibration.case_code == "A-101"
+    assert names["results"]["cohort"]["patients"] == 4
+    assert (tmp_path / "validation" / "report.html").is_file()

@@ -17,7 +17,7 @@ from painmon.review.frames import responses_frame
 from painmon.review.rescoring import Scoring
 from painmon.session.recordings import refuse_blinded
 from painmon_devices.errors import InputError as InputError
-from painmon_devices.files import from_mne
+from painmon_devices.files.sidecars import stem_of
 from painmon_devices.probe import Montage, Probe
 from painmon_devices.profile import Profile
 from painmon_devices.profiles import load_profile
@@ -386,7 +386,7 @@ def _source(signal: Signal, unblind: bool, name: str = "The signal") -> Source:
         return Path(signal)
     files = [Path(file) for file in signal.filenames if file]
     refuse_blinded(files, unblind, _UNBLIND)
-    return Loaded(from_mne(signal), files[0].stem if files else name)
+    return Loaded(signal, stem_of(files[0]) if files else name)
 
 
 def _sources(signals: Signals, name: str, unblind: bool) -> list[Source]:

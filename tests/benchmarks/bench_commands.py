@@ -16,6 +16,7 @@ import psutil
 
 from painmon.engine.warm_up import warm_up
 from painmon_devices.files.snirf_writer import write_snirf
+from painmon_devices.recording import Event
 from painmon_devices.simulator import make_patient, simulate
 from tests.benchmarks import bench_session, bench_step
 from tests.patients import grid_probe
@@ -25,9 +26,9 @@ HOUR_S = 3600
 WIDE = ("--channels", "S1-S64")
 
 
-def run(what, *arguments, target="", until=None):
+def run(what, *arguments, target="", until=None, program=("-m", "painmon")):
     """Time a command to its end or, given `until`, to the first line for which that holds."""
-    command = [sys.executable, "-m", "painmon", *map(str, arguments)]
+    command = [sys.executable, *program, *map(str, arguments)]
     start_s, peak = time.perf_counter(), 0
     out = subprocess.PIPE if until else subprocess.DEVNULL
     with tempfile.TemporaryFile() as log, psutil.Popen(command, stdout=out, stderr=log) as process:
@@ -46,6 +47,11 @@ def run(what, *arguments, target="", until=None):
     return elapsed_s
 
 
+def run_python(what, call, file, wide):
+    names = f"file, wide = {str(file)!r}, {WIDE[1] if wide else None!r}"
+    run(what, program=("-c", f"import painmon; {names}; painmon.{call}"))
+
+
 def _memory(process):
     try:
         return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
@@ -54,13 +60,18 @@ def _memory(process):
 
 
 def write_recording(path, duration_s, rate_hz, columns):
-    """Up to an hour is simulated. Longer ones play it forwards and backwards in turn."""
+    """Up to an hour is simulated. Longer ones play it forwards and backwards in turn.
+
+    A noxious event is marked every 2 min.
+    """
     probe = grid_probe(94, 16) if columns == 220 else None
     patient = make_patient("realistic", SEED)
     hour = simulate(patient, min(duration_s, HOUR_S), probe=probe, rate_hz=rate_hz)
     light = hour.values.astype(np.float32)
     values = np.concatenate([light[:: (-1) ** n] for n in range(-(-duration_s // HOUR_S))])
-    write_snirf(path, replace(hour, time_s=np.arange(len(values)) / rate_hz, values=values))
+    events = tuple(Event(onset_s, "noxious", 5.0) for onset_s in range(100, duration_s - 30, 120))
+    time_s = np.arange(len(values)) / rate_hz
+    write_snirf(path, replace(hour, time_s=time_s, values=values, events=events))
 
 
 def pywavelets_s(windows):
@@ -81,6 +92,9 @@ def recordings(folder, large):
         what = f"{duration_s / HOUR_S:g} h, {rate_hz} Hz, {columns} columns"
         run(f"inspect, {what}", "inspect", file)
         ours_s = run(f"score, {what}", "score", file, "--out", out, *WIDE * (columns == 220))
+        run(f"report, {what}", "report", file, "--out", folder / "light.html")
+        for call in ("score(file, channels=wide).to_data_frame()", "haemoglobin(file)"):
+            run_python(f"painmon.{call.split('(')[0]}, {what}", call, file, columns == 220)
         if rate_hz == 25:
             theirs_s = pywavelets_s(duration_s)
             print(
@@ -89,11 +103,26 @@ def recordings(folder, large):
             )
 
 
+def many_files(folder):
+    for duration_s, target in ((600, "3 times"), (4 * HOUR_S, "")):
+        many = folder / f"many-{duration_s}"
+        many.mkdir()
+        write_recording(many / "0.snirf", duration_s, 25, 22)
+        for number in range(1, 20):
+            (many / f"{number}.snirf").hardlink_to(many / "0.snirf")
+        what = f"of {duration_s // 60} min"
+        one_s = run(f"score, 1 file {what}", "score", many / "0.snirf", "--out", folder / "0.csv")
+        all_s = run(f"score, 20 files {what}", "score", many, "--out", folder / "scores")
+        print(f"    {all_s / one_s:.1f} times as long {target and f'(target {target})'}")
+
+
 def cohorts(folder, large):
     for patients in (10, 43, *[430] * large):
         cohort, out = folder / f"cohort-{patients}", folder / "out"
         who, usual = f"{patients} patients", patients == 43
         run(f"simulate, {who}", "simulate", "--out", cohort, "--patients", patients, "--seed", SEED)
+        run(f"inspect, {who}", "inspect", cohort)
+        run(f"score, {who}", "score", cohort, "--out", folder / "scores")
         run(f"train, {who}", "train", cohort, "--out", folder / "model", target="20 s" * usual)
         run(f"evaluate, {who}", "evaluate", cohort, "--out", out, target="120 s" * usual)
         for name in ("response", "reliability", "sensitivity", "maps"):
@@ -128,6 +157,8 @@ def main(large):
         folder = Path(name)
         os.environ["XDG_DATA_HOME"] = name
         run("--help", "--help", target="0.3 s")
+        run("--version", "--version")
+        run("import painmon", program=("-c", "import painmon"))
         run("doctor", "doctor")
         run("streams", "streams")
         run(
@@ -140,6 +171,7 @@ def main(large):
             until=lambda line: b",ok," in line,
         )
         recordings(folder, large)
+        many_files(folder)
         sessions(folder)
         cohorts(folder, large)
 

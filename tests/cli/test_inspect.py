@@ -1,10 +1,13 @@
 """`painmon inspect`."""
 
 import json
+from dataclasses import replace
 
+from painmon.review.inspection import describe_recording, format_facts
 from painmon_devices.recording import Event
 from painmon_devices.simulator import faults
 from painmon_models import model_file
+from tests.cohorts.evaluation import cohorts
 from tests.devices.files.builders import make_snirf
 from tests.session import cases
 
@@ -61,4 +64,28 @@ def test_bad_file_exits_2_with_nothing_on_stdout(cli, tmp_path):
     (tmp_path / "a.snirf").write_text("not HDF5")
     result = cli("inspect", tmp_path / "a.snirf", "--json")
     assert (result.returncode, result.stdout) == (2, "")
-    assert "a.snirf: it is cut short, damaged or not a SNIRF file" in result.stderr
+    assert "a.snirf: it cannot be read" in result.stderr
+
+
+def test_cohort_with_a_damaged_run(cli, tmp_path):
+    folder = cohorts.write(tmp_path / "cohort", ("rest", "brief"), ("brief",))
+    (folder / "sub-1" / "nirs" / "sub-1_task-lost_nirs.snirf").write_text("not HDF5")
+    facts = json.loads(cli("inspect", folder, "--json").stdout)
+    assert (facts["n_patients"], facts["n_runs"], facts["duration_s"]) == (2, 3, 350)
+    assert facts["events"] == {"noxious": {"count": 2, "patients": 2}}
+    assert [run["patient"] for run in facts["unreadable"]] == ["sub-1"]
+    text = cli("inspect", folder).stdout
+    assert all(fact in text for fact in ("cohort, simulated", "'brief' x 2", "task-lost"))
+    assert cli("inspect", folder, "--events", "events.csv").returncode == 2
+
+
+def test_bad_marks_and_aux_channels():
+    recording = replace(
+        cases.simulated(20),
+        bad_pairs=("S1_D1",),
+        excluded=(Event(3, "BAD_motion", 4),),
+        aux={"aux1": (Event(6, "aux1"),), "aux2": ()},
+    )
+    text = format_facts(describe_recording(recording, None))
+    wanted = ("Marked bad   S1_D1", "3.0 to 7.0 s", "--events aux1=LABEL", "aux2: no pulses")
+    assert all(fact in text for fact in wanted), text

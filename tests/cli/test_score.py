@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from painmon.engine.marks import Mark, Marks
+from painmon.session.anaesthesia import AnaesthesiaRecord
+from painmon.session.writer import write_anaesthesia
 from painmon_devices.files import read_recording
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.recording import Event
@@ -87,3 +89,14 @@ def test_edited_withholding_survives_a_table_and_an_export(cli, tmp_path):
     for name in ("case.snirf", "bids"):
         exported = Path(cli("export", file, "--out", tmp_path / name).stdout.strip())
         assert withheld_s(cli, exported)[-1] == own[-1] < 100
+
+
+def test_an_analysis_takes_the_anaesthesia_records_drugs(cli, tmp_path):
+    file, model, events = tmp_path / "case.painmon", tmp_path / "m", tmp_path / "events.csv"
+    cases.record(file, cases.simulated(80))
+    write_anaesthesia(file, AnaesthesiaRecord(events=(Mark(69.5, "vasopressor"),)))
+    model.write_bytes(to_bytes(pretrained()))
+    events.write_text("onset,label\n10,brush\n")
+    assert withheld_s(cli, file) == []  # as it was shown
+    for option in (("--model", model), ("--events", events)):
+        assert withheld_s(cli, file, *option) == list(range(70, 80))

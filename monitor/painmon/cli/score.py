@@ -1,6 +1,6 @@
 """`painmon score`."""
 
-import logging
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -56,7 +56,7 @@ def command(
                 files, scoring, folder=out, responses=responses, unblind=unblind, progress=progress
             )
         for error in errors:
-            logging.getLogger(__name__).error("%s", error)
+            print(error, file=sys.stderr)
         print(f"{out / score_files.SUMMARY}: {count - len(errors)} of {count} recordings scored.")
         if errors:
             raise InputError(f"{len(errors)} of {count} recordings could not be scored: see above.")

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,9 @@ from painmon.session.reader import Session
 from painmon.session.recordings import Opened, open_file
 from painmon_devices import limits
 from painmon_devices.errors import InputError
-from painmon_devices.files import is_recording
+from painmon_devices.files import from_mne, is_recording
 from painmon_devices.files.events import events_within, read_events
-from painmon_devices.files.sidecars import entities, read_participants
+from painmon_devices.files.sidecars import entities, read_participants, stem_of
 from painmon_devices.labels import DEFAULT_PAIN_LABEL, label_key
 from painmon_devices.probe import Montage
 from painmon_devices.profile import Profile
@@ -36,9 +37,9 @@ _DEEPEST_FOLDER = 4
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
-    """A recording that is in memory already. `stem` stands for a file's name."""
+    """A `Recording` or an MNE `Raw`. `stem` stands for a file's name."""
 
-    recording: Recording
+    signal: Any
     stem: str
 
     def __str__(self) -> str:
@@ -124,7 +125,8 @@ def open_source(
     """As `open_file`, for a recording in memory too."""
     if isinstance(source, Path):
         return open_file(source, profile, events)
-    recording = source.recording
+    if not isinstance(recording := source.signal, Recording):
+        return Opened(from_mne(recording, profile, events), None)
     if events:
         recording = events_within(recording, read_events(events), events, recording.events)
     return Opened(recording, None)
@@ -144,13 +146,17 @@ def open_run(
     task, visit = task_and_visit(path)
     stored = session.controls() if session else []
     baselines = [each for each in stored if isinstance(each.control, NewBaseline)]
-    name = path.stem.removesuffix("_nirs")
-    return Run(recording, montage, name, task, visit, baselines)
+    return Run(recording, montage, name_of(path), task, visit, baselines)
+
+
+def name_of(path: Source) -> str:
+    """What a run is called."""
+    return (stem_of(path) if isinstance(path, Path) else path.stem).removesuffix("_nirs")
 
 
 def task_and_visit(path: Source) -> tuple[str, str]:
     """A run's BIDS labels, or empty ones."""
-    labels = entities(path.stem)
+    labels = entities(name_of(path))
     parents = path.parts[-3:-1] if isinstance(path, Path) else ()
     folders = "_".join(part for part in parents if part.startswith("ses-"))
     return labels.get("task", ""), labels.get("ses", entities(folders).get("ses", ""))
@@ -198,7 +204,7 @@ def find_recordings(folder: Path, every_format: bool = False, depth: int = 0) ->
             if depth < _DEEPEST_FOLDER:
                 yield from find_recordings(path, every_format, depth + 1)
         elif is_recording(path) or is_session(path):
-            key = path.name if by_name else path.stem.removesuffix("_nirs")
+            key = path.name if by_name else name_of(path)
             if key not in found or path.suffix.lower() == ".snirf":
                 found[key] = path
     yield from found.values()
@@ -216,7 +222,7 @@ def _by_patient(folder: Path) -> dict[str, list[Path]]:
             continue
         # A folder is a patient, unless the names inside show that it is a group of them.
         is_patient = (
-            entry.is_dir() and len({entities(p.stem).get("sub") for p in paths} - {None}) < 2
+            entry.is_dir() and len({entities(stem_of(p)).get("sub") for p in paths} - {None}) < 2
         )
         for path in paths:
             patients.setdefault(entry.name if is_patient else _own_code(path), []).append(path)
@@ -224,11 +230,11 @@ def _by_patient(folder: Path) -> dict[str, list[Path]]:
 
 
 def _own_code(path: Path) -> str:
-    if subject := entities(path.stem).get("sub"):
+    if subject := entities(stem_of(path)).get("sub"):
         return f"sub-{subject}"
     if is_session(path):
         return Session(path).case.code
-    return path.stem
+    return stem_of(path)
 
 
 def _code_key(code: str) -> str:

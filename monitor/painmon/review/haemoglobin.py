@@ -1,13 +1,15 @@
 """A whole recording's processed HbO and HbR, with what is wrong with it and when."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from painmon.cohorts.finding import Run, Source, open_source
+from painmon.cohorts.finding import Run, Source, name_of, open_source
 from painmon.cohorts.runs import graded
 from painmon.engine.reading import Status
 from painmon.engine.scorer import Scorer
@@ -17,6 +19,7 @@ from painmon.pipeline.frontend.haemoglobin import RATE_HZ
 from painmon.pipeline.recipes import load_model, recipe_of
 from painmon_devices import limits
 from painmon_devices.errors import InputError
+from painmon_devices.files.quality_marks import pairs_named
 from painmon_devices.probe import Montage
 from painmon_devices.profile import Profile
 from painmon_devices.selection import select_montage
@@ -26,6 +29,8 @@ _SOUND = (Status.OK, Status.DEGRADED, Status.BASELINE, Status.SETTLING)
 """In the last two there is no number yet, but nothing is wrong with the signal."""
 _DELAY_CYCLES = 0.42
 """The front end's low-pass delays slow waves by this share of its cutoff's period."""
+_SURELY_ON_S = 30
+"""A probe that lies on a table passes for alive for up to 13 s."""
 _MOST_DEAD = 0.5
 """A pair that is dead for more of the time is a bad channel, and not one with bad spans."""
 
@@ -33,9 +38,10 @@ _MOST_DEAD = 0.5
 class BadSpan(NamedTuple):
     onset_s: float
     duration_s: float
-    cause: str
-    pair: int | None = None
-    """Its index in the montage's pairs, unless the whole probe is affected."""
+    label: str
+    """Begins with `BAD`, as in MNE."""
+    pairs: Sequence[str] = ()
+    """Their names, unless the whole probe is affected."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,30 +56,38 @@ class Processed:
 
     @property
     def dead_share(self) -> Floats:
-        """(pair,): of the seconds in which any pair was alive."""
+        """(pair,): of the time that the probe was on, or of the whole run if it never was."""
         dead = self.fault > Fault.MOTION
-        judged = ~dead.all(axis=1)
-        return np.asarray(dead[judged].mean(axis=0) if judged.any() else np.ones(dead.shape[1]))
+        on = ~dead.all(axis=1)
+        was_on = on.sum() >= min(_SURELY_ON_S, len(on) / 2)
+        return np.asarray((dead[on] if was_on else dead).mean(axis=0))
 
     @property
     def is_bad(self) -> Flags:
         return self.dead_share > _MOST_DEAD
 
     def bad_spans(self) -> list[BadSpan]:
-        """Where the monitor would refuse the signal, and where one otherwise good pair is dead."""
-        spans, statuses = [], np.array(self.statuses)
+        """The user's own, where else the monitor refuses the signal, and where one pair lapses."""
+        spans = [
+            BadSpan(own.onset_s, own.duration_s, own.label, pairs_named(own.label))
+            for own in self.run.recording.excluded
+        ]
+        statuses = np.array(self.statuses)
         usable = np.isin(statuses, _SOUND)
-        for status in np.unique(statuses[~usable]).tolist():
+        for own in (span for span in spans if not span.pairs):
+            statuses[int(own.onset_s) : math.ceil(own.onset_s + own.duration_s)] = Status.OK
+        for status in set(statuses.tolist()).difference(_SOUND):
             spans += _spans(statuses == status, status)
         for pair in np.flatnonzero(~self.is_bad).tolist():
             fault = np.where(usable, self.fault[:, pair], Fault.NONE)
             for code in np.unique(fault[fault > Fault.MOTION]).tolist():
-                spans += _spans(fault == code, Fault(code).name, pair)
-        return spans
+                spans += _spans(fault == code, Fault(code).name, self.run.montage.pairs[pair].name)
+        return sorted(spans, key=lambda span: span.onset_s)
 
 
-def _spans(seconds: Flags, cause: str, pair: int | None = None) -> list[BadSpan]:
-    return [BadSpan(first, end - first, cause.lower(), pair) for first, end in spells(seconds)]
+def _spans(seconds: Flags, cause: str, *pairs: str) -> list[BadSpan]:
+    label = f"BAD_{cause.lower()}"
+    return [BadSpan(first, end - first, label, pairs) for first, end in spells(seconds)]
 
 
 def process(
@@ -89,7 +103,7 @@ def process(
     with limits.blaming(source):
         if channels is not None or all(pair.is_short for pair in probe.pairs):
             montage = select_montage(probe, channels or "all", profile, None)
-        run = Run(recording, montage, source.stem)
+        run = Run(recording, montage, name_of(source))
         if not (found := graded([run], (), recipe)):
             raise InputError("it lasts under a second. Give a longer recording.")
     seconds, scorer = found[0].seconds, Scorer(recipe.stage(montage), montage)
@@ -112,15 +126,16 @@ def to_mne(processed: Processed) -> Any:
 
     run, molar = processed.run, processed.haemoglobin_um * 1e-6
     raw = new_raw(run.montage.monitored, molar, RATE_HZ, ("hbo", "hbr"))
-    names = np.reshape(raw.ch_names, (-1, 2))
-    raw.info["bads"] = names[processed.is_bad].ravel().tolist()
+    raw.info["bads"] = list(compress(raw.ch_names, processed.is_bad.repeat(2)))
     raw.info["description"] = "Simulated" if run.recording.info.simulated else None
-    events = (*run.recording.events, *run.recording.excluded)
-    marks: list[tuple[float, float, str, list[str]]]
-    marks = [(event.onset_s, event.duration_s, event.label, []) for event in events]
+    marks = [
+        (event.onset_s, event.duration_s, event.label, list[str]())
+        for event in run.recording.events
+    ]
     for span in processed.bad_spans():
-        channels = [] if span.pair is None else names[span.pair].tolist()
-        marks.append((span.onset_s, span.duration_s, f"BAD_{span.cause}", channels))
+        channels = [name for name in raw.ch_names if name.split()[0] in span.pairs]
+        if channels or not span.pairs:
+            marks.append((span.onset_s, span.duration_s, span.label, channels))
     if marks:
         onset, duration, description, ch_names = zip(*marks, strict=True)
         annotations = Annotations(onset, duration, description, ch_names=ch_names)

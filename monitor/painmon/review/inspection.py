@@ -82,6 +82,7 @@ def _describe_session(path: Path, table: Path | None) -> Facts:
             "readings": session.tally.rows["readings"],
             "recipe": session.models[-1].recipe.name,
             "arming": session.models[-1].arming_reason,
+            "anaesthesia_record": session.has_anaesthesia,
         },
     }
 

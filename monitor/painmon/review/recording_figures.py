@@ -56,7 +56,7 @@ def draw_mean(figure: Figure, processed: Processed, mean_um: Floats) -> None:
     if onsets_min := [event.onset_s / 60 for event in processed.run.recording.events]:
         tops = [0.97] * len(onsets_min)
         above.plot(onsets_min, tops, "v", ms=4, c=page.PURPLE, transform=in_height, label="Event")
-    spans = [span for span in processed.bad_spans() if span.pair is None]
+    spans = [span for span in processed.bad_spans() if not span.pairs]
     if bars := [(s.onset_s / 60, max(s.duration_s / 60, end_min / _COLUMNS)) for s in spans]:
         above.set_ylim(above.get_ylim())
         above.broken_barh(

@@ -39,13 +39,13 @@ def _page(processed: Processed) -> Page:
     usable = is_long & ~processed.is_bad
     bad_s: Counter[str] = Counter()
     for span in processed.bad_spans():
-        if span.pair is None:
-            bad_s[span.cause.replace("_", " ")] += int(span.duration_s)
+        if not span.pairs:
+            bad_s[span.label] += round(span.duration_s)
     page.headlines(
         {
             "Duration": clock(recording.duration_s),
             "Usable long pairs": f"{usable.sum()} of {is_long.sum()}",
-            "Time in bad spans": f"{bad_s.total() / len(processed.statuses):.1%}",
+            "Time in bad spans": f"{min(bad_s.total() / len(processed.statuses), 1):.1%}",
             "Events": len(recording.events),
         }
     )

@@ -16,6 +16,7 @@ from painmon.review.responses import COLUMNS, response_cells
 from painmon.session.recordings import refuse_blinded
 from painmon_devices.errors import InputError
 from painmon_devices.files import is_recording
+from painmon_devices.files.sidecars import stem_of
 from painmon_devices.labels import pain_labels, printable
 from painmon_devices.profiles import load_profile
 from painmon_devices.tables import write_table
@@ -196,7 +197,3 @@ def _warn_of_absent(pain: Sequence[str], outcomes: Sequence[Outcome]) -> None:
             pain_labels(pain, (label for each in outcomes for label in each.labels))
         except InputError as error:
             log.warning("%s", error)
-
-
-def stem_of(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).stem
