@@ -23,6 +23,7 @@ _loopback = (TESTS / "loopback.cfg").read_text()
 _config.write_text(_loopback.replace("[lab]", f"[lab]\nSessionID = {uuid.uuid4().hex}"))
 os.environ["LSLAPICFG"] = str(_config)
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["WAKEPY_FAKE_SUCCESS"] = "1"  # The desktop of whoever runs the tests is left alone.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 settings.register_profile(

@@ -21,8 +21,8 @@ from painmon.display.flow import Flow
 from painmon.display.kit import theme
 from painmon.display.screens.case import CaseScreen
 from painmon.engine.marks import Mark
+from painmon.live.case_settings import CaseSettings
 from painmon.live.runner import LiveCase
-from painmon.live.settings import CaseSettings
 from painmon_devices.recording import Chunk
 from painmon_devices.simulator.protocols import theatre_events
 from tests.display.bedside import Bedside

@@ -18,8 +18,8 @@ import tests.conftest  # noqa: F401  (stays on loopback and off screen)
 from painmon.display.flow import Flow
 from painmon.display.kit import theme
 from painmon.live.case import Case
+from painmon.live.case_settings import CaseSettings
 from painmon.live.runner import LiveCase
-from painmon.live.settings import CaseSettings
 from painmon.review.replay import Replay
 from painmon.review.rescoring import Request
 from painmon.session.reader import Session

@@ -48,7 +48,7 @@ def test_a_request_to_terminate_closes_the_case_in_order(launch, bedside, tmp_pa
     assert not (tmp_path / "case.painmon-wal").exists()
 
 
-def test_a_fault_in_the_window_is_told_in_words_and_the_window_lives_on():
+def test_a_fault_in_the_window_is_told_in_words_and_the_window_lives_on(data_folder):
     script = """
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLabel
@@ -67,5 +67,8 @@ app.open_start_page()
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "Something went wrong" in result.stdout
-    assert "ZeroDivisionError" in result.stdout
+    assert "ZeroDivisionError" not in result.stdout
+    (saved,) = data_folder.glob("painmon/fault-*.txt")
+    assert saved.name in result.stdout
+    assert "ZeroDivisionError" in saved.read_text()
     assert result.returncode == 0

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from painmon.live.case_settings import CaseSettings
 from painmon.live.runner import LiveCase
-from painmon.live.settings import CaseSettings
 from painmon.session.folder import new_session_path, sessions_folder
 from painmon.session.reader import Session
 from painmon.session.recovery import unrecovered

@@ -11,8 +11,8 @@ from painmon.cli.terminal import run_in_terminal
 from painmon.engine.marks import Mark
 from painmon.live import runner as live
 from painmon.live.case import Case
+from painmon.live.case_settings import CaseSettings
 from painmon.live.runner import LiveCase
-from painmon.live.settings import CaseSettings
 from painmon.session.batch import Batcher
 from painmon.session.reader import Session
 from painmon.session.records import Gap, Notice

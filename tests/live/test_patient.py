@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from painmon.engine.engine import score
+from painmon.live.case_settings import CaseSettings
 from painmon.live.resume import join
-from painmon.live.settings import CaseSettings, make_plan
+from painmon.live.settings import make_plan
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 from painmon_devices.lsl.items import Connected, Identity

@@ -103,15 +103,3 @@ def test_only_its_user_can_read_a_session(info, data_folder):
 def test_unsafe_case_codes_are_refused(code):
     with pytest.raises(InputError, match="case code"):
         folder.new_session_path(code)
-
-
-def test_only_cases_left_unfinished_are_offered_for_resuming(info):
-    assert folder.interrupted_sessions() == []
-    ended, older, newer, running, damaged = map(folder.new_session_path, "ABCDE")
-    with closing(cases.start(ended, info)) as writer:
-        writer.commit([], ended=True)
-    cases.start(older, info).close()
-    cases.start(newer, info).close()
-    damaged.write_bytes(newer.read_bytes()[:5000])
-    with closing(cases.start(running, info)):
-        assert [session.path for session in folder.interrupted_sessions()] == [newer, older]

@@ -4,12 +4,13 @@ import logging
 import queue
 import threading
 import time
+from collections.abc import Sequence
 
 from painmon_devices.lsl.choice import choose, passed_over
 from painmon_devices.lsl.config import configure
 from painmon_devices.lsl.discovery import Finder
 from painmon_devices.lsl.follower import Follower
-from painmon_devices.lsl.items import Failed, Item, Resume
+from painmon_devices.lsl.items import Failed, Identity, Item, Resume
 from painmon_devices.profile import Profile
 
 log = logging.getLogger(__name__)
@@ -22,16 +23,19 @@ class Acquisition:
         self,
         name: str | None = None,
         profile: Profile | None = None,
-        peer: str | None = None,
+        hosts: Sequence[str] = (),
         resume: Resume | None = None,
+        sender: Identity | None = None,
     ) -> None:
-        configure(peer)
+        """With a `sender`, no other is taken for the first, even under the same name."""
+        self._sender = sender
+        configure()
         name = name or (profile.stream if profile else None)
         # Unbounded, so that a busy consumer delays samples and never loses them.
         self._items: queue.SimpleQueue[Item] = queue.SimpleQueue()
         self._stop = threading.Event()
         self._thread = threading.Thread(
-            target=self._run, args=(name, profile, resume), name="acquisition", daemon=True
+            target=self._run, args=(name, profile, hosts, resume), name="acquisition", daemon=True
         )
         self._thread.start()
 
@@ -51,17 +55,19 @@ class Acquisition:
         self._stop.set()
         self._thread.join()
 
-    def _run(self, name: str | None, profile: Profile | None, resume: Resume | None) -> None:
+    def _run(
+        self, name: str | None, profile: Profile | None, hosts: Sequence[str], resume: Resume | None
+    ) -> None:
         try:
-            began_s, finder = time.monotonic(), Finder(profile)
+            began_s, finder = time.monotonic(), Finder(profile, hosts)
             found, said = None, {""}
             while found is None:
                 if self._stop.wait(0.02):
                     return
-                streams = finder.streams()
+                streams = [one for one in finder.streams() if self._sender in (None, one.identity)]
                 if finder.settled and not (found := choose(streams, name, resume)):
-                    hint = passed_over(streams, name)
-                    if hint not in said:
+                    hints = {passed_over(streams, name), *(peer.problem for peer in finder.peers)}
+                    for hint in hints - said:
                         said.add(hint)
                         log.warning("%s", hint)
             for note in found.layout.columns.notes if found.layout else ():

@@ -30,10 +30,10 @@ def choose(streams: Sequence[Found], name: str | None, resume: Resume | None) ->
         raise InputError(f"Stream {found.description.name!r}: {cause}")
     if resume and (what := difference(found, resume.info, resume.identity)):
         same_signal = not difference(found, resume.info, None)
-        remedy = f"name it with --stream {found.description.name!r}" if same_signal else ""
+        remedy = f" If this is the same patient, name it with --stream {found.description.name!r}."
         raise InputError(
             f"Stream {found.description} has a different {what} from the case being resumed. "
-            f"Start a new case{remedy and f' or, if this is the same patient, {remedy}'}."
+            f"Start a new session.{remedy * same_signal}"
         )
     return found
 

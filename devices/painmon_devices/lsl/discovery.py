@@ -1,6 +1,8 @@
 """Finding streams and reading their descriptions, without ever blocking."""
 
+import logging
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pylsl
@@ -9,10 +11,11 @@ from pylsl.util import TimeoutError as NotYet
 
 from painmon_devices import limits
 from painmon_devices.errors import InputError
-from painmon_devices.lsl.config import configure
+from painmon_devices.lsl.config import configure, own_settings_file
 from painmon_devices.lsl.description import Description, parse_description
 from painmon_devices.lsl.items import Identity
 from painmon_devices.lsl.layout import StreamLayout, read_layout
+from painmon_devices.lsl.peers import PORTS, Peer
 from painmon_devices.profile import Profile
 from painmon_devices.recording import SignalInfo
 
@@ -21,6 +24,8 @@ SEARCH_S = 1.0
 
 _FORGET_S = 3.0
 _PATIENCE_S = 5.0
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +94,14 @@ def is_ready(inlet: pylsl.StreamInlet, uid: str) -> bool:
 class Finder:
     """Keeps a list of the streams within reach. Poll it from one thread."""
 
-    def __init__(self, profile: Profile | None = None, peer: str | None = None) -> None:
-        configure(peer)
+    def __init__(self, profile: Profile | None = None, hosts: Sequence[str] = ()) -> None:
+        """Look on this computer and on `hosts`."""
+        configure()
+        self.ignored = tuple(hosts) if own_settings_file() else ()
+        """The hosts that are not asked, because the user's own LSL settings say where to look."""
+        self.peers = [Peer(host) for host in dict.fromkeys(hosts) if host not in self.ignored]
+        for host in self.ignored:
+            log.warning("LSLAPICFG is set, so --peer has no effect: list %s in that file.", host)
         self._profile = profile
         self._resolver = pylsl.ContinuousResolver(forget_after=_FORGET_S)
         self._found: dict[str, Found] = {}
@@ -102,12 +113,15 @@ class Finder:
     def streams(self) -> tuple[Found, ...]:
         """Every stream that has described itself, by name."""
         now_s = time.monotonic()
-        visible = {handle.uid(): handle for handle in self._resolver.results()}
+        handles = [handle for peer in self.peers for handle in peer.results(now_s)]
+        visible = {handle.uid(): handle for handle in (*handles, *self._resolver.results())}
         self._found = {uid: found for uid, found in self._found.items() if uid in visible}
         self._asked = {uid: asked for uid, asked in self._asked.items() if uid in visible}
         for uid in visible.keys() - self._found.keys():
             self._describe(uid, visible[uid], now_s)
-        self.settled = now_s - self._began_s >= SEARCH_S and not self._asked
+        all_asked = all(peer.has_had_its_turn for peer in self.peers)
+        due_s = self._began_s + (SEARCH_S if all_asked else _PATIENCE_S)
+        self.settled = now_s >= due_s and not self._asked
         return tuple(sorted(self._found.values(), key=lambda found: found.description.name))
 
     def search(self) -> tuple[Found, ...]:
@@ -140,7 +154,8 @@ class Finder:
             if is_ready(inlet, uid):
                 self._found[uid] = self._read(handle, inlet.info(0.0).as_xml())
             elif now_s - since_s > _PATIENCE_S:
-                problem = "it does not answer. Let TCP ports 16572-16604 through its firewall."
+                ports = f"{PORTS[0]} to {PORTS[-1]}"
+                problem = f"it does not answer. Let TCP ports {ports} through its firewall."
                 self._found[uid] = Found(_outline(handle), None, problem, handle)
             else:
                 return

@@ -21,6 +21,7 @@ def command(
     ] = None,
     peer: options.Peer = None,
     case: options.Case = None,
+    protocol: options.ProtocolFile = None,
     session: Annotated[
         Path | None,
         Option(
@@ -44,17 +45,24 @@ def command(
     device: options.Device = None,
     channels: options.Channels = None,
     pain: options.Pain = None,
+    no_learn: Annotated[
+        bool, Option("--no-learn", help="Do not learn the patient from marked noxious events.")
+    ] = False,
 ) -> None:
     """Monitor a device, and record the case."""
 
     def begin(attended: bool, listen: "Listener") -> "LiveCase":
+        from painmon.live.case_settings import CaseSettings
         from painmon.live.runner import LiveCase
-        from painmon.live.settings import CaseSettings
+        from painmon_devices.lsl.hosts import address_of
 
+        for host in peer or ():
+            address_of(host)  # A name that was just typed is more likely wrong than switched off.
         settings = CaseSettings(
             case_code=case,
             stream=stream,
-            peer=peer,
+            peers=peer or (),
+            protocol=protocol,
             model=model,
             device=device,
             channels=channels,
@@ -63,6 +71,7 @@ def command(
             publish=publish,
             blinded=blinded,
             pain=pain or (),
+            learn=not no_learn,
             attended=attended,
         )
         return LiveCase(settings, listen)

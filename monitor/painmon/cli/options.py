@@ -46,7 +46,8 @@ Case = Annotated[
     str | None, Option("--case", metavar="CODE", help="The case code. Never a patient's name.")
 ]
 Peer = Annotated[
-    str | None, Option("--peer", metavar="HOST", help="Also look for streams on this computer.")
+    list[str] | None,
+    Option("--peer", metavar="HOST", help="Also look for streams on this computer; repeatable."),
 ]
 ProtocolFile = Annotated[
     Path | None, Option("--protocol", metavar="FILE", help="A trial's locked settings, in TOML.")

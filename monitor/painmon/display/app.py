@@ -78,9 +78,10 @@ def _run(first: Callable[[Flow], None], duration_s: float | None = None) -> None
     app = _application()
     from PySide6.QtCore import QTimer
 
-    from painmon.display.flow import Flow, fault_words
+    from painmon.display.flow import Flow
     from painmon.display.kit import theme
     from painmon.display.kit.sheet import tell
+    from painmon.display.refusals import error_words
 
     theme.install(app)
     flow = Flow(from_command=True)
@@ -89,7 +90,7 @@ def _run(first: Callable[[Flow], None], duration_s: float | None = None) -> None
     def show_fault(kind: type[BaseException], error: BaseException, trace: object) -> None:
         if kind not in told:  # A fault in drawing comes again with every frame.
             told.add(kind)
-            tell(flow.window.current.stage, "Something went wrong", fault_words(error))
+            tell(flow.window.current.stage, "Something went wrong", error_words(error))
 
     def stop(number: int, frame: object) -> None:
         nonlocal deadline_s

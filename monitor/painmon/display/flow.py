@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -12,15 +11,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from painmon.display.kit.background import in_background
 from painmon.display.kit.sheet import ask, tell
+from painmon.display.refusals import error_words
 from painmon.display.screens.message import EndScreen, RecoveredScreen, WaitScreen
 from painmon.display.window import Window
 from painmon.session.store import DamagedError
-from painmon_devices.errors import InputError
-from painmon_models.errors import ModelError
 
 if TYPE_CHECKING:
+    from painmon.live.case_settings import CaseSettings
+    from painmon.live.earlier_cases import PastCase
     from painmon.live.runner import LiveCase
-    from painmon.live.settings import CaseSettings
+    from painmon.live.theatre import Theatre
     from painmon.review.replay import Replay
     from painmon.snapshot.snapshot import SnapshotSource
 
@@ -45,20 +45,22 @@ class Flow:
     ) -> None:
         """Close whatever is open, and show the start page: empty, or with what was `tried`."""
 
-        def prepare() -> str | DamagedError | None:
+        def prepare() -> tuple[Theatre, str | DamagedError | None]:
+            from painmon.live.theatre import Theatre
             from painmon.session.recovery import unrecovered
 
             self._release()
             for module in ("painmon.live.settings", "painmon_devices.lsl.discovery"):
                 import_module(module)
             first, self._has_started = not self._has_started, True
-            return problem or (unrecovered() if first else None)
+            theatre = Theatre.recalled()
+            return theatre, problem or (unrecovered(theatre.fixed.folder_path) if first else None)
 
-        def show(problem: str | DamagedError | None) -> None:
+        def show(prepared: tuple[Theatre, str | DamagedError | None]) -> None:
             from painmon.display.screens.start import StartScreen
 
-            self._from_command = False
-            self.window.change_to(StartScreen(self, tried))
+            (theatre, problem), self._from_command = prepared, False
+            self.window.change_to(StartScreen(self, theatre, tried))
             stage = self.window.current.stage
             if isinstance(problem, DamagedError):
                 text = f"{problem.path} cannot be read whole. Copy what is left into a new file?"
@@ -68,6 +70,24 @@ class Flow:
                 tell(stage, "That did not work", problem)
 
         self._wait("painmon", prepare, show, self._abandon)
+
+    def past_cases(self, trial_folder: Path | None) -> None:
+        """List the cases in the default folder, and in a trial's."""
+        again = partial(self.past_cases, trial_folder)
+
+        def find() -> list[PastCase]:
+            from painmon.live.earlier_cases import past_cases
+
+            self._release()
+            return past_cases(trial_folder)
+
+        def show(cases: list[PastCase]) -> None:
+            from painmon.display.screens.past import PastCasesScreen
+
+            review = partial(self.open_replay, then=again)
+            self.window.change_to(PastCasesScreen(cases, review, self.recover, self.start_page))
+
+        self._wait("Past cases", find, show, self._fail)
 
     def open_case(self, begin: Callable[[], LiveCase], new: CaseSettings | None = None) -> None:
         """Show the case that `begin` starts. A `new` one begins with fitting the probe."""
@@ -86,8 +106,10 @@ class Flow:
 
         self._wait("Starting the monitor", partial(self._hold, begin), show, fail)
 
-    def open_replay(self, path: Path, **options: Any) -> None:
-        """Replay a session or a recording, with the `options` of a `Request`."""
+    def open_replay(
+        self, path: Path, then: Callable[[], object] | None = None, **options: Any
+    ) -> None:
+        """Replay a file with the `options` of a `Request`, `then` go back, or to the start page."""
 
         def load() -> Replay:
             from painmon.review.replay import Replay
@@ -98,7 +120,7 @@ class Flow:
         def show(replay: Replay) -> None:
             from painmon.display.screens.case import ReplayScreen
 
-            self.window.change_to(ReplayScreen(replay, self.start_page))
+            self.window.change_to(ReplayScreen(replay, then or self.start_page))
 
         self._wait("Opening the recording", partial(self._hold, load), show, self._fail)
 
@@ -155,17 +177,9 @@ class Flow:
             self._abandon(error)
         elif isinstance(error, DamagedError):
             self.start_page(error, tried)
-        elif isinstance(error, InputError | ModelError | OSError):
-            self.start_page(str(error), tried)
         else:
-            self.start_page(fault_words(error), tried)
+            self.start_page(error_words(error), tried)
 
     def _abandon(self, error: Exception) -> None:
         self.error = error
         self.window.close_unasked()
-
-
-def fault_words(error: BaseException) -> str:
-    """Log an error that is no fault of the user's, and put it into words for the screen."""
-    logging.getLogger(__name__).error("Unexpected error", exc_info=error)
-    return f"This is a fault in painmon. Please report it with these words: {error!r}"

@@ -3,9 +3,11 @@
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from datetime import UTC, datetime
+from pathlib import Path
 
 from painmon.engine.montage import choose_montage
 from painmon.live.case import Case, Listener
+from painmon.live.case_settings import CaseSettings
 from painmon.live.outputs import CsvFile
 from painmon.live.settings import Plan, check_channels
 from painmon.session import records
@@ -39,11 +41,22 @@ def join(plan: Plan, stream: Connected, listen: Listener, now_s: float) -> Case:
         with limits.blaming(f"Stream {stream.identity.name!r}"):
             montage = choose_montage(stream.info.probe, plan.model, settings.channels, plan.profile)
             check_channels(plan.model, montage)
-        case = records.CaseFacts(plan.case_code, stream.info, montage, asdict(stream.identity))
-        writer = Writer.create(settings.session or new_session_path(case.code), case, plan.model)
+        case = records.CaseFacts(
+            plan.case_code,
+            stream.info,
+            montage,
+            asdict(stream.identity),
+            first_uid=plan.first_uid,
+            protocol=plan.protocol,
+        )
+        folder = plan.protocol.folder_path if plan.protocol else None
+        path = settings.session or new_session_path(case.code, folder)
+        writer = Writer.create(path, case, plan.model)
     with ExitStack() as undo:
         recorder = Recorder(writer)
         undo.callback(recorder.close, ended=False)
+        if settings.peers or settings.device:
+            recorder.add(_connection(settings, writer.session.duration_s))
         csv = undo.enter_context(closing(CsvFile(settings.out))) if settings.out else None
         joined = Case(plan, writer.session, recorder, csv, listen, now_s)
         undo.pop_all()
@@ -51,3 +64,10 @@ def join(plan: Plan, stream: Connected, listen: Listener, now_s: float) -> Case:
         text = "Resumed, as asked, from another sender: {name!r}, {source_id!r}, on {host!r}."
         joined.receive(Notice(NoticeKind.RECONNECTED, joined.time_s, text.format(**sender)), now_s)
     return joined
+
+
+def _connection(settings: CaseSettings, time_s: float) -> records.Connection:
+    device = settings.device
+    if device and Path(device).is_file():  # The case may be resumed from another folder.
+        device = str(Path(device).resolve())
+    return records.Connection(time_s, tuple(settings.peers), device)

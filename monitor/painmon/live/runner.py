@@ -9,11 +9,13 @@ from pathlib import Path
 
 from painmon.engine.trend import Trend
 from painmon.engine.warm_up import warm_up
+from painmon.live.awake import Awake
 from painmon.live.case import Case, Listener
+from painmon.live.case_settings import CaseSettings
 from painmon.live.commands import Command
+from painmon.live.earlier_cases import write_report
 from painmon.live.resume import join, resumption
-from painmon.live.settings import CaseSettings, make_plan
-from painmon.session.reader import Session
+from painmon.live.settings import make_plan
 from painmon.snapshot.snapshot import Phase, Snapshot
 from painmon_devices.errors import InputError
 from painmon_devices.lsl.acquisition import Acquisition
@@ -51,8 +53,10 @@ class LiveCase:
             trend=Trend(),
             blinded=plan.blinded,
         )
-        stream = settings.stream
-        self._acquisition = Acquisition(stream, plan.profile, settings.peer, resumption(plan))
+        stream, peers = settings.stream, plan.settings.peers
+        self._acquisition = Acquisition(
+            stream, plan.profile, peers, resumption(plan), settings.sender
+        )
         with ExitStack() as undo:
             undo.callback(self._acquisition.stop)
             warm_up()  # while the search for streams is under way
@@ -102,15 +106,12 @@ class LiveCase:
 
     def write_report(self) -> Path:
         """Write the case's report beside its session."""
-        from painmon.review.report import write_case_report
-
         if self._snapshot.session is None:
             raise InputError("There is nothing to report: the case ended before any stream came.")
-        out = self._snapshot.session.with_name(f"{self._snapshot.session.stem}-report.html")
-        write_case_report(Session(self._snapshot.session), out)
-        return out
+        return write_report(self._snapshot.session)
 
     def _run(self) -> None:
+        awake = Awake(screen_too=self._plan.settings.attended)
         try:
             if case := self._wait_for_stream():
                 self._case = case
@@ -121,6 +122,8 @@ class LiveCase:
             else:
                 self.error = error
                 self._end()
+        finally:
+            awake.close()
 
     def _wait_for_stream(self) -> Case | None:
         while True:

@@ -1,21 +1,27 @@
-"""What a live case is asked to do, and the checks that need no stream."""
+"""A case's plan: its settings, after every check that needs no stream.
+
+A refusal's first sentences suit the window too. One that names an option is for the terminal alone.
+"""
 
 from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from painmon.engine.controls import Learn
 from painmon.engine.montage import choose_montage, own_montage
+from painmon.live.case_settings import CaseSettings
+from painmon.live.locking import locked, protocol_of
 from painmon.live.outputs import check_csv
 from painmon.output.gate import check_output, make_folder
 from painmon.pipeline.layout import same_inputs
 from painmon.pipeline.recipes import load_model
-from painmon.session.folder import check_case_code, new_case_code, sessions_of
+from painmon.session.folder import check_case_code, new_case_code, sessions_beside, sessions_of
 from painmon.session.protocol import TrialProtocol
 from painmon.session.reader import Session
+from painmon.session.records import Connection
 from painmon.session.writer import check_same_case
 from painmon_devices.errors import InputError
 from painmon_devices.probe import Montage
@@ -24,29 +30,6 @@ from painmon_devices.profiles import load_profile
 from painmon_models.model import Model
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class CaseSettings:
-    """The options of `painmon live`."""
-
-    case_code: str | None = None
-    stream: str | None = None
-    peer: str | None = None
-    model: Path | None = None
-    device: str | None = None
-    channels: str | None = None
-    session: Path | None = None
-    """Where to record. If the file exists, its case is resumed: once ended, only by its code."""
-    out: Path | None = None
-    publish: bool = False
-    blinded: bool = False
-    pain: Sequence[str] = ()
-    """The labels of noxious markers, for calibrating in mid-case."""
-    learn: bool = True
-    """Whether marked noxious events teach the monitor this patient's response."""
-    attended: bool = True
-    """Whether someone can acknowledge alerts. If not, a pain alert ends with its response."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +44,19 @@ class Plan:
     stored: Session | None
     """The case being resumed."""
     protocol: TrialProtocol | None = None
+    """What it fixes of `settings`, `model` and `blinded` is already in them."""
+    first_uid: str | None = None
+    """The random id of the patient, if this case code has been recorded before."""
 
 
 def make_plan(settings: CaseSettings) -> Plan:
     """Read the files that the settings name, and refuse whatever can be refused already."""
-    profile, stored = load_profile(settings.device), _stored(settings.session)
+    stored = _stored(settings.session)
+    if protocol := protocol_of(settings.protocol, stored):
+        settings = locked(settings, protocol, is_resumed=bool(stored))
+    if stored:
+        settings = _as_before(settings, stored)
+    profile, folder = load_profile(settings.device), protocol.folder_path if protocol else None
     if settings.case_code is not None:
         check_case_code(settings.case_code)
     code = settings.case_code or (stored.case.code if stored else new_case_code())
@@ -76,7 +67,11 @@ def make_plan(settings: CaseSettings) -> Plan:
         _check_owner(model, code, settings.model)
     if settings.out:
         _check_out(settings.out, settings, stored)
-    earlier = [stored] if stored else sessions_of(code)
+    if folder and not stored:
+        _check_folder(folder)
+    earlier = [stored] if stored else sessions_of(code, folder)
+    if settings.session and settings.case_code and not stored:
+        earlier += sessions_beside(settings.session, code)
     if stored:
         _log.warning("%s, in %s.", resuming_words(stored), stored.path)
     elif earlier:
@@ -84,7 +79,8 @@ def make_plan(settings: CaseSettings) -> Plan:
         _log.warning(f"{words}, give --session %s", code, earlier[0].path)
     # Forgetting --blinded after a crash must not unblind a trial.
     blinded = settings.blinded or any(session.blinded for session in earlier)
-    return Plan(settings, code, model, profile, blinded, stored)
+    first_uid = earlier[-1].case.patient_id if earlier else None
+    return Plan(settings, code, model, profile, blinded, stored, protocol, first_uid)
 
 
 def last_seen(session: Session) -> str:
@@ -104,7 +100,7 @@ def check_channels(model: Model, montage: Montage) -> None:
         raise InputError(
             "The model was calibrated on other channels, positions or wavelengths than these "
             f"(its own: {' '.join(pair.name for pair in own.pairs)}). Monitor with the probe and "
-            "channels of the calibration, or leave out --model and calibrate again."
+            "channels of the calibration, or start without it and calibrate again."
         )
 
 
@@ -112,6 +108,34 @@ def _stored(path: Path | None) -> Session | None:
     if path is None or not path.exists() or (path.is_file() and not path.stat().st_size):
         return None
     return Session(path)
+
+
+def _as_before(settings: CaseSettings, stored: Session) -> CaseSettings:
+    """Fill in the options that the case last had, which are easily forgotten after a crash."""
+    last = [Connection(0, (), None), *stored.entries(Connection)][-1]
+    controls = (each.control for each in stored.controls())
+    learning = [Learn(), *(each for each in controls if isinstance(each, Learn))][-1]
+    return replace(
+        settings,
+        peers=tuple(dict.fromkeys((*last.peers, *settings.peers))),
+        device=settings.device or last.device,
+        learn=settings.learn and learning.enabled,
+        pain=settings.pain or learning.labels,
+    )
+
+
+def _check_folder(folder: Path) -> None:
+    try:
+        make_folder(folder)
+    except OSError as error:
+        cause = error.strerror
+    else:
+        cause = None if os.access(folder, os.W_OK) else "you may not write there"
+    if cause:
+        raise InputError(
+            f"The protocol's folder, {folder}, cannot be used: {cause}. Check that its disk is "
+            "connected, or correct the protocol."
+        )
 
 
 def _check_out(out: Path, settings: CaseSettings, stored: Session | None) -> None:
@@ -148,11 +172,12 @@ def _check_owner(model: Model, code: str, name: Path) -> None:
     owner = model.calibration.case_code
     if owner is None:
         raise InputError(
-            f"{name} was calibrated with no case code, so it could be any patient's. Run "
-            "`painmon calibrate` again with --case CODE, and monitor with that --case and --model."
+            f"{name} was calibrated with no case code, so it could be any patient's. Calibrate "
+            "this patient again. Give `painmon calibrate` and `painmon live` the same --case CODE."
         )
     if owner.casefold() != code.casefold():
         raise InputError(
             f"{name} was calibrated under the case code {owner}, which is not this case's. "
-            f"Calibrate this patient or, if it is the same one, use that code (--case {owner})."
+            f"Calibrate this patient or, if it is the same one, use that code. "
+            f"That is --case {owner}."
         )

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from painmon.engine.controls import SetLimit, UseModel
+from painmon.engine.controls import AutomaticLimit, Learn, SetLimit, UseModel
 from painmon.engine.marks import WITHHOLD_S
 from painmon.session.protocol import TrialProtocol, model_digest
 from painmon.session.reader import Session
 from painmon.session.records import Notice, Opening
-from painmon_devices.labels import confound
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ def deviations(
     for session in sessions:
         found += _of_protocol(session, protocol)
         found += _of_settings(session, protocol or TrialProtocol())
+        found += _of_learning(session, protocol or TrialProtocol())
         found += _of_withholding(session, protocol or TrialProtocol())
         found += _of_recording(session)
     return list(dict.fromkeys(found))
@@ -65,14 +65,28 @@ def _of_settings(session: Session, protocol: TrialProtocol) -> Iterator[Deviatio
                 if limit != protocol.limit:
                     text = f"The alert limit was set to {limit:.0%} {_at(time_s)}"
                     yield Deviation("changed limit", text)
-    if protocol.limit not in (None, session.models[0].threshold) and not limit_was_set:
-        yield Deviation("changed limit", "The alert limit was the model's, not the protocol's")
+            case AutomaticLimit() if limit_was_set:
+                yield Deviation(
+                    "changed limit", f"The alert limit was made automatic {_at(time_s)}"
+                )
+    if protocol.limit and not limit_was_set:
+        yield Deviation("changed limit", "The alert limit was automatic, not the protocol's")
+
+
+def _of_learning(session: Session, protocol: TrialProtocol) -> Iterator[Deviation]:
+    changes = [(time_s, each) for _, each, time_s in session.controls() if isinstance(each, Learn)]
+    if protocol.learn is False and not changes:
+        yield Deviation("changed learning", "Learning from marked events was on")
+    for time_s, change in changes:
+        if change.enabled != (protocol.learn is not False):
+            text = f"Learning from marked events was {'on' if change.enabled else 'off'}"
+            yield Deviation("changed learning", f"{text} {_at(time_s)}")
 
 
 def _of_withholding(session: Session, protocol: TrialProtocol) -> Iterator[Deviation]:
     usual_s = {**WITHHOLD_S, **protocol.withhold_s}
     for mark in session.marks():
-        due_s = usual_s.get(confound(mark.label), 0.0)
+        due_s = usual_s.get(mark.confound, 0.0)
         if mark.withhold_s not in (None, due_s):
             times = f"{(mark.withhold_s or 0) / 60:.3g} min, not {due_s / 60:.3g}"
             text = f"Withholding after {mark.label} {_at(mark.onset_s)} was set to {times}"

@@ -36,37 +36,36 @@ def sessions_folder() -> Path:
     return user_data_path("painmon", appauthor=False) / "sessions"
 
 
-def new_session_path(code: str) -> Path:
-    """Return an unused name for this case in the default folder, which only its user can open."""
+def new_session_path(code: str, folder: Path | None = None) -> Path:
+    """Return an unused name for this case, in a trial's folder or else the default one."""
     check_case_code(code)
-    folder = sessions_folder()
+    folder = folder or sessions_folder()
     make_folder(folder)
     # The prefix keeps a code such as NUL or COM1 from naming a device on Windows.
     paths = (folder / f"case-{code}-{number}{SUFFIX}" for number in count(1))
     return next(path for path in paths if not path.exists())
 
 
-def files_of(code: str, suffix: str) -> list[Path]:
-    """Return the default folder's files that are named after this code, or a longer one."""
-    start = f"case-{code}-".casefold()
-    return [p for p in sessions_folder().glob(f"*{suffix}") if p.name.casefold().startswith(start)]
+def files_of(code: str, suffix: str, folder: Path | None = None) -> list[Path]:
+    """Return the folder's files that are named after this code, or a longer one."""
+    start, paths = f"case-{code}-".casefold(), (folder or sessions_folder()).glob(f"*{suffix}")
+    return [path for path in paths if path.name.casefold().startswith(start)]
 
 
-def sessions_of(code: str) -> list[Session]:
-    """Return the default folder's sessions with this case code, latest first."""
-    sessions = _latest_first(files_of(code, SUFFIX))
-    return [session for session in sessions if session.case.code.casefold() == code.casefold()]
+def sessions_of(code: str, folder: Path | None = None) -> list[Session]:
+    """Return the sessions that painmon named after this case code, latest first."""
+    return _with_code(code, files_of(code, SUFFIX, folder))
 
 
-def interrupted_sessions() -> list[Session]:
-    """Return the default folder's cases that were never ended and are not open, latest first."""
-    sessions = _latest_first(sessions_folder().glob(f"*{SUFFIX}"))
-    return [session for session in sessions if not (session.tally.ended or session.in_use)]
+def sessions_beside(path: Path, code: str) -> list[Session]:
+    """Return this case code's sessions of any name in the folder of `path`, latest first."""
+    return _with_code(code, path.parent.glob(f"*{SUFFIX}"))
 
 
-def _latest_first(paths: Iterable[Path]) -> list[Session]:
+def _with_code(code: str, paths: Iterable[Path]) -> list[Session]:
     sessions = []
     for path in paths:
         with suppress(InputError):
-            sessions.append(Session(path))
+            if (session := Session(path)).case.code.casefold() == code.casefold():
+                sessions.append(session)
     return sorted(sessions, key=lambda session: session.tally.saved_at, reverse=True)

@@ -6,7 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+)
 
 from painmon.engine.marks import WITHHOLD_S
 from painmon_devices.errors import InputError
@@ -65,7 +72,9 @@ _Text = Annotated[
 ]
 _Label = Annotated[_Text, StringConstraints(max_length=LONGEST_LABEL)]
 _Labels = Annotated[tuple[_Label, ...], AfterValidator(_distinct)]
-_Minutes = Annotated[float, Field(strict=True, ge=0, le=LONGEST_WITHHOLDING_MIN)]
+_Number = Annotated[float, BeforeValidator(str)]
+"""By way of text, so that "10" is 10, and `true` is not 1."""
+_Minutes = Annotated[_Number, Field(ge=0, le=LONGEST_WITHHOLDING_MIN)]
 
 
 class _Section(BaseModel):
@@ -89,7 +98,7 @@ class ProtocolKeys(_Section):
     name: _Text = "protocol"
     blinded: bool | None = None
     model: _Text | None = None
-    limit_percent: Annotated[float, Field(strict=True), AfterValidator(_per_cent)] | None = None
+    limit_percent: Annotated[_Number, AfterValidator(_per_cent)] | None = None
     learn: bool | None = None
     """Whether the monitor learns the patient from marked noxious events."""
     noxious: _Labels = ()

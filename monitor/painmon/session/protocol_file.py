@@ -15,9 +15,12 @@ from painmon.output.gate import check_output_folder
 from painmon.pipeline.recipes import load_model
 from painmon.session.protocol import Analysis, ProtocolKeys, TrialProtocol, model_digest
 from painmon_devices import limits
+from painmon_devices.columns import probe_of
 from painmon_devices.errors import InputError
 from painmon_devices.labels import label_key
+from painmon_devices.profile import Profile
 from painmon_devices.profiles import load_profile
+from painmon_devices.selection import select_montage
 from painmon_devices.tables import read_text
 from painmon_models.errors import ModelError
 
@@ -25,11 +28,12 @@ EXAMPLE = Path(__file__).with_name("example-protocol.toml")
 _KEYS = list(ProtocolKeys.model_fields)
 _TABLES = ("analysis", "drugs", "withhold_min")
 _LISTS = ("events", "hosts", "noxious")
+_CHANNEL = re.compile(r"\s*-?(all\b|S\d)", re.IGNORECASE)
 _MOST_FAULTS = 5
 _EXPECTED = {
     "bool_type": "write true or false",
     "bool_parsing": "write true or false",
-    "float_type": "write a plain number, without quotes or a unit",
+    "float_parsing": "write a plain number, without a unit",
     "string_type": 'write text in "quotes"',
     "string_too_short": "it is empty",
     "tuple_type": 'write a list, as in ["one", "two"]',
@@ -42,7 +46,7 @@ _EXPECTED = {
 def load_protocol(path: Path) -> TrialProtocol:
     """Read a protocol, and check all that it names except whether its hosts answer."""
     with limits.blaming(path):
-        keys = _tidied(_parse(read_text(path)))
+        keys = _tidied(_parse(read_text(path).replace("\N{NO-BREAK SPACE}", " ")))
         try:
             checked = ProtocolKeys.model_validate({"name": path.stem} | keys)
         except ValidationError as error:
@@ -50,7 +54,9 @@ def load_protocol(path: Path) -> TrialProtocol:
             raise InputError(f"{faults}. Correct the protocol.") from None
         protocol = TrialProtocol(**dict(checked), path=path.resolve())
         with _blaming_key("device"):
-            load_profile(protocol.device_name_or_path)
+            profile = load_profile(protocol.device_name_or_path)
+        with _blaming_key("channels"):
+            _check_channels(protocol.channels, profile)
         with _blaming_key("folder"):
             check_output_folder(protocol.folder_path or path.parent)
         with _blaming_key("model"):
@@ -107,6 +113,14 @@ def _explain(fault: ErrorDetails) -> str:
     if fault["type"] == "too_long":
         cause = f"there is room for {fault['ctx']['max_length']} at most"
     return f"{key}: {cause.rstrip('.')}"
+
+
+def _check_channels(channels: str | None, profile: Profile | None) -> None:
+    """Without a probe in the profile, only the stream can tell whether these channels exist."""
+    if channels and profile and profile.has_probe:
+        select_montage(probe_of(profile), channels, profile, None)
+    elif channels and not all(map(_CHANNEL.match, re.split("[,;]", channels.strip(",; ")))):
+        raise InputError('write "all", sources such as "S13,S14,S15", or pairs such as "S13_D14".')
 
 
 def _digest(protocol: TrialProtocol) -> str | None:

@@ -50,9 +50,9 @@ def recovered_names(path: Path) -> Iterator[Path]:
     return (path.with_name(f"{path.stem}-recovered-{number}{SUFFIX}") for number in count(1))
 
 
-def unrecovered() -> store.DamagedError | None:
-    """Find a session in the default folder that is too damaged to be offered for resuming."""
-    for path in sessions_folder().glob(f"*{SUFFIX}"):
+def unrecovered(folder: Path | None = None) -> store.DamagedError | None:
+    """Find a session in this folder, or the default one, that is too damaged to be resumed."""
+    for path in (folder or sessions_folder()).glob(f"*{SUFFIX}"):
         with suppress(InputError):
             try:
                 Session(path)

@@ -36,11 +36,18 @@ class FileChooser(Sheet):
     """Touching a folder opens it, and touching a file chooses it. A path may be typed too."""
 
     def __init__(
-        self, origin: QWidget, title: str, cases: Path, chosen: Callable[[Path], object]
+        self,
+        origin: QWidget,
+        title: str,
+        cases: Path,
+        chosen: Callable[[Path], object],
+        of_folder: bool = False,
     ) -> None:
+        """A chooser `of_folder` lists no files, and has a button that chooses the open folder."""
         field, listing = text_field("Path"), Picker[Path]("Files")
         field.setMaxLength(_LONGEST_PATH)
-        typed = Button("Open", lambda: self._visit(Path(field.text().strip('" '))), "primary")
+        text, action = ("Save here", self._choose) if of_folder else ("Open", self._visit)
+        typed = Button(text, lambda: action(Path(field.text().strip('" ')).absolute()), "primary")
         buttons = row(
             (Button("Up", lambda: self._visit(self._path.parent)), 1),
             (Button("Cases", lambda: self._visit(cases)), 1),
@@ -51,11 +58,12 @@ class FileChooser(Sheet):
         parts = (with_keyboard(field), sized(listing, height=400), buttons)
         super().__init__(origin, title, *parts, width=960)
         self._field, self._listing, self._chosen = field, listing, chosen
+        self._of_folder = of_folder
         field.returnPressed.connect(typed.click)
         listing.clicked.connect(self._open_selected)
         listing.activated.connect(self._open_selected)
         listing.setFocus()
-        self._visit(cases if cases.is_dir() else Path.home())
+        self._visit(cases if cases.is_dir() and not of_folder else Path.home())
 
     def _open_selected(self) -> None:
         if self._listing.value:
@@ -71,10 +79,16 @@ class FileChooser(Sheet):
         if path != self._path:  # A slow folder has answered after the user moved on.
             return
         if entries is None:
-            self.dismiss()
-            self._chosen(path)
+            self._choose(path)
+        elif self._of_folder:
+            folders = [entry for entry in entries if entry[0].endswith(os.sep)]
+            self._listing.fill(folders, "There are no folders in this one")
         else:
             self._listing.fill(entries, "This folder is empty")
+
+    def _choose(self, path: Path) -> None:
+        self.dismiss()
+        self._chosen(path)
 
     def _refuse(self, error: Exception) -> None:
         why = error.strerror if isinstance(error, OSError) else error

@@ -14,11 +14,14 @@ from painmon.display.kit.background import in_background
 from painmon.display.kit.controls import Button, column, label, panel, row, sized
 from painmon.display.kit.sheet import tell
 from painmon.display.kit.words import clock
+from painmon.display.refusals import error_words, plain
 from painmon.display.widgets.header import heading_of
 from painmon.display.window import Screen
 
 if TYPE_CHECKING:
     from painmon.snapshot.snapshot import Snapshot
+
+_OPEN_REPORT = "Open the report"
 
 
 class WaitScreen(Screen):
@@ -42,7 +45,40 @@ class _LastLine(logging.Handler):
     line = ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.line = record.getMessage()
+        self.line = plain(record.getMessage())
+
+
+class ReportButton(Button):
+    """Writes a report in the background, opens it in the browser, and says where it is."""
+
+    def __init__(
+        self,
+        writer: Callable[[], Callable[[], Path]],
+        say: Callable[[str], object],
+        role: str = "",
+    ) -> None:
+        """`writer` gives the work at each touch, since the chosen case may change meanwhile."""
+        super().__init__(_OPEN_REPORT, lambda: self._write(writer()), role)
+        self._say = say
+
+    def _write(self, work: Callable[[], Path]) -> None:
+        self.setEnabled(False)
+        self.setText("Writing the report\N{HORIZONTAL ELLIPSIS}")
+        in_background(self, work, self._open, self._refuse)
+
+    def _open(self, path: Path) -> None:
+        self._ready()
+        self._say(f"The report is saved as {path}")
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
+            tell(self, "No web browser was found", f"Open {path} on another computer.")
+
+    def _refuse(self, error: Exception) -> None:
+        self._ready()
+        tell(self, "The report could not be written", error_words(error))
+
+    def _ready(self) -> None:
+        self.setEnabled(True)
+        self.setText(_OPEN_REPORT)
 
 
 class RecoveredScreen(Screen):
@@ -58,7 +94,7 @@ class RecoveredScreen(Screen):
         super().__init__()
         first = Button("Review the case", lambda: review(path), "primary")
         buttons = row((first, 1), (Button("Start page", leave), 1))
-        words = label(summary, "lead"), label(f"Saved as {path}", "muted")
+        words = label(plain(summary), "lead"), label(f"Saved as {path}", "muted")
         card = panel(column(label("Recovered", "hero"), *words, buttons, gap=20, margin=36))
         self.lay_out(column(None, row(None, sized(card, 860), None), None))
         self.setFocusProxy(first)
@@ -76,8 +112,7 @@ class EndScreen(Screen):
         next_case: Callable[[], object],
     ) -> None:
         super().__init__()
-        self._write_report, session = write_report, last.session
-        self._report = Button("Open the report", self._open_report, "primary")
+        session = last.session
         self._where = label(f"Saved as {session}" if session else "Nothing was recorded.", "muted")
         if moved:
             self._where = label(moved, "lead")
@@ -87,28 +122,10 @@ class EndScreen(Screen):
             summary += " This case is blinded, so its report and replay are not offered here."
         elif session:
             buttons.insertWidget(0, Button("Review the case", lambda: review(session)), 1)
-            buttons.insertWidget(0, self._report, 1)
-            self.setFocusProxy(self._report)
+            report = ReportButton(lambda: write_report, self._where.setText, "primary")
+            buttons.insertWidget(0, report, 1)
+            self.setFocusProxy(report)
         title = label(f"Case {last.case_code} has ended", "hero")
         card = panel(column(title, label(summary, "lead"), self._where, buttons, gap=20, margin=36))
         self.lay_out(column(None, row(None, sized(card, 860), None), None))
         self.header.present(heading_of(last)._replace(times=""))
-
-    def _open_report(self) -> None:
-        def ready() -> None:
-            self._report.setEnabled(True)
-            self._report.setText("Open the report")
-
-        def written(path: Path) -> None:
-            ready()
-            self._where.setText(f"The report is saved as {path}")
-            if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
-                tell(self.stage, "No web browser was found", f"Open {path} on another computer.")
-
-        def failed(error: Exception) -> None:
-            ready()
-            tell(self.stage, "The report could not be written", str(error))
-
-        self._report.setEnabled(False)
-        self._report.setText("Writing the report\N{HORIZONTAL ELLIPSIS}")
-        in_background(self, self._write_report, written, failed)

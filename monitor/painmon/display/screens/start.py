@@ -3,36 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QBoxLayout
 
 from painmon.display.kit.background import in_background
 from painmon.display.kit.controls import Button, Choice, Picker, column, label, panel, row, sized
 from painmon.display.kit.files import FileChooser
 from painmon.display.kit.keyboard import text_field, with_keyboard
 from painmon.display.kit.sheet import Sheet, tell
-from painmon.display.kit.words import DOT, sentence
+from painmon.display.refusals import error_words, plain
+from painmon.display.screens.past import case_words
+from painmon.display.screens.streams import StreamList
+from painmon.display.screens.theatre_sheets import TheatreSheets
 from painmon.display.window import Screen, toggle_full_screen
-from painmon.live.earlier_cases import saved_calibrations
-from painmon.live.settings import CaseSettings, last_seen
-from painmon.session.folder import (
-    check_case_code,
-    interrupted_sessions,
-    new_case_code,
-    sessions_folder,
-    sessions_of,
-)
+from painmon.live.case_settings import CaseSettings
+from painmon.live.earlier_cases import PastCase, past_cases, saved_calibrations
+from painmon.live.settings import last_seen
+from painmon.live.theatre import Theatre
+from painmon.output.gate import is_session
+from painmon.session.folder import check_case_code, new_case_code, sessions_folder, sessions_of
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
-from painmon_devices.lsl.discovery import Finder, Found
 
 if TYPE_CHECKING:
     from painmon.live.runner import LiveCase
 
-_SEARCHING = "Searching for streams.\nCheck that the device is sending over LSL."
+_PRETRAINED = "Pretrained model\nTrained on simulated patients"
+_LONGEST_NOTE = 330
+"""Three lines."""
 
 
 def _live(settings: CaseSettings) -> LiveCase:
@@ -47,8 +49,18 @@ def _demo() -> LiveCase:
     return Demo()
 
 
+def _rehearsal() -> LiveCase:
+    from painmon.live.demo import Rehearsal
+
+    return Rehearsal()
+
+
 class Navigator(Protocol):
     """Where the start page can lead."""
+
+    def start_page(self, *, tried: CaseSettings | None = None) -> None: ...
+
+    def past_cases(self, trial_folder: Path | None) -> None: ...
 
     def open_case(self, begin: Callable[[], LiveCase], new: CaseSettings | None = None) -> None: ...
 
@@ -56,152 +68,162 @@ class Navigator(Protocol):
 
 
 class StartScreen(Screen):
-    """A new case on the left; an interrupted one, a recording or the demo on the right."""
+    """A new case on the left; an earlier one, a recording or the demo on the right."""
 
-    def __init__(self, flow: Navigator, tried: CaseSettings | None) -> None:
-        """`tried` fills the page in again after a case that could not start."""
+    def __init__(self, flow: Navigator, theatre: Theatre, tried: CaseSettings | None) -> None:
+        """`tried` fills the page in again, after a new set-up or a case that could not start."""
         super().__init__()
-        tried = tried or CaseSettings()
-        self._had_stream = False
-        self._flow = flow
-        self._finder: Finder | None = Finder()
-        self._spare_code = new_case_code()
+        tried, fixed = tried or CaseSettings(), theatre.fixed
+        self._flow, self._theatre, self._folder = flow, theatre, fixed.folder_path
+        self._spare_code = "" if fixed.case_codes else new_case_code()
         self._browsed = [tried.model] if tried.model else []
-        self._probe = {"Device profile": tried.device or "", "Channels": tried.channels or ""}
-        self._code = text_field("Case code", tried.case_code or "", self._spare_code)
-        self._streams = Picker[Found]("Streams", lambda found: found.identity)
+        hint = fixed.case_codes or self._spare_code
+        self._code = text_field("Case code", tried.case_code or "", hint)
+        self._streams = StreamList(theatre)
         self._models = Picker[Path | None]("Models")
-        self._blinded = Choice({"Show the number": False, "Blinded": True}, tried.blinded)
+        self._note = label()
+        options = {"Show the number": False, "Blinded": True}
+        if fixed.blinded is None:
+            self._blinded = Choice(options, tried.blinded)
+        else:
+            words = "Blinded" if fixed.blinded else "The number is shown"
+            self._blinded = Choice({f"{words}, by the protocol": fixed.blinded}, fixed.blinded)
         self._start = Button("Start the case", self._start_case, "primary")
-        self._interrupted = Picker[Session]("Interrupted cases")
-        self._resume = Button("Resume the case", lambda: self._resume_case(self._interrupted.value))
+        self._interrupted = Picker[PastCase]("Interrupted cases")
+        self._resume = Button("Resume the case", self._resume_interrupted)
         self._resume.setEnabled(False)
+        self.lay_out(row((panel(self._new_case_part()), 1), self._other_part()))
+        self._sheets = TheatreSheets(
+            self.stage, theatre, lambda: flow.start_page(tried=self._entered())
+        )
+        self.setFocusProxy(self._code)
+        self._code.textChanged.connect(self._list_models)
+        self._code.returnPressed.connect(self._start.click)
+        self._streams.updated.connect(self._show_readiness)
+        self._show_readiness()
+        self._list_models()
+        in_background(self, partial(past_cases, self._folder), self._list_interrupted, self._refuse)
+
+    def leave(self) -> None:
+        self._streams.stop()
+
+    def _new_case_part(self) -> QBoxLayout:
+        theatre = self._theatre
+        hosts = Button("Computers\N{HORIZONTAL ELLIPSIS}", lambda: self._sheets.ask_hosts())
+        hosts.setEnabled(not theatre.fixed.hosts)
+        probe = Button("Probe\N{HORIZONTAL ELLIPSIS}", lambda: self._sheets.ask_probe())
         browse = Button("Another model\N{HORIZONTAL ELLIPSIS}", self._browse_models)
-        probe = Button("Probe\N{HORIZONTAL ELLIPSIS}", self._ask_probe)
+        browse.setEnabled(not theatre.fixed.model)
+        protocol = Button("Protocol\N{HORIZONTAL ELLIPSIS}", lambda: self._sheets.ask_protocol())
+        title = f"New case in {theatre.protocol.name[:40]}" if theatre.protocol else "New case"
         lists = row(
-            (column(label("STREAM", "heading"), self._streams, probe), 1),
+            (column(label("STREAM", "heading"), self._streams, row((hosts, 1), (probe, 1))), 1),
             (column(label("MODEL OR CALIBRATION", "heading"), self._models, browse), 1),
             gap=14,
         )
-        new = column(
-            label("New case", "title"),
+        return column(
+            row((label(title, "title"), 1), sized(protocol, 120)),
             column(label("CASE CODE, NEVER A NAME", "heading"), with_keyboard(self._code)),
             (lists, 1),
+            self._note,
             row((self._blinded, 1), (self._start, 1), gap=14),
-            gap=18,
+            gap=14,
             margin=22,
         )
+
+    def _other_part(self) -> QBoxLayout:
+        flow = self._flow
         resume = column(
             label("INTERRUPTED CASES", "heading"), self._interrupted, self._resume, margin=22
         )
         others = column(
+            Button("Past cases", lambda: flow.past_cases(self._folder)),
             Button("Open a recording\N{HORIZONTAL ELLIPSIS}", self._open_recording),
-            Button("Run the demo", lambda: flow.open_case(_demo)),
+            row(
+                (Button("Run the demo", lambda: flow.open_case(_demo)), 2),
+                (Button("Rehearse a calibration", lambda: flow.open_case(_rehearsal)), 3),
+            ),
             row(
                 (Button("Full screen", lambda: toggle_full_screen(self)), 1),
                 (Button("Quit", lambda: self.window().close()), 1),
             ),
             margin=22,
         )
-        self.lay_out(row((panel(new), 1), column((sized(panel(resume), 400), 1), panel(others))))
-        self.setFocusProxy(self._code)
-        self._code.textChanged.connect(self._list_models)
-        self._code.returnPressed.connect(self._start.click)
-        self._timer = QTimer(self, interval=250)
-        self._timer.timeout.connect(self._list_streams)
-        self._timer.start()
-        self._list_streams()
-        self._list_models()
-        in_background(self, interrupted_sessions, self._list_interrupted, self._refuse)
-
-    def leave(self) -> None:
-        self._timer.stop()
-        self._finder = None  # which ends its search
+        return column((sized(panel(resume), 420), 1), panel(others))
 
     def _refuse(self, error: Exception) -> None:
-        tell(self.stage, "That did not work", str(error))
+        tell(self.stage, "That did not work", error_words(error))
 
-    def _list_streams(self) -> None:
-        every = self._finder.streams() if self._finder else ()
-        streams = [found for found in every if not found.description.is_markers]
-        self._streams.fill([(_stream_words(found), found) for found in streams], _SEARCHING)
-        # If the chosen stream goes, the one that is left may be another patient's.
-        if len(streams) == 1 and not self._had_stream:
-            self._streams.setCurrentRow(0)
-        self._had_stream |= bool(streams)
-        self._start.setEnabled(self._streams.value is not None)
+    def _show_readiness(self) -> None:
+        theatre, found = self._theatre, self._streams.value
+        note = self._streams.problem or _probe_words(theatre)
+        if theatre.problem:
+            note = f"No case can start. {plain(theatre.problem)}"
+        self._note.setText(note[:_LONGEST_NOTE])
+        self._note.setVisible(bool(note))
+        self._start.setEnabled(bool(found and found.info and not theatre.problem))
 
     def _list_models(self) -> None:
-        own = saved_calibrations(self._code.text().strip())
-        self._models.fill(
-            [
+        fixed = self._theatre.fixed
+        entries: list[tuple[str, Path | None]]
+        if fixed.model:
+            name = fixed.model_path.name if fixed.model_path else "Pretrained model"
+            entries = [(f"{name}\nFixed by the protocol", None)]
+        else:
+            own = saved_calibrations(self._code.text().strip(), self._folder)
+            entries = [
                 *((f"{path.name}\nModel file", path) for path in self._browsed),
                 *((f"{path.name}\nThis case's calibration", path) for path in own),
-                ("Pretrained model\nTrained on simulated patients", None),
+                (_PRETRAINED, None),
             ]
-        )
+        self._models.fill(entries)
         self._models.setCurrentRow(0)
 
-    def _list_interrupted(self, sessions: list[Session]) -> None:
-        self._interrupted.fill([(_session_words(session), session) for session in sessions], "None")
+    def _list_interrupted(self, cases: list[PastCase]) -> None:
+        entries = [(case_words(case), case) for case in cases if case.is_resumable]
+        self._interrupted.fill(entries, "None")
         self._interrupted.setCurrentRow(0)
-        self._resume.setEnabled(bool(sessions))
+        self._resume.setEnabled(bool(entries))
 
     def _browse_models(self) -> None:
         def add(path: Path) -> None:
             self._browsed = [path]
             self._list_models()
 
-        FileChooser(self.stage, "Choose a model", sessions_folder(), add)
-
-    def _ask_probe(self) -> None:
-        def done() -> None:
-            self._probe = {name: field.text().strip() for name, field in fields.items()}
-            sheet.dismiss()
-
-        hints = ("A profile's name, or a TOML file", "all, or sources such as S13,S14,S15")
-        fields = {
-            name: text_field(name, text, hint)
-            for (name, text), hint in zip(self._probe.items(), hints, strict=True)
-        }
-        sheet: Sheet = Sheet(
-            self.stage,
-            "Probe",
-            label("Leave these empty unless the monitor does not know your probe.", "muted"),
-            *(
-                column(label(name.upper(), "heading"), with_keyboard(fields[name]))
-                for name in fields
-            ),
-            Button("Done", done, "primary"),
-        )
-
-    def _device_and_channels(self) -> tuple[str | None, str | None]:
-        return self._probe["Device profile"] or None, self._probe["Channels"] or None
+        FileChooser(self.stage, "Choose a model", self._folder or sessions_folder(), add)
 
     def _open_recording(self) -> None:
         def replay(path: Path) -> None:
-            device, channels = self._device_and_channels()
-            self._flow.open_replay(path, model=self._models.value, device=device, channels=channels)
+            probe = {"device": self._theatre.device, "channels": self._theatre.channels}
+            # A session knows its own probe, and other channels would rescore it.
+            options = {} if is_session(path) else probe
+            self._flow.open_replay(path, model=self._models.value, **options)
 
-        FileChooser(self.stage, "Open a session or a recording", sessions_folder(), replay)
+        title = "Open a session or a recording"
+        FileChooser(self.stage, title, self._folder or sessions_folder(), replay)
+
+    def _entered(self) -> CaseSettings:
+        found = self._streams.value
+        return replace(
+            self._theatre.settings(),
+            case_code=self._code.text().strip(),
+            stream=found.description.name if found else None,
+            sender=found.identity if found else None,
+            model=self._models.value,
+            blinded=self._blinded.value,
+        )
 
     def _start_case(self) -> None:
-        found, (device, channels) = self._streams.value, self._device_and_channels()
+        code = self._code.text().strip() or self._spare_code
         try:
-            code = check_case_code(self._code.text().strip() or self._spare_code)
+            self._theatre.fixed.check_code(code)
+            check_case_code(code)
         except InputError as error:
             self._refuse(error)
             return
-        settings = CaseSettings(
-            case_code=code,
-            stream=found.description.name if found else None,
-            model=self._models.value,
-            device=device,
-            channels=channels,
-            blinded=self._blinded.value,
-        )
+        settings = replace(self._entered(), case_code=code)
         begin = partial(self._flow.open_case, partial(_live, settings), settings)
-        if earlier := sessions_of(code):
+        if earlier := sessions_of(code, self._folder):
             self._offer_resuming(earlier[0], begin)
         else:
             begin()
@@ -214,7 +236,12 @@ class StartScreen(Screen):
         if session.blinded:
             words += " It is blinded, and stays so."
         cancel = Button("Cancel", lambda: sheet.dismiss())
-        resume = partial(self._resume_case, session, self._blinded.value)
+        settings = replace(
+            self._theatre.resuming(session),
+            protocol=self._theatre.choices.protocol,
+            blinded=self._blinded.value,
+        )
+        resume = partial(self._flow.open_case, partial(_live, settings))
         buttons = row(
             (cancel, 1),
             (Button("Same patient, new session", begin_another), 2),
@@ -224,22 +251,14 @@ class StartScreen(Screen):
         sheet: Sheet = Sheet(self.stage, title, label(words), buttons, width=760)
         cancel.setFocus()
 
-    def _resume_case(self, session: Session | None, blinded: bool = False) -> None:
-        if session:
-            device, _ = self._device_and_channels()
-            code, path = session.case.code, session.path
-            settings = CaseSettings(code, session=path, device=device, blinded=blinded)
-            self._flow.open_case(partial(_live, settings))
+    def _resume_interrupted(self) -> None:
+        if case := self._interrupted.value:
+            theatre = self._theatre
+            self._flow.open_case(lambda: _live(theatre.resuming(Session(case.path))))
 
 
-def _stream_words(found: Found) -> str:
-    if found.info is None:
-        return f"{found.description.name}\nNeeds a device profile"
-    info = found.info
-    kind = "Simulation" if info.simulated else "Replay" if info.replayed else found.description.host
-    facts = (f"{len(info.probe.pairs)} pairs", f"{info.rate_hz:.3g} Hz", kind)
-    return f"{found.description.name}\n{DOT.join(facts)}"
-
-
-def _session_words(session: Session) -> str:
-    return f"{session.case.code}\n{sentence(last_seen(session))}"
+def _probe_words(theatre: Theatre) -> str:
+    """What is remembered must be in view, or it would be used for another probe unnoticed."""
+    profile = f"Device profile: {theatre.profile.name}." if theatre.profile else None
+    channels = theatre.channels and f"Channels: {theatre.channels}."
+    return " ".join(filter(None, (profile, channels)))

@@ -1,0 +1,130 @@
+"""Past cases, to replay, report or export. A blinded case stays blinded in all three."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from painmon.display.kit.background import in_background
+from painmon.display.kit.controls import Button, Picker, column, label, panel, row, sized
+from painmon.display.kit.files import FileChooser
+from painmon.display.kit.sheet import Sheet, tell
+from painmon.display.kit.words import DOT
+from painmon.display.refusals import error_words, plain
+from painmon.display.screens.message import ReportButton
+from painmon.display.window import Screen
+from painmon.live.earlier_cases import PastCase, State, write_report
+from painmon.session.folder import sessions_folder
+from painmon.session.reader import Session
+
+_EXPORTS = {
+    "Readings, for a spreadsheet (CSV)": "{}.csv",
+    "Readings, for Vital Recorder": "{}.vital",
+    "Light and events (SNIRF)": "{}.snirf",
+    "Light and events, added to a data set (BIDS)": "painmon-bids",
+}
+"""The name that each gets, from the session's own."""
+
+
+def case_words(case: PastCase) -> str:
+    """Two lines: the case and its state, then when it began and how long it is."""
+    first = [case.code, case.state, "Blinded" * case.blinded, "Simulation" * case.simulated]
+    second = [f"{case.started_at.astimezone():%d %b %Y, %H:%M}"]
+    if case.duration_s is not None:
+        hours, minutes = divmod(round(case.duration_s / 60), 60)
+        second.append(f"{hours} h {minutes:02} min" if hours else f"{minutes} min")
+    return f"{DOT.join(filter(None, first))}\n{DOT.join(second)}"
+
+
+def _export(path: Path, out: Path) -> Path:
+    from painmon.review.export import Choices, export
+
+    return export(Session(path), out, Choices())
+
+
+class PastCasesScreen(Screen):
+    """The list on the left, and what can be done with the chosen case on the right."""
+
+    def __init__(
+        self,
+        cases: Sequence[PastCase],
+        review: Callable[[Path], object],
+        recover: Callable[[Path], object],
+        leave: Callable[[], object],
+    ) -> None:
+        super().__init__()
+        self._cases = Picker[PastCase]("Past cases")
+        self._cases.fill([(case_words(case), case) for case in cases], "No case has been recorded.")
+        self._title, self._detail = label(role="title"), label(role="muted")
+        self._replay = Button("Replay", lambda: review(self._path), "primary")
+        self._report = ReportButton(lambda: partial(write_report, self._path), self._detail.setText)
+        self._export = Button("Export\N{HORIZONTAL ELLIPSIS}", self._ask_format)
+        self._recover = Button("Recover it", lambda: recover(self._path), "primary")
+        actions = column(
+            self._title,
+            self._detail,
+            None,
+            *(self._recover, self._replay, self._report, self._export),
+            Button("Start page", leave, key="Esc"),
+            margin=22,
+        )
+        listing = column(label("Past cases", "title"), self._cases, gap=14, margin=22)
+        self.lay_out(row((panel(listing), 1), sized(panel(actions), 420)))
+        self.setFocusProxy(self._cases)
+        self._cases.itemSelectionChanged.connect(self._show_chosen)
+        self._cases.setCurrentRow(0)
+        self._show_chosen()
+
+    @property
+    def _path(self) -> Path:
+        assert self._cases.value, "The buttons are hidden until a case is chosen"
+        return self._cases.value.path
+
+    def _show_chosen(self) -> None:
+        case = self._cases.value
+        for button in (self._replay, self._report, self._export):
+            button.setVisible(case is not None and case.duration_s is not None)
+        self._recover.setVisible(case is not None and case.state is State.DAMAGED)
+        self._title.setText(case.code if case else "")
+        self._detail.setText(_detail_words(case) if case else "")
+
+    def _ask_format(self) -> None:
+        path = self._path
+
+        def ask_folder(name: str) -> None:
+            sheet.dismiss()
+            save = partial(self._save, path, name.format(path.stem))
+            FileChooser(self.stage, "Export to", sessions_folder(), save, of_folder=True)
+
+        sheet: Sheet = Sheet(
+            self.stage,
+            "Export",
+            label("Dates and notes are left out. A file's name has the case code.", "muted"),
+            *(Button(text, partial(ask_folder, name)) for text, name in _EXPORTS.items()),
+            Button("Cancel", lambda: sheet.dismiss()),
+        )
+
+    def _save(self, path: Path, name: str, folder: Path) -> None:
+        def finish(title: str, text: str) -> None:
+            self._export.setEnabled(True)
+            self._export.setText("Export\N{HORIZONTAL ELLIPSIS}")
+            tell(self.stage, title, text)
+
+        self._export.setEnabled(False)
+        self._export.setText("Exporting\N{HORIZONTAL ELLIPSIS}")
+        in_background(
+            self,
+            partial(_export, path, folder / name),
+            lambda out: finish("Exported", f"It is saved as {out}"),
+            lambda error: finish("The case could not be exported", error_words(error)),
+        )
+
+
+def _detail_words(case: PastCase) -> str:
+    words = [f"Saved as {case.path}"]
+    if case.blinded:
+        words.append("It is blinded: its replay, report and exports give no probability.")
+    if case.state is State.DAMAGED:
+        words.append("It cannot be read whole. Recovering copies what is left into a new file.")
+    elif case.problem:
+        words.append(plain(case.problem))
+    return "\n\n".join(words)
