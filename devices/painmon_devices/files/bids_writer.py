@@ -7,9 +7,9 @@ from datetime import datetime
 from pathlib import Path
 
 from painmon_devices.errors import InputError
-from painmon_devices.files.gaps import fill_gaps
+from painmon_devices.files.invalid import unusable_pairs
 from painmon_devices.files.sidecars import MONTAGE_KEY, SIDE_KEY
-from painmon_devices.files.snirf_writer import optode_positions, write_snirf
+from painmon_devices.files.snirf_writer import for_export, optode_positions, write_snirf
 from painmon_devices.labels import printable
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Event, Quantity, Recording, SignalInfo
@@ -56,13 +56,13 @@ def write_run(
     blinded: bool = False,
 ) -> Path:
     """Write one recording with its sidecars, and return the path of its SNIRF file."""
-    recording = fill_gaps(recording)
     owner = [_entity("sub", subject), *([_entity("ses", visit)] if visit else [])]
     stem = "_".join([*owner, _entity("task", task), *([] if run is None else [f"run-{run:02d}"])])
     place = folder.joinpath(*owner, "nirs")
     place.mkdir(parents=True, exist_ok=True)
     path = place / f"{stem}_nirs.snirf"
     write_snirf(path, recording, owner[0].removeprefix("sub-"), start, blinded)
+    recording = for_export(recording)
     sources, detectors = optode_positions(recording.info.probe)
     monitored = (
         {MONTAGE_KEY: [pair.name for pair in montage.pairs], SIDE_KEY: montage.left_is_negative_x}
@@ -81,7 +81,7 @@ def write_run(
             **monitored,
         },
     )
-    _write_channels(place / f"{stem}_channels.tsv", recording.info)
+    _write_channels(place / f"{stem}_channels.tsv", recording.info, unusable_pairs(recording))
     _write_events(place / f"{stem}_events.tsv", recording.events)
     write_table(
         place / f"{'_'.join(owner)}_optodes.tsv",
@@ -112,17 +112,26 @@ def _write_json(path: Path, content: Mapping[str, object]) -> None:
     path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 
 
-def _write_channels(path: Path, info: SignalInfo) -> None:
+def _write_channels(path: Path, info: SignalInfo, bad_pairs: Sequence[str]) -> None:
     is_light = info.quantity is not Quantity.HAEMOGLOBIN
     wavelengths = [f"{nm:g}" if is_light else MISSING for nm in info.probe.wavelengths_nm]
     colours = wavelengths if is_light else ["hbo", "hbr"]
     kinds = list(zip(colours, wavelengths, _CHANNEL_KINDS[info.quantity], strict=True))
     rows = (
-        (f"{pair.name} {colour}", kind, f"S{pair.source}", f"D{pair.detector}", nm, unit)
+        (
+            f"{pair.name} {colour}",
+            kind,
+            f"S{pair.source}",
+            f"D{pair.detector}",
+            nm,
+            unit,
+            "bad" if pair.name in bad_pairs else "good",
+        )
         for pair in info.probe.pairs
         for colour, nm, (kind, unit) in kinds
     )
-    write_table(path, ["name", "type", "source", "detector", "wavelength_nominal", "units"], rows)
+    header = ["name", "type", "source", "detector", "wavelength_nominal", "units", "status"]
+    write_table(path, header, rows)
 
 
 def _write_events(path: Path, events: Sequence[Event]) -> None:

@@ -1,7 +1,8 @@
 """What every format's reader returns: the file's own account of itself, not yet judged."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from numpy.typing import NDArray
@@ -35,6 +36,14 @@ class Contents:
     """On the clock of `stamps_s`."""
     simulated: bool = False
     notes: Sequence[str] = ()
+    bad_pairs: Collection[str] = ()
+    """The names of the pairs that the user marked bad. Bad time is among the events."""
+    aux: Mapping[str, Sequence[Event]] = field(default_factory=dict)
+    """The pulses on each auxiliary channel, on the clock of `stamps_s`."""
+    started: datetime | None = None
+    """When the first sample was taken, by which MNE times the annotations that it saves."""
+    was_bridged: bool = False
+    """Whether it is an export of painmon's, whose invalid samples have been put back."""
 
 
 def block_rows(width: int) -> int:

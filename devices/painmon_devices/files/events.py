@@ -1,71 +1,106 @@
 """Events tables: BIDS `events.tsv`, or whatever a user keeps in a spreadsheet."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
+from math import inf
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from painmon_devices import limits
 from painmon_devices.errors import InputError
-from painmon_devices.labels import WITHHOLD_COLUMN, confound, label_key
-from painmon_devices.lsl.description import marker_label
-from painmon_devices.recording import Event, Recording, Times, printable_event
-from painmon_devices.tables import Table, read_table
+from painmon_devices.files.quality_marks import exclude, is_exclusion, pairs_named
+from painmon_devices.labels import WITHHOLD_COLUMN, confound, label_key, printable
+from painmon_devices.recording import Event, Recording, printable_event
+from painmon_devices.tables import Table, read_table, read_text
 
 REJECTED_VALUES = (-1, -2)
 """Homer's signs for a trial that was rejected by hand or by a rule."""
+UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
+"""What MNE counts from when a recording has no date."""
+UNLABELLED = "unlabelled"
 
 _SECONDS_PER_UNIT = {"": 1.0, "_ms": 1e-3, "_min": 60.0, "_minutes": 60.0}
 _SECONDS_PER_UNIT |= dict.fromkeys(("_s", "_sec", "_secs", "_seconds"), 1.0)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d+)?)?(?:Z|\+00:00)?")
 _ONSETS = ("onset", "onset_time", "start", "start_time", "time")
 _LABELS = ("trial_type", "trialtype", "label", "condition", "event", "event_type", "stimulus")
-_LABELS_AT_A_PINCH = ("marker", "type", "name", "description", "value")
+_LABELS_AT_A_PINCH = ("marker", "type", "name", "description", "drug", "value")
 
 
-def read_events(path: Path) -> list[Event]:
-    """Return a table's events, less rejected trials. Onsets count from the first sample."""
+def read_events(
+    path: Path, started: datetime | None = None, notes: list[str] | None = None
+) -> list[Event]:
+    """Return a table's events, less rejected trials, which are counted in `notes`.
+
+    Onsets count from the first sample, which was taken at `started`.
+    """
     with limits.blaming(path):
         table = read_table(path, _is_header, "the columns onset (in seconds) and trial_type")
         if len(table.rows) > limits.MAX_EVENTS:
             raise InputError(f"it has over {limits.MAX_EVENTS:,} events, the limit. Keep fewer.")
-        onset_name, onsets_s = _seconds(table, _ONSETS)
+        onset_name, onsets_s = _onsets(path, table, started)
         duration_name, durations_s = _seconds(table, ["duration"])
-        label_name = next((n for n in (*_LABELS, *_LABELS_AT_A_PINCH) if n in table.header), "")
+        label_name, labels = _labels(table, is_bids=path.name.endswith("_events.tsv"))
         if onsets_s and not label_name:
             raise InputError("its events have no labels. Add a column called trial_type.")
         extras = {
             name: table.text(name)
             for name in table.header
-            if name not in (onset_name, duration_name, label_name)
+            if name not in (onset_name, duration_name, label_name) or name == "drug"
         }
+        if "units" in extras and "unit" not in extras:
+            extras["unit"] = extras.pop("units")
         if min(table.numbers(WITHHOLD_COLUMN).values(), default=0) < 0:
             raise InputError(f"it has a negative {WITHHOLD_COLUMN}. Correct it.")
-        events = []
+        events, rejected = [], []
         for line, row in table.rows.items():
             columns = {name: cells[line] for name, cells in extras.items() if line in cells}
-            has_onset, has_label = line in onsets_s, label_name in row
-            # BIDS allows a trial_type of n/a. Elsewhere a blank may mean "as above".
-            is_event = has_label or (has_onset and not path.name.endswith("_events.tsv"))
-            if not is_event or _is_rejected(row | columns):
+            label = labels.get(line, "")
+            if line not in onsets_s and label_name not in row:
                 continue
-            if not (has_onset and has_label):
-                lacking = label_name if has_onset else onset_name
+            event = Event(onsets_s.get(line, 0), label, durations_s.get(line, 0), columns)
+            if _is_rejected(row | columns) and can_be_rejected(event):
+                rejected.append(label or UNLABELLED)
+                continue
+            if not (line in onsets_s and label):
+                lacking = label_name if line in onsets_s else onset_name
                 raise InputError(f"line {line} has no {lacking}. Fill it in, or remove the row.")
-            if durations_s.get(line, 0) < 0:
+            if event.duration_s < 0:
                 raise InputError(f"line {line} has a negative duration. Correct it.")
-            events.append(Event(onsets_s[line], row[label_name], durations_s.get(line, 0), columns))
+            if is_exclusion(label):
+                channels = row.get("ch_names", row.get("channel", ""))
+                event = replace(event, label=" ".join([label, *pairs_named(channels)]))
+            events.append(event)
+        notes = [] if notes is None else notes
+        note_rejected(rejected, notes)
+        rows = (row for line, row in table.rows.items() if line in onsets_s)
+        if "trial_type" in table.header and (blank := sum("trial_type" not in row for row in rows)):
+            notes.append(
+                f"Events named by their value or the like, for want of a trial_type: {blank}."
+            )
         return events
 
 
-def trigger_events(stamps_s: Times, levels: NDArray[Any]) -> list[Event]:
-    """Return an event wherever a sampled trigger line takes a new level other than 0."""
-    changes = np.flatnonzero(np.concatenate([[True], levels[1:] != levels[:-1]]))
-    labels = ((at, marker_label([levels[at]])) for at in changes)
-    return [Event(float(stamps_s[at]), label) for at, label in labels if label]
+def can_be_rejected(event: Event) -> bool:
+    """Only a trial can be. A drug was given, and bad time is bad, whatever its row says."""
+    return not (_withholds(event) or is_exclusion(event.label))
+
+
+def _confound(event: Event) -> str:
+    return confound(event.label) or confound(event.columns.get("drug", ""))
+
+
+def _withholds(event: Event) -> bool:
+    return WITHHOLD_COLUMN in event.columns or bool(_confound(event))
+
+
+def note_rejected(labels: Sequence[str], notes: list[str], why: str = "marked rejected") -> None:
+    """Add a note that counts the trials which were left out, if any were."""
+    if labels:
+        counts = ", ".join(f"'{printable(label)}' x {n}" for label, n in Counter(labels).items())
+        notes.append(f"Trials left out, as they are {why}: {counts}.")
 
 
 def events_within(
@@ -78,17 +113,22 @@ def events_within(
 
     `table` is where they came from, if not from the recording itself. Of the events that it
     `replaced`, drugs and tilts stay: a list of stimuli must not end their withholding.
+    Spans marked bad in either are excluded, with the recording's bad pairs.
     """
+    spans = [event for event in (*events, *replaced) if is_exclusion(event.label)]
+    events = [event for event in events if not is_exclusion(event.label)]
+    replaced = [event for event in replaced if not is_exclusion(event.label)]
     # A stimulus on the first sample may be stamped a fraction of a sample before it.
     earliest_s, end_s = -1 / recording.info.rate_hz, recording.duration_s
     inside = [
-        replace(event, onset_s=0.0) if event.onset_s < 0 else event
+        replace(event, onset_s=0.0) if earliest_s <= event.onset_s < 0 else event
         for event in map(printable_event, events)
-        if earliest_s <= event.onset_s < end_s
+        # A drug that was given before the first sample may still be acting.
+        if earliest_s <= event.onset_s < end_s or (-inf < event.onset_s < 0 and _withholds(event))
     ]
     outside = len(events) - len(inside)
     # An onset of 0 fits whatever unit or clock the others are in.
-    if table and outside and not any(event.onset_s for event in inside):
+    if table and outside and not any(event.onset_s > 0 for event in inside):
         raise InputError(
             f"{table}: its events fall outside the recording's {end_s:.0f} s. "
             "Give onsets in seconds from the first sample."
@@ -97,27 +137,28 @@ def events_within(
     if outside:
         notes += (f"Events left out, as they fall outside its {end_s:.0f} s: {outside}.",)
     # A stimulus listed twice would share its response between both entries.
-    distinct = {(event.onset_s, label_key(event.label)): event for event in reversed(inside)}
+    distinct = {(e.onset_s, label_key(e.label), e.columns.get("drug")): e for e in reversed(inside)}
     if repeats := len(inside) - len(distinct):
         notes += (f"Events left out, as they repeat another's onset and label: {repeats}.",)
     kept = [
         own
         for own in map(printable_event, replaced)
-        if (confound(own.label) or WITHHOLD_COLUMN in own.columns)
-        and own.onset_s < end_s
-        and not _is_listed(own, inside)
+        if _withholds(own) and own.onset_s < end_s and not _is_listed(own, inside)
     ]
     if kept:
         notes += (f"Its own drug and tilt events are kept beside the table's: {len(kept)}.",)
+    listed_s = {round(event.onset_s, 0) for event in (*inside, *kept)}
+    if unlisted := sum(round(own.onset_s, 0) not in listed_s for own in replaced):
+        notes += (f"Its own events that are left out, as {table} replaces them: {unlisted}.",)
     ordered = sorted([*distinct.values(), *kept], key=lambda event: (event.onset_s, event.label))
-    return replace(recording, events=tuple(ordered), notes=notes)
+    return exclude(replace(recording, events=tuple(ordered), notes=notes), spans)
 
 
 def _is_listed(own: Event, events: Sequence[Event]) -> bool:
     # Within a second, as a table's onsets may be rounded.
     near = (event for event in events if abs(event.onset_s - own.onset_s) < 1)
-    kind = confound(own.label) or own.label
-    return any(kind in (confound(event.label), event.label) for event in near)
+    kind = _confound(own) or own.label
+    return any(kind in (_confound(event), event.label) for event in near)
 
 
 def _time_column(header: Sequence[str], names: Sequence[str]) -> tuple[str, float]:
@@ -138,10 +179,51 @@ def _seconds(table: Table, names: Sequence[str]) -> tuple[str, dict[int, float]]
     return name, {line: value * factor for line, value in table.numbers(name).items()}
 
 
+def _labels(table: Table, *, is_bids: bool) -> tuple[str, dict[int, str]]:
+    """Return the column of labels, and each line's label."""
+    names = [name for name in (*_LABELS, *_LABELS_AT_A_PINCH) if name in table.header]
+    filled = [name for name in names if any(name in row for row in table.rows.values())]
+    first = next(iter(filled or names), "")
+    # BIDS allows a trial_type of n/a. Elsewhere a blank may mean "as above".
+    usable = filled if is_bids else [first, "drug"]
+    return first, {
+        line: next((row[name] for name in usable if name in row), UNLABELLED * is_bids)
+        for line, row in table.rows.items()
+    }
+
+
+def _onsets(path: Path, table: Table, started: datetime | None) -> tuple[str, dict[int, float]]:
+    """MNE saves annotations with dates in UTC: in each row of a .csv, and atop a .txt."""
+    if {"onset", "description"} <= set(table.header):
+        cells = {line: row["onset"] for line, row in table.rows.items() if "onset" in row}
+        if cells and all(_DATE.fullmatch(cell) for cell in cells.values()):
+            return "onset", {line: _since(started, cell) for line, cell in cells.items()}
+        if started and (origin := re.search(f"# orig_time : ({_DATE.pattern})", read_text(path))):
+            origin_s = _since(started, origin[1])
+            return "onset", {line: origin_s + s for line, s in table.numbers("onset").items()}
+    return _seconds(table, _ONSETS)
+
+
+def _since(started: datetime | None, text: str) -> float:
+    try:
+        moment = datetime.fromisoformat(text).replace(tzinfo=UTC)
+    except ValueError:
+        raise InputError(f"'{text}' is not a date. Correct it.") from None
+    if moment.year == UNDATED.year and not (started and started.year == UNDATED.year):
+        started = UNDATED
+    if started is None:
+        raise InputError(
+            "its onsets are dates, and the recording does not say when it began. "
+            "Give onsets in seconds from the first sample."
+        )
+    return (moment - started).total_seconds()
+
+
 def _is_rejected(row: Mapping[str, str]) -> bool:
-    value = row.get("value", row.get("amplitude", ""))
+    value, amplitude = (re.sub(r"\.0*$", "", row.get(name, "")) for name in ("value", "amplitude"))
     return (
-        re.sub(r"\.0*$", "", value) in map(str, REJECTED_VALUES)
+        not {value, amplitude}.isdisjoint(map(str, REJECTED_VALUES))
+        or amplitude == "0"
         or row.get("rejected", "").casefold() in ("1", "true", "yes", "y", "x")
         or row.get("status", "").casefold() in ("bad", "rejected")
     )

@@ -36,19 +36,26 @@ def fill_gaps(recording: Recording) -> Recording:
         start_s, stop_s = time_s[[slots[before] + 1, slots[before + 1]]].tolist()
         events.append(Event(start_s, GAP_LABEL, stop_s - start_s))
     events.sort(key=lambda event: event.onset_s)
-    return Recording(replace(recording.info, rate_hz=rate_hz), time_s, values, tuple(events))
+    info = replace(recording.info, rate_hz=rate_hz)
+    return replace(recording, info=info, time_s=time_s, values=values, events=tuple(events))
 
 
-def restore_gaps(recording: Recording, gaps: Sequence[Event]) -> Recording:
-    """Undo `fill_gaps`, and MNE's own filling with zeros. No sample that holds data is dropped."""
-    if not gaps:
-        return recording
+def restore_gaps(recording: Recording, events: Sequence[Event]) -> tuple[Recording, list[Event]]:
+    """Undo `fill_gaps`, and MNE's own filling with zeros. Return the other events too.
+
+    No sample that holds data is dropped: a gap event over any stays, as a span marked bad.
+    """
     half_step_s = 0.5 / recording.info.rate_hz
-    kept = np.ones(len(recording.time_s), bool)
-    for gap in gaps:
-        ends_s = np.array([gap.onset_s, gap.onset_s + gap.duration_s]) - half_step_s
-        part = slice(*np.searchsorted(recording.time_s, ends_s))
-        if gap.duration_s + 3 * half_step_s > GAP_S:
-            kept[part] = (np.abs(recording.values[part]) > 0).any(axis=(1, 2))
+    kept, others = np.ones(len(recording.time_s), bool), []
+    for event in events:
+        if event.label == GAP_LABEL and event.duration_s + 3 * half_step_s > GAP_S:
+            ends_s = np.array([event.onset_s, event.onset_s + event.duration_s]) - half_step_s
+            part = slice(*np.searchsorted(recording.time_s, ends_s))
+            if not (np.abs(recording.values[part]) > 0).any():
+                kept[part] = False
+                continue
+        others.append(event)
     kept[0] = True  # time counts from the first sample
-    return replace(recording, time_s=recording.time_s[kept], values=recording.values[kept])
+    if not kept.all():
+        recording = replace(recording, time_s=recording.time_s[kept], values=recording.values[kept])
+    return recording, others

@@ -51,7 +51,9 @@ def read_array(group: Any, name: str) -> NDArray[Any]:
 
 def read_text(group: Any, name: str) -> str:
     """Return a string, even one stored as an array. One that is absent is empty."""
-    text = "".join(str(value).strip() for value in read_array(group, name).flat[:1])
+    cells = [str(value) for value in read_array(group, name).flat]
+    # MATLAB writes text as an array of characters.
+    text = "".join(cells if all(len(cell) <= 1 for cell in cells) else cells[:1]).strip()
     return re.sub(r"&#\d{1,7};", lambda escape: html.unescape(escape[0]), text)
 
 

@@ -1,9 +1,11 @@
 """What an MNE `Raw` holds, for the formats that MNE reads."""
 
-import re
+import shutil
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -12,8 +14,9 @@ from numpy.typing import NDArray
 from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.files.contents import Contents, Geometry, block_rows
-from painmon_devices.files.events import trigger_events
-from painmon_devices.files.gaps import GAP_LABEL
+from painmon_devices.files.events import UNDATED
+from painmon_devices.files.quality_marks import is_exclusion, pairs_named
+from painmon_devices.files.triggers import pulses, trigger_events
 from painmon_devices.optodes import Optodes
 from painmon_devices.profile import Scale, parse_column
 from painmon_devices.recording import Event
@@ -25,7 +28,8 @@ _SCALES: dict[tuple[str, ...], Scale] = {
 }
 """By MNE's channel types, the least processed first."""
 _OTHER_KINDS = {"fnirs_fd": "frequency-domain", "fnirs_td": "time-domain"}
-_MNE_BOOKKEEPING = re.compile("bad[_ ]|edge boundary", re.IGNORECASE)
+_MNE_BOOKKEEPING = "EDGE boundary"
+_AUX_TYPES = ("stim", "misc")
 _TRIGGER_CHANNELS = ("Mark", "STI 014", "STI101")
 
 
@@ -39,8 +43,21 @@ def read_with_mne(reader: str, path: Path, **options: Any) -> Contents:
     return raw_contents(raw)
 
 
+def read_copy(
+    reader: str, files: Mapping[str, bytes | Path], main: str, **options: Any
+) -> Contents:
+    """Read a private copy of some files, amended where MNE refuses what painmon does not need."""
+    with TemporaryDirectory(prefix="painmon-") as folder:
+        for name, content in files.items():
+            if isinstance(content, Path):
+                shutil.copyfile(content, Path(folder, name))
+            else:
+                Path(folder, name).write_bytes(content)
+        return read_with_mne(reader, Path(folder, main), preload=True, **options)
+
+
 def raw_contents(raw: Any) -> Contents:
-    """The fNIRS channels of a `Raw`. Those marked bad read as NaN, and so count as dead."""
+    """The fNIRS channels of a `Raw`, with its marks and its other lines."""
     types = raw.get_channel_types()
     wanted = next((wanted for wanted in _SCALES if set(wanted) & set(types)), None)
     if wanted is None:
@@ -59,6 +76,13 @@ def raw_contents(raw: Any) -> Contents:
         raw.times,
         rate_hz,
         _events(raw),
+        bad_pairs=pairs_named(" ".join(raw.info["bads"])),
+        aux={
+            name: pulses(name, raw.times, _line(raw, name))
+            for name, kind in zip(raw.ch_names, types, strict=True)
+            if kind in _AUX_TYPES and name not in _TRIGGER_CHANNELS
+        },
+        started=(raw.info["meas_date"] or UNDATED) + timedelta(seconds=raw.first_time),
     )
 
 
@@ -76,19 +100,30 @@ def _geometry(channels: list[dict[str, Any]]) -> Geometry:
 
 def _blocks(raw: Any, picks: list[int]) -> Iterator[NDArray[Any]]:
     rows = block_rows(len(picks))
-    bad = [raw.ch_names[pick] in raw.info["bads"] for pick in picks]
     for first in range(0, raw.n_times, rows):
-        block = raw.get_data(picks, first, min(first + rows, raw.n_times), verbose="critical").T
-        yield np.where(bad, np.nan, block)
+        yield raw.get_data(picks, first, min(first + rows, raw.n_times), verbose="critical").T
+
+
+def _line(raw: Any, name: str) -> NDArray[Any]:
+    line: NDArray[Any] = raw.get_data([raw.ch_names.index(name)], verbose="critical")[0]
+    return line
 
 
 def _events(raw: Any) -> list[Event]:
-    events = [
-        Event(float(mark["onset"] - raw.first_time), str(label), float(mark["duration"]))
-        for mark in raw.annotations
-        if (label := mark["description"]) == GAP_LABEL or not _MNE_BOOKKEEPING.match(label)
-    ]
-    for name in (name for name in _TRIGGER_CHANNELS if name in raw.ch_names and not events):
-        levels = np.nan_to_num(raw.get_data([name], verbose="critical")[0]).clip(0)
-        events += trigger_events(raw.times, levels)
+    events = []
+    for mark in raw.annotations:
+        label, channels = str(mark["description"]), mark.get("ch_names", ())
+        if is_exclusion(label) and channels:
+            if not (pairs := pairs_named(" ".join(channels))):
+                continue
+            label = " ".join([label, *pairs])
+        if label != _MNE_BOOKKEEPING:
+            duration_s = float(np.nan_to_num(mark["duration"]))
+            events.append(Event(float(mark["onset"] - raw.first_time), label, duration_s))
+    # A trigger that has been made into an annotation, under whatever name, is one event.
+    rate_hz = raw.info["sfreq"]
+    annotated = {round(e.onset_s * rate_hz) for e in events if not is_exclusion(e.label)}
+    for name in (name for name in _TRIGGER_CHANNELS if name in raw.ch_names):
+        triggers = trigger_events(raw.times, np.nan_to_num(_line(raw, name)).clip(0))
+        events += [each for each in triggers if round(each.onset_s * rate_hz) not in annotated]
     return events

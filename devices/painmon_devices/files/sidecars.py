@@ -8,6 +8,7 @@ from typing import Any
 
 from painmon_devices import limits
 from painmon_devices.errors import InputError
+from painmon_devices.files.quality_marks import pairs_named
 from painmon_devices.optodes import Optodes
 from painmon_devices.probe import Montage, Point, Probe
 from painmon_devices.tables import read_table, read_text
@@ -23,9 +24,14 @@ def entities(name: str) -> dict[str, str]:
     return dict(re.findall(r"(?:^|_)([a-z]+)-([^_]+)", name))
 
 
+def stem_of(path: Path) -> str:
+    """Return a file's name less its suffix, which for a packed file is one such as `.fif.gz`."""
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+
 def find_sidecar(recording: Path, ending: str) -> Path | None:
     """Return the file with that ending which applies most closely to a recording."""
-    stem = recording.stem.removesuffix("_nirs")
+    stem = stem_of(recording).removesuffix("_nirs")
     own = recording.parent / f"{stem}_{ending}"
     # A link to a file that was never fetched must be refused, not passed over.
     if own.exists() or own.is_symlink():
@@ -60,6 +66,29 @@ def sidecar_optodes(recording: Path) -> Optodes | None:
             positions[kind][int(number[0])] = x[line], y[line], z.get(line, 0.0)
     unit = _json(recording, "coordsystem.json").get("NIRSCoordinateUnits", "")
     return Optodes(positions["source"], positions["detector"], str(unit))
+
+
+def sidecar_bad_pairs(recording: Path, probe: Probe) -> list[str]:
+    """Return the pairs that have a channel whose status in `channels.tsv` is bad."""
+    if not (path := find_sidecar(recording, "channels.tsv")):
+        return []
+    with limits.blaming(path):
+        table = read_table(path, lambda header: "name" in header, "the column name")
+        is_bad: dict[tuple[int, ...], bool] = {}
+        for row in table.rows.values():
+            ends = f"{row.get('source', '')} {row.get('detector', '')}"
+            named = pairs_named(row.get("name", ""))
+            if len(numbers := re.findall(r"\d{1,6}", named[0] if named else ends)) == 2:
+                pair = tuple(map(int, numbers))
+                is_bad[pair] = is_bad.get(pair, False) or row.get("status", "").lower() == "bad"
+        ours = {(pair.source, pair.detector): pair.name for pair in probe.pairs}
+        # MNE numbers optodes by their rows in a SNIRF file, where painmon goes by their labels.
+        if len(is_bad) == len(ours) and is_bad.keys() != ours.keys():
+            ours = dict(zip(sorted(is_bad), ours.values(), strict=True))
+        bad = [pair for pair in is_bad if is_bad[pair]]
+        if bad and ours.keys().isdisjoint(is_bad):
+            raise InputError("its channels are not the recording's. Name them like S1_D2 690.")
+    return [ours[pair] for pair in bad if pair in ours]
 
 
 def sidecar_montage(recording: Path, probe: Probe) -> Montage | None:

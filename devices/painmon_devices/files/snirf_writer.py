@@ -1,6 +1,9 @@
 """Writing a recording as SNIRF."""
 
+import json
+import re
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -8,18 +11,22 @@ from typing import Any
 import numpy as np
 
 from painmon_devices.files.contents import block_rows
-from painmon_devices.files.formats.snirf import BASE_TAG, PROCESSED, RAW, claims
+from painmon_devices.files.formats.snirf import BAD_PAIRS_TAG, BASE_TAG, PROCESSED, RAW, claims
 from painmon_devices.files.gaps import fill_gaps
 from painmon_devices.files.hdf5 import open_hdf5, to_ascii
-from painmon_devices.labels import WITHHOLD_COLUMN, printable
+from painmon_devices.files.invalid import bridge, bridged_spans
+from painmon_devices.files.quality_marks import as_recorded
+from painmon_devices.files.snirf_events import TEXT_TAG
+from painmon_devices.labels import printable
 from painmon_devices.probe import Point, Probe
-from painmon_devices.recording import Event, Quantity, Recording
+from painmon_devices.recording import Event, Quantity, Recording, Values
 
 ANONYMOUS_START = datetime(2000, 1, 1, tzinfo=UTC)
 """Stands in for the true date, which could identify a patient."""
 
 _MOLAR_PER_UM = 1e-6
 _BLINDED_TAG = "Blinded"
+_PLAIN_NAME, _PLAIN_NUMBER = re.compile("[a-z0-9_]+"), re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{1,6})?")
 
 
 def write_snirf(
@@ -29,10 +36,10 @@ def write_snirf(
     start: datetime | None = None,
     blinded: bool = False,
 ) -> None:
-    """Write a recording, with its gaps filled, and no identifier or date but those passed."""
+    """Write a recording, as `for_export` gives it, with no identifier or date but those passed."""
     import h5py
 
-    recording = fill_gaps(recording)
+    recording = for_export(recording)
     info = recording.info
     start = (start or ANONYMOUS_START).astimezone(UTC)
     tags = {
@@ -49,14 +56,23 @@ def write_snirf(
         tags[_BLINDED_TAG] = "true"
     if info.quantity is Quantity.OPTICAL_DENSITY:
         tags[BASE_TAG] = "e"
+    if recording.bad_pairs:
+        tags[BAD_PAIRS_TAG] = " ".join(recording.bad_pairs)
+    rows, undoing = bridge(recording.values.reshape(len(recording.time_s), -1), info.quantity)
     with h5py.File(path, "w") as file:
         file["formatVersion"] = "1.1"
         root = file.create_group("nirs")
-        for name, value in tags.items():
+        for name, value in (tags | undoing).items():
             root[f"metaDataTags/{name}"] = value
         _write_probe(root.create_group("probe"), info.probe)
-        _write_data(root.create_group("data1"), recording)
+        _write_data(root.create_group("data1"), recording, rows)
         _write_events(root, recording.events)
+
+
+def for_export(recording: Recording) -> Recording:
+    """Return the recording evenly sampled, with an event over all that others should reject."""
+    recording = as_recorded(recording)
+    return fill_gaps(replace(recording, events=(*recording.events, *bridged_spans(recording))))
 
 
 def has_blinded_tag(path: Path) -> bool:
@@ -85,9 +101,8 @@ def _write_probe(group: Any, probe: Probe) -> None:
         group[f"{kind}Labels"] = [f"{kind[0].upper()}{n}" for n in numbers]
 
 
-def _write_data(group: Any, recording: Recording) -> None:
+def _write_data(group: Any, recording: Recording, rows: Values) -> None:
     pairs, quantity = recording.info.probe.pairs, recording.info.quantity
-    rows = recording.values.reshape(len(recording.time_s), -1)
     group["time"] = recording.time_s
     series = group.create_dataset("dataTimeSeries", rows.shape, rows.dtype)
     # Molar, because other programs assume it whatever dataUnit says.
@@ -110,15 +125,23 @@ def _write_data(group: Any, recording: Recording) -> None:
 
 
 def _write_events(root: Any, events: tuple[Event, ...]) -> None:
-    rows: dict[str, list[list[float]]] = {}
+    by_label: dict[str, list[Event]] = {}
     for event in events:
-        withhold_s = float(event.columns.get(WITHHOLD_COLUMN, "nan"))
-        rows.setdefault(event.label, []).append([event.onset_s, event.duration_s, 1.0, withhold_s])
-    for number, label in enumerate(sorted(rows), 1):
+        by_label.setdefault(event.label, []).append(event)
+    texts = {}
+    for number, (label, trials) in enumerate(sorted(by_label.items()), 1):
+        cells = [cell for trial in trials for cell in trial.columns.items()]
+        worded = {name for name, text in cells if not _PLAIN_NUMBER.fullmatch(text)}
+        numeric = sorted(filter(_PLAIN_NAME.fullmatch, {name for name, _ in cells} - worded))
+        rows = []
+        for row, trial in enumerate(trials):
+            extras = (float(trial.columns.get(name, "nan")) for name in numeric)
+            rows.append([trial.onset_s, trial.duration_s, 1.0, *extras])
+            if rest := {name: text for name, text in trial.columns.items() if name not in numeric}:
+                texts[f"stim{number} {row} {trial.onset_s:.3f}"] = rest
         root[f"stim{number}/name"] = to_ascii(printable(label))
-        data = np.array(rows[label], float)
-        if np.isnan(data[:, 3]).all():
-            data = data[:, :3]
-        else:
-            root[f"stim{number}/dataLabels"] = ["Onset", "Duration", "Amplitude", WITHHOLD_COLUMN]
-        root[f"stim{number}/data"] = data
+        root[f"stim{number}/data"] = np.array(rows, float)
+        if numeric:
+            root[f"stim{number}/dataLabels"] = ["Onset", "Duration", "Amplitude", *numeric]
+    if texts:
+        root[f"metaDataTags/{TEXT_TAG}"] = json.dumps(texts)

@@ -100,19 +100,45 @@ def xdf_description():
     return f"<channels>{channels}</channels><optodes>{optodes}</optodes>"
 
 
+def light_stream(stamps_s=1000 + TIME_S, light=LIGHT, desc=None):
+    return xdf_stream("light", "NIRS", RATE_HZ, zip(stamps_s, light, strict=True), desc)
+
+
+def xdf_stream(name, kind, rate_hz, samples, desc=""):
+    """`samples` are (stamp, row of text or of numbers)."""
+    samples = list(samples)
+    is_text = bool(not samples or isinstance(samples[0][1][0], str))
+    fields = {
+        "name": name,
+        "type": kind,
+        "channel_count": len(samples[0][1]) if samples else 1,
+        "nominal_srate": rate_hz,
+        "channel_format": "string" if is_text else "double64",
+        "desc": xdf_description() if desc is None else desc,
+    }
+
+    def packed(row):
+        if is_text:
+            return b"".join(struct.pack("<BI", 4, len(t.encode())) + t.encode() for t in row)
+        return np.asarray(row, float).tobytes()
+
+    header = "".join(f"<{tag}>{text}</{tag}>" for tag, text in fields.items())
+    return header, [struct.pack("<Bd", 8, stamp_s) + packed(row) for stamp_s, row in samples]
+
+
 def make_xdf(path, stamps_s=1000 + TIME_S, markers=((1005.0, "noxious"),), desc=None, mirrors=1):
-    desc = xdf_description() if desc is None else desc
-    streams = [("light", "NIRS", len(ROWS), RATE_HZ, "double64", desc)]
-    streams += [(f"marks{n}", "Markers", 1, 0, "string", "") for n in range(mirrors)]
-    rows = [[(t, row.tobytes()) for t, row in zip(stamps_s, LIGHT, strict=True)]]
-    rows += [[(t, bytes([1, len(text)]) + text.encode()) for t, text in markers]] * mirrors
-    tags = ("name", "type", "channel_count", "nominal_srate", "channel_format", "desc")
+    rows = [(stamp_s, [text]) for stamp_s, text in markers]
+    marks = [xdf_stream(f"marks{n}", "Markers", 0, rows) for n in range(mirrors)]
+    return write_xdf(path, [light_stream(stamps_s, desc=desc), *marks])
+
+
+def write_xdf(path, streams, per_chunk=10**6):
     data = b"XDF:" + _chunk(1, b"<info><version>1.0</version></info>")
-    for number, (stream, samples) in enumerate(zip(streams, rows, strict=True), 1):
-        header = "".join(f"<{tag}>{text}</{tag}>" for tag, text in zip(tags, stream, strict=True))
-        body = b"".join(struct.pack("<Bd", 8, stamp_s) + row for stamp_s, row in samples)
+    for number, (header, samples) in enumerate(streams, 1):
         data += _chunk(2, struct.pack("<I", number) + f"<info>{header}</info>".encode())
-        data += _chunk(3, struct.pack("<IBI", number, 4, len(samples)) + body)
+        for first in range(0, len(samples), per_chunk):
+            some = samples[first : first + per_chunk]
+            data += _chunk(3, struct.pack("<IBI", number, 4, len(some)) + b"".join(some))
         data += _chunk(4, struct.pack("<Idd", number, 1000.0, 0.0))
     for number in range(1, len(streams) + 1):
         data += _chunk(6, struct.pack("<I", number) + b"<info></info>")
@@ -136,6 +162,34 @@ def make_fif(path, kinds=("fnirs_cw_amplitude",) * 2, colours=(690, 830), values
     raw.set_annotations(mne.Annotations([5, 9], [2, 1], ["noxious", "BAD_motion"]))
     raw.save(path, fmt="double", overwrite=True, verbose="error")
     return path
+
+
+def make_nirx(folder, version="15.2", stem="run"):
+    """A NIRStar folder without .inf, .set or .tpl. Its trigger 1 is at 5 s."""
+    folder.mkdir(exist_ok=True)
+    header = f"""[GeneralInfo]
+Date="Tue, May 27, 2025"
+Time="14:13:13.808"
+Device="NIRScout 16x24"
+NIRStar="{version}"
+[ImagingParameters]
+Wavelengths="690\t830"
+SamplingRate={RATE_HZ}
+[DataStructure]
+S-D-Key="1-1:1,1-2:2,1-3:3,"
+"""
+    (folder / f"{stem}.hdr").write_text(header)
+    (folder / f"{stem}.evt").write_text("50\t1\t0\t0\t0\n")
+    for colour in (0, 1):
+        np.savetxt(folder / f"{stem}.wl{colour + 1}", VALUES[..., colour])
+    probes = {
+        "index_c": [(1, 1), (1, 2), (1, 3)],
+        "coords_s3": SOURCES / 10,
+        "coords_d3": DETECTORS / 10,
+        "coords_c3": (SOURCES + DETECTORS) / 20,
+    }
+    savemat(folder / f"{stem}_probeInfo.mat", {"probeInfo": {"probes": probes}})
+    return folder
 
 
 def make_hitachi(path, mode, light):

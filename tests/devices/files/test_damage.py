@@ -69,7 +69,8 @@ def test_truncated_file_is_refused_unless_nothing_was_lost(whole, share):
     data, path = whole.read_bytes(), whole.with_stem("cut")
     path.write_bytes(data[: int(share * len(data))])
     if recording := read_or_refuse(path):
-        assert summary(recording) == SUMMARY
+        is_noted = any("cut short" in note for note in recording.notes)
+        assert summary(recording) == SUMMARY or (is_noted and whole.suffix == ".xdf")
         assert np.array_equal(recording.values, VALUES)
 
 

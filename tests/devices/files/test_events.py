@@ -31,7 +31,7 @@ def test_an_event_listed_twice_counts_once(tmp_path):
     events = table(tmp_path, "onset,label\n2,noxious\n2,brush\n2.0,Noxious\n")
     recording = read_recording(tmp_path / "run.snirf", events=events)
     assert recording.events == (Event(2, "brush"), Event(2, "noxious"))
-    assert "repeat" in recording.notes[-1]
+    assert "repeat" in recording.notes[0]
 
 
 def table(tmp_path, text, name="events.csv"):

@@ -107,7 +107,9 @@ def test_xdf_without_a_description_needs_a_profile_that_gives_the_quantity(tmp_p
 def test_cropped_fif(tmp_path, kinds, colours, unit, quantity):
     recording = read_recording(builders.make_fif(tmp_path / "a.fif", kinds, colours, LIGHT * unit))
     assert (summary(recording), recording.info.quantity) == (SUMMARY, quantity)
-    assert recording.values == pytest.approx(VALUES)
+    is_bad = (TIME_S >= 9) & (TIME_S < 10)
+    assert np.isnan(recording.values[is_bad]).all()
+    assert recording.values[~is_bad] == pytest.approx(VALUES[~is_bad])
 
 
 @pytest.mark.parametrize(("kind", "name"), [("eeg", "eeg"), ("fnirs_fd_phase", "frequency-domain")])

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from painmon_devices import limits
+from painmon_devices.errors import InputError
 from painmon_devices.files.contents import Contents
-from painmon_devices.files.mne_raw import read_with_mne
+from painmon_devices.files.mne_raw import read_copy
 from painmon_devices.optodes import Optodes
 from painmon_devices.probe import Point
 from painmon_devices.profile import Profile
@@ -16,6 +17,9 @@ NAME = "Hitachi CSV"
 _SPACING_MM = 30.0
 _HEADER_BYTES = 20_000
 _MAX_BYTES = 2 * 10**9
+_MODES = (b"3x3", b"3x5", b"4x4", b"3x11")
+_UNUSED_LINES = re.compile(rb"(?<=[\r\n])(AnalyzeMode|Age|Exception),[^\r\n]*")
+"""Settings for the ETG's own analysis, and the age. MNE refuses some, and the light is the same."""
 
 
 def claims(path: Path) -> bool:
@@ -26,11 +30,24 @@ def claims(path: Path) -> bool:
 
 def read(path: Path, profile: Profile | None) -> Contents:
     limits.check_file(path, _MAX_BYTES)  # MNE holds all its text in memory
-    contents = read_with_mne("read_raw_hitachi", path)
-    mode = re.search(rb"[\r\n]Mode,(\d)x(\d\d?)", _header(path))
-    if mode is None or (profile and profile.optodes()):
+    data = path.read_bytes()
+    header = data[:_HEADER_BYTES]
+    if re.search(rb"[\r\n]Probe\d[^,]*,CH1,", header):
+        raise InputError(
+            "it is a Hitachi export of haemoglobin, which is not supported. "
+            "Export the measured light, as *_MES_Probe1.csv."
+        )
+    mode = re.search(rb"[\r\n]Mode,((\d)x(\d\d?))", header)
+    if mode is None or mode[1] not in _MODES:
+        raise InputError(
+            f"its holder is not supported: only {b', '.join(_MODES).decode()} are. "
+            "Convert it to SNIRF, with its positions."
+        )
+    amended = _UNUSED_LINES.sub(b"Unused,", header) + data[_HEADER_BYTES:]
+    contents = read_copy("read_raw_hitachi", {"run.csv": amended}, "run.csv")
+    if profile and profile.optodes():
         return contents
-    geometry = replace(contents.geometry, optodes=_holder(int(mode[1]), int(mode[2])))
+    geometry = replace(contents.geometry, optodes=_holder(int(mode[2]), int(mode[3])))
     note = (
         f"It gives no positions, so the adult holder's flat {_SPACING_MM:g} mm grid is used, "
         "with its first column at negative x. A --device profile can give others."

@@ -1,6 +1,7 @@
 """Homer and TechEn `.nirs` recordings and `.SD` probe files, which are MATLAB files."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,9 @@ from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.files import matlab
 from painmon_devices.files.contents import Contents, Geometry
+from painmon_devices.files.events import can_be_rejected, note_rejected
+from painmon_devices.files.quality_marks import spans_where
+from painmon_devices.files.triggers import pulses, trigger_events
 from painmon_devices.optodes import Optodes
 from painmon_devices.profile import Column, Profile
 from painmon_devices.recording import Event, Times
@@ -37,13 +41,25 @@ def read(path: Path, profile: Profile | None) -> Contents:
     transposed = shapes["d"][0] != n_samples
     width = shapes["d"][0 if transposed else 1]
     limits.check_shape(n_samples, width)
-    mat = matlab.load(path, ["t", "s", "SD", "SD3D", "ml", "CondNames"])
+    mat = matlab.load(path, ["t", "s", "SD", "SD3D", "ml", "CondNames", "tIncMan", "aux", "aux10"])
     geometry = _geometry(mat)
     if len(geometry.columns or ()) != width:
         raise InputError(f"its measurement list does not fit its {width} columns. Export it again.")
     light = _light(path, transposed)
     stamps_s = np.asarray(mat["t"], float).ravel()
-    return Contents(geometry, "intensity", width, light, stamps_s, events=_events(mat, stamps_s))
+    notes: list[str] = []
+    events = [*_stimuli(mat, stamps_s, notes), *_excluded(mat, stamps_s)]
+    return Contents(
+        geometry,
+        "intensity",
+        width,
+        light,
+        stamps_s,
+        events=events,
+        notes=notes,
+        bad_pairs=_bad_pairs(mat, geometry),
+        aux=_aux(mat, stamps_s),
+    )
 
 
 def read_geometry(path: Path) -> Geometry:
@@ -73,21 +89,53 @@ def _geometry(mat: dict[str, Any]) -> Geometry:
     return Geometry(columns, optodes, list(wavelengths.values()))
 
 
-def _events(mat: dict[str, Any], stamps_s: Times) -> list[Event]:
-    marks = mat.get("s", ())
-    marks = np.asarray(marks.toarray() if hasattr(marks, "toarray") else marks, float)
-    if marks.size == 0:
-        return []
-    if len(stamps_s) not in marks.shape:
-        raise InputError("its stimulus matrix s is not as long as t. Export it again.")
-    marks = (marks if len(marks) == len(stamps_s) else marks.T).reshape(len(stamps_s), -1)
+def _by_time(mat: dict[str, Any], name: str, stamps_s: Times) -> NDArray[Any]:
+    """Return a variable as (column, sample), with no columns if it is absent or empty."""
+    table = mat.get(name, ())
+    table = np.asarray(table.toarray() if hasattr(table, "toarray") else table, float)
+    if table.size == 0:
+        return np.empty((0, len(stamps_s)))
+    if len(stamps_s) not in table.shape:
+        raise InputError(f"its variable {name} is not as long as t. Correct it, or export again.")
+    return (table if len(table) == len(stamps_s) else table.T).reshape(len(stamps_s), -1).T
+
+
+def _stimuli(mat: dict[str, Any], stamps_s: Times, notes: list[str]) -> list[Event]:
     names = [str(n).strip() if np.size(n) else "" for n in np.atleast_1d(mat.get("CondNames", ()))]
-    events = []
-    for number, column in enumerate(marks.T):
+    events, rejected = [], []
+    for number, column in enumerate(_by_time(mat, "s", stamps_s)):
         label = names[number] if number < len(names) and names[number] else str(number + 1)
         # A mark held over several samples is one stimulus. Rejected trials are negative.
-        edges = np.flatnonzero(np.diff(column > 0, prepend=False, append=False))
-        for first, stop in edges.reshape(-1, 2):
-            held_s = float(stamps_s[stop - 1] - stamps_s[first])
-            events.append(Event(float(stamps_s[first]), label, held_s))
+        for mark in trigger_events(stamps_s, np.sign(np.nan_to_num(column))):
+            event = replace(mark, label=label)
+            if float(mark.label) > 0 or not can_be_rejected(event):
+                events.append(event)
+            else:
+                rejected.append(label)
+    note_rejected(rejected, notes)
     return events
+
+
+def _excluded(mat: dict[str, Any], stamps_s: Times) -> list[Event]:
+    return spans_where((_by_time(mat, "tIncMan", stamps_s) == 0).any(0), stamps_s, "BAD_tIncMan")
+
+
+def _bad_pairs(mat: dict[str, Any], geometry: Geometry) -> list[str]:
+    # Some scripts list one wavelength only, which comes first.
+    return [
+        f"S{column.source}_D{column.detector}"
+        for probe in (mat["SD"], mat.get("SD3D", {}))
+        for column, active in zip(
+            geometry.columns or (), np.ravel(probe.get("MeasListAct", ())), strict=False
+        )
+        if column and active == 0
+    ]
+
+
+def _aux(mat: dict[str, Any], stamps_s: Times) -> dict[str, list[Event]]:
+    name = "aux" if "aux" in mat else "aux10"
+    # A script that trims or resamples the light often leaves aux as it was.
+    if len(stamps_s) not in np.shape(mat.get(name, ())):
+        return {}
+    lines = enumerate(_by_time(mat, name, stamps_s), 1)
+    return {f"aux{number}": pulses(f"aux{number}", stamps_s, line) for number, line in lines}

@@ -1,7 +1,10 @@
 """SNIRF 1.0 and 1.1, read with h5py because MNE refuses or misreads several ordinary files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +14,18 @@ from numpy.typing import NDArray
 from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.files.contents import Contents, Geometry, block_rows
-from painmon_devices.files.events import REJECTED_VALUES
 from painmon_devices.files.hdf5 import members, open_hdf5, read_array, read_text
+from painmon_devices.files.invalid import RUNS_TAG, VALUES_TAG, unbridge
+from painmon_devices.files.quality_marks import pairs_named
+from painmon_devices.files.snirf_events import read_aux, read_stimuli, read_times
 from painmon_devices.optodes import Optodes
 from painmon_devices.profile import Colour, Column, Profile, Scale
-from painmon_devices.recording import Event, Times
-from painmon_devices.units import haemoglobin_scale, seconds_per_unit
+from painmon_devices.recording import Times
+from painmon_devices.units import haemoglobin_scale
 
 NAME = "SNIRF"
 RAW, PROCESSED = 1, 99999
-BASE_TAG = "OpticalDensityBase"
+BASE_TAG, BAD_PAIRS_TAG = "OpticalDensityBase", "BadPairs"
 
 _OTHER_KINDS = {
     0: "fluorescence",
@@ -32,6 +37,19 @@ _OTHER_KINDS = {
 """By the hundreds of their dataType."""
 _PREFERENCE = ("raw", "dod", "hb")
 _CHROMOPHORES: dict[str, Colour] = {"hbo": "hbo", "hbr": "hbr"}
+_NUMBERED = re.compile(r"(?:s|src|source|tx|d|det|detector|rx)?[ _-]?0*([1-9]\d{0,3})", re.I)
+"""An optode's label that is only its number. One such as `F3` names a place."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Series:
+    """One data block. A file may cut a run into several, by time or by channel."""
+
+    name: str
+    columns: list[Column | None]
+    stamps_s: Times
+    declared_hz: float | None
+    transposed: bool
 
 
 def claims(path: Path) -> bool:
@@ -47,47 +65,45 @@ def read(path: Path, profile: Profile | None) -> Contents:
         ]
         if not blocks:
             raise InputError("it holds no samples. Export the recording again, with its data.")
-        data, kind, geometry, unit = _best_block(root, blocks)
-        series, width = data["dataTimeSeries"], len(geometry.columns or ())
-        transposed = series.shape[-1] != width == series.shape[0]
-        n_samples = series.shape[transposed]
-        limits.check_shape(n_samples, series.size // n_samples)
-        if series.ndim != 2 or series.size != n_samples * width:
-            raise InputError(
-                f"it lists {width} channels, and its data have shape {series.shape}. "
-                "Export it again."
-            )
-        stamps_s, declared_hz, notes = _stamps(root, data, n_samples)
+        kind, listed, unit = _least_processed(root, blocks)
+        notes: list[str] = []
+        stretches = _stretches([_series(root, *each, notes) for each in listed])
+        columns = [column for series in stretches[0] for column in series.columns]
+        stamps_s = np.concatenate([stretch[0].stamps_s for stretch in stretches])
+        limits.check_shape(len(stamps_s), len(columns))
         if len(blocks) > 1:
-            notes.append(f"Of its {len(blocks)} data blocks, only {data.name} is read.")
+            names = ", ".join(series.name for stretch in stretches for series in stretch)
+            notes.append(f"Of its {len(blocks)} data blocks, these are read as one run: {names}.")
         scale: Scale = "intensity"
         if kind == "dod":
-            # Homer and MNE take the natural log, and the format has no field for another base.
-            asked = profile and profile.quantity == "optical_density_log10"
-            base = read_text(root, f"metaDataTags/{BASE_TAG}") or ("10" if asked else "e")
-            scale = "optical_density_log10" if base == "10" else "optical_density_ln"
+            scale = _density_scale(root, profile, notes)
         elif kind == "hb":
-            first = next(_blocks(path, data.name, transposed))
-            used = [number for number, column in enumerate(geometry.columns or ()) if column]
+            first = next(_blocks(path, root.name, stretches))
+            used = [number for number, column in enumerate(columns) if column]
             scale = haemoglobin_scale(unit, first[:, used], profile, notes)
         tag = read_text(root, "metaDataTags/Simulated")
         return Contents(
-            geometry,
+            Geometry(columns, _optodes(root), _wavelengths(root)),
             scale,
-            width,
-            _blocks(path, data.name, transposed),
+            len(columns),
+            _blocks(path, root.name, stretches),
             stamps_s,
-            declared_hz,
-            _events(root, notes),
+            stretches[0][0].declared_hz,
+            read_stimuli(root, notes),
             simulated=tag.lower() not in ("", "false", "no", "0", "0.0"),
-            notes=notes,
+            notes=list(dict.fromkeys(notes)),
+            bad_pairs=pairs_named(read_text(root, f"metaDataTags/{BAD_PAIRS_TAG}")),
+            aux=read_aux(root),
+            started=_started(root),
+            was_bridged=f"metaDataTags/{RUNS_TAG}" in root,
         )
 
 
 def read_geometry(path: Path) -> Geometry:
     with open_hdf5(path) as file:
         root = _root(file)
-        return _best_block(root, [root[name] for name in members(root, "data")])[2]
+        _, listed, _ = _least_processed(root, [root[name] for name in members(root, "data")])
+        return Geometry(listed[0][1], _optodes(root), _wavelengths(root))
 
 
 def _root(file: Any) -> Any:
@@ -99,16 +115,49 @@ def _root(file: Any) -> Any:
     return file[names[0]]
 
 
-def _best_block(root: Any, blocks: list[Any]) -> tuple[Any, str, Geometry, str]:
-    """Return the least processed data block, its kind, its geometry and its unit."""
-    wavelengths = read_array(root, "probe/wavelengths").ravel().astype(float).tolist()
+def _wavelengths(root: Any) -> list[float]:
+    return [float(nm) for nm in read_array(root, "probe/wavelengths").flat]
+
+
+def _started(root: Any) -> datetime | None:
+    date, time = (read_text(root, f"metaDataTags/Measurement{part}") for part in ("Date", "Time"))
+    with suppress(ValueError):
+        started = datetime.fromisoformat(f"{date}T{time}")
+        return started if started.tzinfo else started.replace(tzinfo=UTC)  # as MNE takes it
+    return None
+
+
+def _density_scale(root: Any, profile: Profile | None, notes: list[str]) -> Scale:
+    if base := read_text(root, f"metaDataTags/{BASE_TAG}"):
+        return "optical_density_log10" if base == "10" else "optical_density_ln"
+    if profile and profile.quantity and profile.quantity.startswith("optical_density"):
+        return profile.quantity
+    notes.append(
+        "It does not give the base of its optical density, so the natural log is assumed, as in "
+        "Homer and MNE. For base 10, as from OxySoft, give --device a profile with "
+        'quantity = "optical_density_log10".'
+    )
+    return "optical_density_ln"
+
+
+def _least_processed(
+    root: Any, blocks: list[Any]
+) -> tuple[str, list[tuple[Any, list[Column | None]]], str]:
+    """Return the least processed kind of data, the blocks of it with their columns, and a unit."""
+    wavelengths = _wavelengths(root)
+    numbers = _optode_numbers(root, "source"), _optode_numbers(root, "detector")
     listed = [(data, _measurements(data)) for data in blocks]
     for kind in _PREFERENCE:
-        for data, rows in listed:
-            if ours := [row for row in rows if _kind(row) == kind]:
-                columns = [_column(r, wavelengths) if _kind(r) == kind else None for r in rows]
-                unit = str(ours[0].get("dataUnit", ""))
-                return data, kind, Geometry(columns, _optodes(root), wavelengths), unit
+        if ours := [row for _, rows in listed for row in rows if _kind(row) == kind]:
+            described = [
+                (
+                    data,
+                    [_column(r, wavelengths, *numbers) if _kind(r) == kind else None for r in rows],
+                )
+                for data, rows in listed
+            ]
+            unit = str(ours[0].get("dataUnit", ""))
+            return kind, [(data, columns) for data, columns in described if any(columns)], unit
     found = sorted({_kind(row) for _, rows in listed for row in rows})
     raise InputError(
         f"it holds {', '.join(found) or 'no described'} data, and only continuous-wave intensity, "
@@ -147,87 +196,110 @@ def _kind(row: dict[str, Any]) -> str:
     return "dod" if label.lower() == "dod" else f"processed ({label or 'unlabelled'})"
 
 
-def _column(row: dict[str, Any], wavelengths_nm: list[float]) -> Column:
+def _column(
+    row: dict[str, Any],
+    wavelengths_nm: list[float],
+    sources: dict[int, int],
+    detectors: dict[int, int],
+) -> Column:
     if _kind(row) == "hb":
         colour = _CHROMOPHORES[str(row["dataTypeLabel"]).strip().lower()]
     elif 1 <= row["wavelengthIndex"] <= len(wavelengths_nm):
         colour = wavelengths_nm[int(row["wavelengthIndex"]) - 1]
     else:
         raise InputError("a channel has a wavelength that its probe lacks. Export it again.")
-    return Column(int(row["sourceIndex"]), int(row["detectorIndex"]), colour)
+    source, detector = int(row["sourceIndex"]), int(row["detectorIndex"])
+    return Column(sources.get(source, source), detectors.get(detector, detector), colour)
+
+
+def _optode_numbers(root: Any, kind: str) -> dict[int, int]:
+    """Return the number in each row's label, if the labels are all distinct numbers."""
+    labels = np.atleast_1d(read_array(root, f"probe/{kind}Labels"))
+    if labels.ndim == 2:
+        # A row holds a label's characters, or a source's label at each wavelength.
+        rows = labels.astype(str).tolist()
+        is_spelt = all(len(cell) <= 1 for row in rows for cell in row)
+        is_flat = len(rows) == 1 and not is_spelt
+        labels = np.array(rows[0] if is_flat else ["".join(r if is_spelt else r[:1]) for r in rows])
+    matches = (_NUMBERED.fullmatch(str(label).strip()) for label in labels)
+    numbers = {row: int(match[1]) for row, match in enumerate(matches, 1) if match}
+    return numbers if len(set(numbers.values())) == len(labels) else {}
 
 
 def _optodes(root: Any) -> Optodes:
     unit = read_text(root, "metaDataTags/LengthUnit")
     # Beside true 3D positions, the 2D ones are only a drawing.
     for space in ("3D", "2D", ""):
-        sources = read_array(root, f"probe/sourcePos{space}")
-        optodes = Optodes.from_rows(sources, read_array(root, f"probe/detectorPos{space}"), unit)
+        rows = read_array(root, f"probe/sourcePos{space}")
+        optodes = Optodes.from_rows(rows, read_array(root, f"probe/detectorPos{space}"), unit)
         if optodes.are_placed:
             break
-    return optodes
-
-
-def _stamps(root: Any, data: Any, n_samples: int) -> tuple[Times, float | None, list[str]]:
-    if data["time"].size not in (2, n_samples):
-        raise InputError(
-            f"it has {n_samples} samples and {data['time'].size} times. Export it again."
+    sources, detectors = (
+        {numbers.get(row, row): point for row, point in positions.items()}
+        for numbers, positions in (
+            (_optode_numbers(root, "source"), optodes.sources),
+            (_optode_numbers(root, "detector"), optodes.detectors),
         )
-    times = data["time"][()].ravel().astype(float)
-    is_spacing = len(times) != n_samples
-    steps = times[1:] if is_spacing else np.diff(times[:1000])
-    notes: list[str] = []
-    factor = seconds_per_unit(read_text(root, "metaDataTags/TimeUnit"), steps, notes)
-    if not is_spacing:
-        return times * factor, None, notes
-    start_s, step_s = times * factor
-    limits.check_duration(n_samples * step_s)
-    return start_s + np.arange(n_samples) * step_s, 1 / step_s if step_s > 0 else None, notes
+    )
+    return Optodes(sources, detectors, unit)
 
 
-def _blocks(path: Path, name: str, transposed: bool) -> Iterator[NDArray[Any]]:
+def _series(root: Any, data: Any, columns: list[Column | None], notes: list[str]) -> _Series:
+    series, width = data["dataTimeSeries"], len(columns)
+    transposed = series.shape[-1] != width == series.shape[0]
+    n_samples = series.shape[transposed]
+    limits.check_shape(n_samples, series.size // n_samples)
+    if series.ndim != 2 or series.size != n_samples * width:
+        raise InputError(
+            f"it lists {width} channels, and its data have shape {series.shape}. Export it again."
+        )
+    stamps_s, declared_hz = read_times(root, data, n_samples, notes)
+    return _Series(data.name, columns, stamps_s, declared_hz, transposed)
+
+
+def _stretches(found: Sequence[_Series]) -> list[list[_Series]]:
+    """Arrange blocks as consecutive stretches of the same channels. Leave out those that misfit."""
+    groups: list[list[_Series]] = []
+    for series in found:
+        group = next((g for g in groups if np.array_equal(g[0].stamps_s, series.stamps_s)), None)
+        if group is None:
+            groups.append([series])
+        elif not any(set(filter(None, series.columns)) & set(other.columns) for other in group):
+            group.append(series)
+    layout = [series.columns for series in groups[0]]
+    alike = (group for group in groups if [series.columns for series in group] == layout)
+    stretches: list[list[_Series]] = []
+    for group in sorted(alike, key=lambda group: group[0].stamps_s[0]):
+        if not stretches or group[0].stamps_s[0] >= stretches[-1][0].stamps_s[-1]:
+            stretches.append(group)
+    return stretches
+
+
+def _blocks(path: Path, root: str, stretches: list[list[_Series]]) -> Iterator[NDArray[Any]]:
     with open_hdf5(path) as file:
-        series, offsets = file[name]["dataTimeSeries"], read_array(file[name], "dataOffset").ravel()
-        n_samples, width = series.shape[::-1] if transposed else series.shape
-        # Whole compressed chunks, or each would be unpacked once for every block that it spans.
-        chunk = series.chunks[transposed] if series.chunks else 1
-        rows = max(block_rows(width) // chunk, 1) * chunk
-        for first in range(0, n_samples, rows):
-            part = slice(first, first + rows)
-            block = series[:, part].T if transposed else series[part]
-            yield block + offsets if offsets.size == width else block
-
-
-def _events(root: Any, notes: list[str]) -> list[Event]:
-    events = []
-    for name in members(root, "stim"):
-        label = read_text(root, f"{name}/name") or re.sub(r"\D", "", name) or name
-        stored = read_array(root, f"{name}/data")
-        if stored.size == 0:
-            continue
-        extras = read_array(root, f"{name}/dataLabels").ravel()[3:].tolist()
-        rows = _stimulus_rows(stored, 3 + len(extras))
-        if rows is None:
-            notes.append(f"Stimulus '{label}' is malformed, and is left out.")
-            continue
-        for onset_s, duration_s, value, *rest in rows.astype(float).tolist():
-            if value not in REJECTED_VALUES:
-                pairs = zip(extras, rest, strict=False)
-                columns = {str(n).lower(): f"{x:.15g}" for n, x in pairs if np.isfinite(x)}
-                events.append(
-                    Event(onset_s, label, duration_s if 0 < duration_s < np.inf else 0, columns)
+        tags = file[root].get("metaDataTags", {})
+        bridged = (tags[RUNS_TAG][()], tags[VALUES_TAG][()]) if RUNS_TAG in tags else None
+        for stretch in stretches:
+            # Whole compressed chunks, or each would be unpacked once for every block that it spans.
+            chunks = file[stretch[0].name]["dataTimeSeries"].chunks
+            chunk = chunks[stretch[0].transposed] if chunks else 1
+            rows = max(block_rows(len(stretch[0].columns)) // chunk, 1) * chunk
+            opened = [
+                (
+                    file[s.name]["dataTimeSeries"],
+                    read_array(file[s.name], "dataOffset").ravel(),
+                    s.transposed,
                 )
-    return events
+                for s in stretch
+            ]
+            for first in range(0, len(stretch[0].stamps_s), rows):
+                parts = [_rows(*each, slice(first, first + rows)) for each in opened]
+                block = parts[0] if len(parts) == 1 else np.hstack(parts)
+                if bridged:
+                    unbridge(block, first, *bridged)
+                yield block
 
 
-def _stimulus_rows(stored: NDArray[Any], columns: int) -> NDArray[Any] | None:
-    """Return a row of onset, duration, value and any more for each event, or None if malformed."""
-    # A bare list is one event only if it is as long as one. Otherwise it may be all onsets.
-    if stored.dtype.kind not in "fiu" or not (stored.ndim == 2 or stored.shape == (columns,)):
-        return None
-    rows = np.atleast_2d(stored)
-    # MATLAB may save it columns first, and then the third row holds Homer's marks.
-    marks = np.isin(rows, (1, *REJECTED_VALUES))
-    if len(rows) == 3 and marks[2].all() and not (rows.shape[1] == 3 and marks[:, 2].all()):
-        rows = rows.T
-    return rows if rows.shape[1] >= 3 else None
+def _rows(series: Any, offsets: NDArray[Any], transposed: bool, part: slice) -> NDArray[Any]:
+    block: NDArray[Any] = series[:, part].T if transposed else series[part]
+    return block + offsets if offsets.size == block.shape[1] else block
