@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 SHORT_BELOW_MM = 15.0
+_BESIDE_MM = 30.0
 
 Point = tuple[float, float, float]
 
@@ -66,3 +67,15 @@ class Montage:
     def monitored(self) -> Probe:
         """The probe without the pairs that are not used."""
         return Probe(self.pairs, self.probe.wavelengths_nm)
+
+
+def short_pairs_beside(probe: Probe, chosen: list[Pair]) -> set[Pair]:
+    """A short pair belongs to the long ones that share an optode with it, else to those nearby."""
+    long = [pair for pair in probe.pairs if not pair.is_short]
+    beside = set()
+    for short in (pair for pair in probe.pairs if pair.is_short):
+        owners = [p for p in long if p.source == short.source or p.detector == short.detector]
+        nearby = (p for p in long if math.dist(p.midpoint_mm, short.midpoint_mm) <= _BESIDE_MM)
+        if not set(owners or nearby).isdisjoint(chosen):
+            beside.add(short)
+    return beside

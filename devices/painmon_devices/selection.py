@@ -1,7 +1,6 @@
 """Choosing which pairs of a probe to monitor."""
 
 import logging
-import math
 import re
 from collections.abc import Iterator, Sequence
 
@@ -10,14 +9,13 @@ import numpy as np
 from painmon_devices import limits
 from painmon_devices.columns import probe_of
 from painmon_devices.errors import InputError
-from painmon_devices.probe import Montage, Pair, Probe
+from painmon_devices.probe import Montage, Pair, Probe, short_pairs_beside
 from painmon_devices.profile import PAIR_NAME, Profile, parse_column
 from painmon_devices.profiles import built_in_profiles
 
 log = logging.getLogger(__name__)
 
 _SAME_PLACE_MM = 2.0
-_BESIDE_MM = 30.0
 _SOURCES = re.compile(r"S(\d{1,6})(?:-S?(\d{1,6}))?", re.IGNORECASE)
 
 
@@ -141,18 +139,6 @@ def _pairs(probe: Probe, name: str) -> Sequence[Pair]:
     if not found:
         raise InputError(f"the probe has no {name.upper()}. {_sources(probe)}")
     return found
-
-
-def short_pairs_beside(probe: Probe, chosen: list[Pair]) -> set[Pair]:
-    """A short pair belongs to the long ones that share an optode with it, else to those nearby."""
-    long = [pair for pair in probe.pairs if not pair.is_short]
-    beside = set()
-    for short in (pair for pair in probe.pairs if pair.is_short):
-        owners = [p for p in long if p.source == short.source or p.detector == short.detector]
-        nearby = (p for p in long if math.dist(p.midpoint_mm, short.midpoint_mm) <= _BESIDE_MM)
-        if not set(owners or nearby).isdisjoint(chosen):
-            beside.add(short)
-    return beside
 
 
 def _sources(probe: Probe) -> str:

@@ -198,8 +198,9 @@ def _onsets(path: Path, table: Table, started: datetime | None) -> tuple[str, di
         cells = {line: row["onset"] for line, row in table.rows.items() if "onset" in row}
         if cells and all(_DATE.fullmatch(cell) for cell in cells.values()):
             return "onset", {line: _since(started, cell) for line, cell in cells.items()}
-        if started and (origin := re.search(f"# orig_time : ({_DATE.pattern})", read_text(path))):
-            origin_s = _since(started, origin[1])
+        if started and (text := read_text(path)).startswith("# MNE-Annotations"):
+            origin = re.search(f"# orig_time : ({_DATE.pattern})", text)
+            origin_s = _since(started, origin[1] if origin else UNDATED.isoformat())
             return "onset", {line: origin_s + s for line, s in table.numbers("onset").items()}
     return _seconds(table, _ONSETS)
 

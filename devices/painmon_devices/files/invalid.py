@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from painmon_devices.files.quality_marks import spans_where
+from painmon_devices.probe import short_pairs_beside
 from painmon_devices.recording import Event, Quantity, Recording, Values
-from painmon_devices.selection import short_pairs_beside
 
 BRIDGED_LABEL = "BAD_interpolated"
 RUNS_TAG, VALUES_TAG = "InterpolatedRuns", "InterpolatedValues"

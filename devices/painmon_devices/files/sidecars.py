@@ -74,12 +74,12 @@ def sidecar_bad_pairs(recording: Path, probe: Probe) -> list[str]:
         return []
     with limits.blaming(path):
         table = read_table(path, lambda header: "name" in header, "the column name")
-        is_bad: dict[tuple[int, ...], bool] = {}
+        is_bad: dict[tuple[int, int], bool] = {}
         for row in table.rows.values():
             ends = f"{row.get('source', '')} {row.get('detector', '')}"
             named = pairs_named(row.get("name", ""))
             if len(numbers := re.findall(r"\d{1,6}", named[0] if named else ends)) == 2:
-                pair = tuple(map(int, numbers))
+                pair = int(numbers[0]), int(numbers[1])
                 is_bad[pair] = is_bad.get(pair, False) or row.get("status", "").lower() == "bad"
         ours = {(pair.source, pair.detector): pair.name for pair in probe.pairs}
         # MNE numbers optodes by their rows in a SNIRF file, where painmon goes by their labels.

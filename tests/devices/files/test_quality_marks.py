@@ -14,6 +14,7 @@ from painmon_devices.files import from_mne, read_recording
 from painmon_devices.files.bids_writer import write_run
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.recording import Event, Quantity
+from tests import patients
 from tests.devices.files import builders
 from tests.devices.files.builders import LIGHT, SUMMARY, TIME_S, VALUES, summary
 from tests.devices.files.test_writers import make_recording
@@ -115,9 +116,9 @@ def test_losing_every_short_pair_is_said(tmp_path, dead):
 @pytest.mark.parametrize("quantity", Quantity)
 def test_an_export_goes_through_mne_and_comes_back_with_its_faults(tmp_path, quantity):
     written = make_recording(quantity, gap_s=6)
-    written.values[:, 3] = np.nan
     written.values[:30, 0, 0], written.values[600, 1, 1] = np.nan, np.inf
     written.values[700:750] = 0
+    written.values[:, 3] = np.nan
     path = write_run(tmp_path, written, "1", "a")
     raw = mne.io.read_raw_snirf(path, preload=True, verbose="error")
     with mne.use_log_level("error"):
@@ -139,7 +140,7 @@ def test_an_export_goes_through_mne_and_comes_back_with_its_faults(tmp_path, qua
 
 def test_neither_scoring_nor_training_sees_what_is_marked_bad(tmp_path):
 
-    clean, model = simulate_quietly(), load_model()
+    clean, model = patients.light(300), load_model()
     pair = clean.info.probe.pairs[0].name
     marked = replace(clean, events=(Event(150, "BAD_motion", 40),), bad_pairs=(pair,))
     spoilt = replace(marked, values=clean.values.copy())
