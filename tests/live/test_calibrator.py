@@ -6,7 +6,7 @@ from painmon.live.calibrator import schedule
 from painmon.live.commands import Touch
 from painmon.live.earlier_cases import saved_calibrations
 from painmon.session.reader import Session
-from painmon.session.records import Setting
+from painmon.session.records import Notice, Setting
 from painmon.snapshot.calibration import CalibrationStep
 from painmon_models import model_file
 from tests.live.bedside import PATIENT, Bedside, assert_rescores, until
@@ -86,3 +86,22 @@ def test_too_few_stimuli_fail_in_words_and_change_nothing(tmp_path):
         None,
     )
     assert "noxious trial" in snapshot.calibration.message
+
+
+def test_a_blinded_case_hides_the_verdict_and_all_that_follows_from_it(tmp_path):
+    with Bedside(tmp_path, blinded=True) as bed:
+        snapshot = give_markers(bed, [("noxious", "noxious")] * 6)
+    stored = Session(bed.path)
+    assert stored.readings()[-1].armed
+    assert (snapshot.model, snapshot.limit, snapshot.learning) == (None, None, None)
+    assert (snapshot.calibration.result, snapshot.membership) == (None, ())
+    assert not snapshot.trend.armed.any()
+    told = {snapshot.calibration.message, *(each.text for each in stored.entries(Notice))}
+    assert told == {"The verdict is hidden in a blinded case."}
+
+
+def test_a_protocols_limit_outlasts_a_calibration(tmp_path):
+    (protocol := tmp_path / "trial.toml").write_text("limit_percent = 61")
+    with Bedside(tmp_path, protocol=protocol) as bed:
+        reading = give_markers(bed, [("noxious", "noxious")] * 6).reading
+    assert (reading.armed, reading.limit) == (True, 0.61)

@@ -39,7 +39,7 @@ class Scene:
         if self.label:
             case.obey(Touch.ACKNOWLEDGE)  # for a visitor who only watches
             mark = Mark(self.time_s, self.label, ongoing=self.label == MANOEUVRE)
-            case.obey(replace(mark, drug=self.drug, dose=self.dose_ug, unit="ug" * bool(self.drug)))
+            case.obey(replace(mark, drug=self.drug, dose=self.dose_ug, unit="µg" * bool(self.drug)))
 
 
 def scenes() -> Iterator[Scene]:

@@ -1,17 +1,15 @@
 """What the bedside offers to mark, and what a marked event is called."""
 
-import re
-
 from painmon.engine.marks import NOTE, ONE_TOUCH, PHASES, SHORTEST_S, TETANIC, WITHHOLD_S, Mark
 from painmon.session.protocol import TrialProtocol
 
 DRUGS = {
-    "phenylephrine": "ug",
+    "phenylephrine": "µg",
     "ephedrine": "mg",
     "metaraminol": "mg",
-    "noradrenaline": "ug/kg/min",
-    "fentanyl": "ug",
-    "remifentanil": "ug/kg/min",
+    "noradrenaline": "µg/kg/min",
+    "fentanyl": "µg",
+    "remifentanil": "µg/kg/min",
     "morphine": "mg",
     "propofol": "mg",
     "ketamine": "mg",
@@ -20,7 +18,7 @@ DRUGS = {
     "indocyanine green": "mg",
 }
 """Unless a protocol has its own. Each has the unit that is offered first."""
-UNITS = ("ug", "mg", "mL", "units", "ug/min", "ug/kg/min", "mg/h", "mg/kg/h", "mL/h")
+UNITS = ("µg", "mg", "mL", "units", "µg/min", "µg/kg/min", "mg/h", "mg/kg/h", "mL/h")
 
 
 def buttons_of(protocol: TrialProtocol) -> tuple[str, ...]:
@@ -35,16 +33,12 @@ def withholding_words(kind: str, withhold_s: float) -> str:
     return f"{SHORTEST_S[kind] / 60:g} to {longest}" if settles else longest
 
 
-def unit_name(unit: str) -> str:
-    return re.sub(r"^ug\b", "µg", unit)
-
-
 def dose_words(mark: Mark) -> str:
     if mark.dose is None:
         return ""
     if mark.is_infusion and not mark.dose:
         return "stopped"
-    return f"{mark.dose:g} {unit_name(mark.unit)}"
+    return f"{mark.dose:g} {mark.unit}"
 
 
 def event_name(mark: Mark) -> str:

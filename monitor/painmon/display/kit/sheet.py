@@ -23,7 +23,7 @@ from painmon.display.kit.controls import (
 
 T = TypeVar("T")
 
-_OPTIONS_IN_ROW = 4
+_LETTERS_IN_ROW, _MOST_IN_ROW = 108, 4
 
 
 class Backdrop(QWidget):
@@ -123,7 +123,6 @@ def pick(
         done(value)
 
     buttons = [Button(text, partial(choose, value)) for text, value in options.items()]
+    across = min(_LETTERS_IN_ROW // (max(map(len, options)) + 4), _MOST_IN_ROW)
     cancel = sized(Button("Cancel", lambda: sheet.dismiss(), "option"), 160)
-    sheet: Sheet = Sheet(
-        origin, title, grid(buttons, _OPTIONS_IN_ROW), row(None, cancel), width=1000
-    )
+    sheet: Sheet = Sheet(origin, title, grid(buttons, across), row(None, cancel), width=1100)

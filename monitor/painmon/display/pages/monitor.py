@@ -28,8 +28,8 @@ class MonitorPage(QWidget):
         super().__init__()
         self._controls = controls
         self.number, self.trend = NumberTile("Pain probability"), TrendPlot("Trend")
-        self.other_number = NumberTile("Other model")
-        self.other_trend = TrendPlot("Other trend", flag_rows=0)
+        self.other_number = NumberTile("Other probability")
+        self.other_trend = TrendPlot("Other model", flag_rows=0)
         self.slow = SlowTrends()
         self.evidence, self.responses = EvidenceTile("Evidence"), ResponseTile("Responses")
         self._quality, self._pulse = QualityTile("Signal quality"), PulseTile("Pulse")

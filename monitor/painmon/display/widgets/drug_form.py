@@ -14,7 +14,7 @@ from painmon.display.kit.keyboard import text_field, type_text
 from painmon.display.kit.sheet import Sheet, pick
 from painmon.display.kit.words import DOT, sentence
 from painmon.engine.marks import Mark, infusions
-from painmon.snapshot.chart import DRUGS, UNITS, dose_words, unit_name
+from painmon.snapshot.chart import DRUGS, UNITS, dose_words
 from painmon.snapshot.snapshot import Snapshot
 
 _DOSE = r"[0-9]{0,5}(\.[0-9]{0,3})?"
@@ -68,7 +68,7 @@ class DrugForm(Sheet):
 
     def _show(self, drug: str, unit: str) -> None:
         self._draft = replace(self._draft, drug=drug, unit=unit)
-        self._unit.setText(unit_name(unit) or "Unit")
+        self._unit.setText(unit or "Unit")
         rate = "An infusion, at this rate from now on. 0 stops it."
         given = rate if self._draft.is_infusion else "A bolus. For an infusion, change the unit."
         self._meaning.setText(given if drug else "Choose the drug.")
@@ -76,7 +76,7 @@ class DrugForm(Sheet):
         self._unit.setEnabled(bool(drug))
 
     def _ask_unit(self) -> None:
-        units = {unit_name(unit): unit for unit in (*UNITS, self._units[self._draft.drug])}
+        units = {unit: unit for unit in (*UNITS, self._units[self._draft.drug])}
         pick(self, "Unit", units, lambda unit: self._show(self._draft.drug, unit))
 
     def _ask_drug(self) -> None:

@@ -144,6 +144,7 @@ def _sight(painter: Painter, area: QRectF, visible_um: float | None) -> None:
     verdict, detail = "What it would miss is not known", "A low number does not rule out pain"
     if visible_um is not None:
         verdict = next(words for most_um, words in _SIGHT if visible_um <= most_um)
+    if visible_um is not None and math.isfinite(visible_um):
         detail = f"Finds {visible_um:.2g} µM half the time. Typical is {_TYPICAL_UM:g} µM"
     area.adjust(0, 3, 0, -3)
     painter.text(take(area, area.height() * 0.56), verdict, 18, align=CENTRE, bold=True)

@@ -53,6 +53,7 @@ class LanePlot(TimePlot[Lane]):
     def __init__(self, ink: str) -> None:
         super().__init__("Slow trend", QMarginsF(LEFT_MARGIN, 7, RIGHT_MARGIN, 7))
         self._ink, self._curve, self._decimals = ink, self.add_curve(), 0
+        self.getAxis("left").setTextPen(theme.faded(ink, 0.7))
 
     def plot_value(self, value: Lane) -> None:
         bottom, top, self._decimals = _scale(value.values)

@@ -95,7 +95,8 @@ class TrendPlot(TimePlot[Record]):
                 series.curve.setData([], [])
         if self._labelled:
             # One dash to every six columns: Qt's dashes would start afresh in each short segment.
-            limit = np.where(bins.starts // bins.step_s % 6 < 4, trend.limit[bins.starts], np.nan)
+            drawn = (edges_s[:-1] // bins.step_s % 6 < 4) & bins.highest(trend.valid)
+            limit = np.where(drawn, trend.limit[bins.starts], np.nan)
             pen = pg.mkPen(theme.MUTED, width=scale)
             self._limit.setData(middles_s, limit, pen=pen, connect="finite")
 
@@ -117,9 +118,14 @@ class TrendPlot(TimePlot[Record]):
         if value.blinded:
             margin.moveBottom(box.bottom())
             painter.text(margin, "Signal quality", 13, theme.BLUE)
-        elif len(limits := self._part.limit[np.isfinite(self._part.limit)]):
+            return
+        if not self._flag_rows:
+            painter.text(margin, self.accessibleName(), 13, theme.MUTED, bold=True)
+        now_s = self.span.end_s if self.span.cursor_s is None else self.span.cursor_s
+        limits = self._part.between(0, now_s + 1).limit
+        if len(limits := limits[np.isfinite(limits)]):
             y = box.bottom() - float(limits[-1]) * box.height()
-            margin.moveTop(max(y - 10, 62 if self._flag_rows else 0))  # below the span's button
+            margin.moveTop(max(y - 10, box.top() + (6 if self._flag_rows else 18)))
             painter.text(margin, f"Limit {percent(limits[-1])} %", 14, theme.MUTED)
 
     def _column(self, edges: list[float], first: int, end: int) -> QRectF:
