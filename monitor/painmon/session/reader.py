@@ -84,7 +84,8 @@ class Session:
         """Return what changed the engine. With `models[0]`, they reproduce the readings."""
         controls, changes = [], count(1)
         for stored in self.entries(encoding.StoredControl):
-            kind, fields = encoding.CONTROLS[stored.name], stored.fields
+            kind = encoding.CONTROLS[stored.name]
+            fields = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.fields.items()}
             if kind is UseModel:
                 fields = {"model": self.models[next(changes)]}
             controls.append(StampedControl(stored.sample, kind(**fields), stored.time_s))
