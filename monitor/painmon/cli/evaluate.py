@@ -36,6 +36,9 @@ def command(
             help="Score theatre runs from here. Default: 180, or 60 with untouched recordings.",
         ),
     ] = None,
+    quick: Annotated[
+        bool, Option("--quick", help="Leave out the baseline, controls and the paper's tables.")
+    ] = False,
     device: options.Device = None,
     channels: options.Channels = None,
     seed: options.Seed = 0,
@@ -62,7 +65,13 @@ def command(
     cohort = open_cohort(folder, load_profile(device), channels, known)
     refuse_blinded(cohort.paths, unblind)
     settings = EvaluationSettings(
-        recipe, tuple(pain or ()), false_alerts, seed, paper_chain, score_from
+        recipe=recipe,
+        pain=tuple(pain or ()),
+        false_alerts_per_hour=false_alerts,
+        seed=seed,
+        paper_chain=paper_chain,
+        score_from_s=score_from,
+        comparisons=not quick,
     )
     with show_progress() as progress:
         results = evaluate(cohort, settings, given, progress)

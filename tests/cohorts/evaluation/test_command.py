@@ -78,7 +78,8 @@ def test_theatre_can_be_scored_from_another_time_and_the_signals_leave_no_file(
 ):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    done = evaluate([("theatre",)], "--model", "pretrained", "--score-from", 60)
+    done = evaluate([("theatre",)], "--model", "pretrained", "--score-from", 60, "--quick")
+    assert list(done.results["detection"]) == ["uncalibrated", "learning"]
     assert done.results["detection"]["uncalibrated"]["events"] == 3
     assert not list(scratch.iterdir())
 

@@ -61,6 +61,8 @@ def gaps(results: Results) -> list[str]:
         lines.append("Noxious against innocuous: left out. The test runs have no other stimuli.")
     if untested := results.cohort.patients - main.patients:
         lines.append(f"{counted(untested, 'patient')} had no run to be tested on.")
+    if not results.settings.comparisons:
+        lines.append("The baseline, the controls and the paper's tables: left out, as asked.")
     if copies := results.cohort.copies:
         lines.append(
             f"Copies: {copies + results.cohort.patients} patients count as"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,7 +31,7 @@ from painmon.cohorts.evaluation.folds import (
 from painmon.cohorts.evaluation.paper_tables import PaperTables, paper_tables
 from painmon.cohorts.evaluation.paper_windows import PAPER, paper_windows, through_paper_chain
 from painmon.cohorts.evaluation.results import TITLES, CohortFacts, EvaluationSettings, Results
-from painmon.cohorts.evaluation.shelf import read_versions
+from painmon.cohorts.evaluation.shelf import Versions, read_versions
 from painmon.cohorts.finding import Cohort
 from painmon.cohorts.parallel import Progress, in_parallel, silent
 from painmon.cohorts.train import Subject, Training
@@ -68,6 +69,11 @@ def _evaluate(
 ) -> Results:
     recipe = recipe_of(model) if model else new_recipe(settings.recipe)
     settings = replace(settings, recipe=recipe.name)
+    recipes = [recipe, new_recipe(settings.baseline), PAPER] if settings.comparisons else [recipe]
+    versions = read_versions(cohort, recipes, settings.pain, shelf, progress)
+    subjects = versions.by_recipe[0]
+    from_s = start_theatre([*chain(*versions.by_recipe), *versions.scalp], settings.score_from_s)
+    settings = replace(settings, score_from_s=from_s)
     training = Training(
         name=cohort.folder.resolve().name,
         recipe=recipe,
@@ -75,32 +81,8 @@ def _evaluate(
         false_alerts_per_hour=settings.false_alerts_per_hour,
         seed=settings.seed,
     )
-    baseline = replace(training, recipe=new_recipe(settings.baseline))
-    recipes = recipe, baseline.recipe, PAPER
-    (subjects, for_baseline, for_paper), scalp = read_versions(
-        cohort, recipes, settings.pain, shelf, progress
-    )
-    from_s = start_theatre([*subjects, *for_baseline, *scalp], settings.score_from_s)
-    settings = replace(settings, score_from_s=from_s)
 
-    def trained(training: Training, version: Sequence[Subject], personalising: bool = False) -> Arm:
-        splits = _with_evidence(split_cohort(version), training.recipe, progress)
-        return Arm(partial(by_recipe, training, personalising), splits)
-
-    def under_test(version: Sequence[Subject], personalising: bool = False) -> Arm:
-        if model:
-            return Arm(
-                partial(by_model, model, personalising, settings.seed), split_cohort(version)
-            )
-        return trained(training, version, personalising)
-
-    arms = {
-        "uncalibrated": under_test(subjects, recipe.calibrates),
-        "baseline": trained(baseline, for_baseline),
-        "shuffled_labels": under_test(controls.shuffled(subjects, settings.seed)),
-        "short_channels": trained(training, scalp),
-        "heart_rate": Arm(partial(by_pulse, training), split_cohort(subjects)),
-    }
+    arms = _arms(versions, training, model, settings, progress)
     folds = assign_folds(arms["uncalibrated"].splits, settings.seed)
     held_out = hold_out(arms, folds, progress)
     outcomes = held_out.pop("uncalibrated")
@@ -121,14 +103,10 @@ def _evaluate(
             f" least 45 s in ({from_s:g} s in a theatre run) and 20 s before the end."
         )
 
-    paper, jobs = None, [(patient, settings.pain, shelf) for patient in cohort.patients]
+    paper = None
     try:
-        if any(has_copies(subject.runs) for subject in subjects):
-            raise InputError("They would train and test on copies of one recording.")
-        if settings.paper_chain:
-            step = "The paper's preprocessing"
-            for_paper = in_parallel(through_paper_chain, jobs, step, progress)
-        paper = _paper(for_paper, settings.seed, progress)
+        if settings.comparisons:
+            paper = _paper(cohort, versions.by_recipe[-1], settings, shelf, progress)
     except InputError as error:
         missing.append(f"The paper's tables: left out. {error}")
 
@@ -153,6 +131,35 @@ def _evaluate(
         paper=paper,
         missing=missing,
     )
+
+
+def _arms(
+    versions: Versions,
+    training: Training,
+    model: Model | None,
+    settings: EvaluationSettings,
+    progress: Progress,
+) -> dict[str, Arm]:
+    def trained(training: Training, version: Sequence[Subject], personalising: bool = False) -> Arm:
+        splits = _with_evidence(split_cohort(version), training.recipe, progress)
+        return Arm(partial(by_recipe, training, personalising), splits)
+
+    def under_test(version: Sequence[Subject], personalising: bool = False) -> Arm:
+        if not model:
+            return trained(training, version, personalising)
+        return Arm(partial(by_model, model, personalising, settings.seed), split_cohort(version))
+
+    subjects = versions.by_recipe[0]
+    arms = {"uncalibrated": under_test(subjects, training.recipe.calibrates)}
+    if not settings.comparisons:
+        return arms
+    baseline = replace(training, recipe=new_recipe(settings.baseline))
+    return arms | {
+        "baseline": trained(baseline, versions.by_recipe[1]),
+        "shuffled_labels": under_test(controls.shuffled(subjects, settings.seed)),
+        "short_channels": trained(training, versions.scalp),
+        "heart_rate": Arm(partial(by_pulse, training), split_cohort(subjects)),
+    }
 
 
 def _with_evidence(splits: list[Split], recipe: BaseRecipe, progress: Progress) -> list[Split]:
@@ -202,10 +209,21 @@ def _facts(
     )
 
 
-def _paper(subjects: Sequence[Subject], seed: int, progress: Progress) -> PaperTables:
+def _paper(
+    cohort: Cohort,
+    subjects: Sequence[Subject],
+    settings: EvaluationSettings,
+    shelf: Path,
+    progress: Progress,
+) -> PaperTables:
+    if any(has_copies(subject.runs) for subject in subjects):
+        raise InputError("They would train and test on copies of one recording.")
+    if settings.paper_chain:
+        work = [(patient, settings.pain, shelf) for patient in cohort.patients]
+        subjects = in_parallel(through_paper_chain, work, "The paper's preprocessing", progress)
     training = [split.training for split in split_cohort(subjects) if split.can_train]
-    generators = np.random.default_rng(seed).spawn(len(training))
+    generators = np.random.default_rng(settings.seed).spawn(len(training))
     jobs = [(each.runs, rng) for each, rng in zip(training, generators, strict=True)]
     windows = in_parallel(paper_windows, jobs, "The paper's windows", progress)
     codes = (each.code for each in training)
-    return paper_tables(dict(zip(codes, windows, strict=True)), seed, progress)
+    return paper_tables(dict(zip(codes, windows, strict=True)), settings.seed, progress)

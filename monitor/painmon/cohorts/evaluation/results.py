@@ -32,6 +32,8 @@ class EvaluationSettings:
     """Whether the paper's tables use its offline preprocessing, and not the monitor's."""
     score_from_s: float | None = None
     """When theatre runs are scored from. None leaves it to the cohort, and results say which."""
+    comparisons: bool = True
+    """Whether to add the baseline, the controls and the paper's tables, which take most time."""
 
     @property
     def baseline(self) -> str:
