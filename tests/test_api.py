@@ -119,6 +119,7 @@ def test_training_in_memory_gives_the_folders_weights(tmp_path):
         (lambda: painmon.score(light(5, [1]), pain="typo"), "labels present are 'noxious'"),
         (lambda: painmon.score(light(5), channels=[]), "0 long pairs"),
         (lambda: painmon.calibrate([]), "list of signals is empty"),
+        (lambda: painmon.evaluate([], score_from=1), "45 s or more"),
         (lambda: painmon.train(light(5)), "A cohort is a folder"),
         (lambda: painmon.train([light(5)], false_alerts=-1), "false_alerts is -1"),
     ],

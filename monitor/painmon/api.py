@@ -310,6 +310,8 @@ def evaluate(
     pain: Names = None,
     false_alerts: float = 2.0,
     paper_chain: bool = False,
+    score_from: float | None = None,
+    quick: bool = False,
     channels: Names = None,
     device: PathName | None = None,
     seed: int = 0,
@@ -327,6 +329,10 @@ def evaluate(
         A folder for `report.html` and `results.json`.
     paper_chain : bool
         Whether the paper's tables use its offline preprocessing.
+    score_from : float or None
+        The second from which theatre runs are scored. None leaves it to the cohort.
+    quick : bool
+        Leave out the baseline, the controls and the paper's tables, which take most of the time.
     channels, device, unblind
         As for `score`.
 
@@ -337,15 +343,26 @@ def evaluate(
     """
     from painmon.cohorts.evaluation import evaluate as evaluation
     from painmon.cohorts.evaluation import report
+    from painmon.cohorts.evaluation.design import BASELINE_S
     from painmon.cohorts.evaluation.results import EvaluationSettings
 
+    if score_from is not None and not score_from >= BASELINE_S:
+        raise InputError(f"score_from is {score_from}. Give {BASELINE_S:g} s or more.")
     if out is not None:
         check_output_folder(Path(out))
     given = _model(model)
     known = montage.own_montage(given) if given else None
     found = _cohort(cohort, _profile(device), _listed(channels), known, unblind)
     refuse_blinded(found.paths, unblind, _UNBLIND)
-    settings = EvaluationSettings(recipe, _names(pain), _rate(false_alerts), seed, paper_chain)
+    settings = EvaluationSettings(
+        recipe=recipe,
+        pain=_names(pain),
+        false_alerts_per_hour=_rate(false_alerts),
+        seed=seed,
+        paper_chain=paper_chain,
+        score_from_s=score_from,
+        comparisons=not quick,
+    )
     results = evaluation.evaluate(found, settings, given)
     if out is not None:
         report.write(results, Path(out))

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from painmon.engine.controls import Learn, StampedControl
 from painmon.engine.marks import Mark, Marks
+from painmon.review.rescoring import Scoring
 from painmon.session.anaesthesia import AnaesthesiaRecord
 from painmon.session.writer import write_anaesthesia
 from painmon_devices.files import read_recording
@@ -100,3 +102,13 @@ def test_an_analysis_takes_the_anaesthesia_records_drugs(cli, tmp_path):
     assert withheld_s(cli, file) == []  # as it was shown
     for option in (("--model", model), ("--events", events)):
         assert withheld_s(cli, file, *option) == list(range(70, 80))
+
+
+def test_no_learning_overrides_a_sessions_own_setting(tmp_path):
+    writer = cases.start(tmp_path / "case.painmon", light(2).info)
+    records = [StampedControl(0, Learn()), *light(2).chunks(20)]
+    writer.commit([writer.batcher.batch(records)], ended=True)
+    writer.close()
+    for learn in (True, False):
+        scored = Scoring(learn=learn).score_alone(tmp_path / "case.painmon")
+        assert scored.learning.can_arm is learn

@@ -58,6 +58,13 @@ def test_a_file_given_twice_is_scored_once_and_a_second_run_is_the_same(cli, fol
         assert (done.returncode, "3 of 3" in done.stdout) == (0, True)
 
 
+@pytest.mark.parametrize("name", ["a_run.csv", "summary.csv"])
+def test_a_users_own_table_of_the_same_name_is_kept(cli, folder, name):
+    (folder / name).write_text("onset,label\n")
+    done = cli("score", folder, "--out", folder)
+    assert (done.returncode, (folder / name).read_text()) == (2, "onset,label\n")
+
+
 @pytest.mark.parametrize(
     ("files", "names"),
     [

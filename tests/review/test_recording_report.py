@@ -26,11 +26,11 @@ def test_coupling_tells_noise_from_a_pulse_and_leaves_out_missing_light():
     recording.values[:, 1] = 0
     found = measure_coupling(as_run(recording))
     assert len(found.time_s) == MOST_WINDOWS
-    assert np.isnan(found.index[0]).all()
+    assert np.isnan(found.coupling_index[0]).all()
     assert np.isnan(found.peak_power[:, 1]).all()
-    assert abs(np.nanmedian(found.index[:, 0])) < 0.1
+    assert abs(np.nanmedian(found.coupling_index[:, 0])) < 0.1
     assert found.good_share[0] == 0
-    assert np.nanmedian(found.index[:, 2:]) > 0.8
+    assert np.nanmedian(found.coupling_index[:, 2:]) > 0.8
 
 
 def test_coupling_says_why_it_cannot_be_measured():

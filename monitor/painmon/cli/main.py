@@ -10,7 +10,6 @@ from typing import Annotated
 
 import typer
 
-import painmon
 from painmon_devices.errors import InputError
 from painmon_devices.labels import printable
 from painmon_models.errors import ModelError
@@ -37,7 +36,9 @@ def _start(
 ) -> None:
     """A real-time fNIRS pain monitor, for research use only. With no command, open the window."""
     if version:
-        print(f"painmon {painmon.__version__}")
+        from importlib import metadata  # slow to import
+
+        print(f"painmon {metadata.version('painmon')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
         from painmon.display.app import open_start_page

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from painmon.cohorts.finding import Run, open_run
+from painmon.cohorts.finding import Run, Source, open_run
 from painmon.engine.montage import own_montage
 from painmon.output.gate import is_session
 from painmon.pipeline.recipes.recipe import CalibrationResult
@@ -37,7 +37,7 @@ def case_of(files: Sequence[Path], case: str | None) -> str | None:
 
 
 def open_runs(
-    files: Sequence[Path],
+    files: Sequence[Source],
     model: Model,
     device: str | None,
     channels: str | None,

@@ -30,14 +30,14 @@ class Coupling(NamedTuple):
 
     time_s: Times
     """Each window's start."""
-    index: Floats
+    coupling_index: Floats
     peak_power: Floats
     band_hz: tuple[float, float]
 
     @property
     def good_share(self) -> Floats:
         """(pair,): of the windows, those in which both measures reach their thresholds."""
-        good = (self.index >= GOOD_COUPLING) & (self.peak_power >= GOOD_PEAK_POWER)
+        good = (self.coupling_index >= GOOD_COUPLING) & (self.peak_power >= GOOD_PEAK_POWER)
         return np.asarray(good.mean(axis=0))
 
 
@@ -75,7 +75,7 @@ def measure_coupling(run: Run) -> Coupling | str:
     is_whole = (valid.all(axis=1) & changes.any(axis=1)).all(axis=-1) & ~has_gap[:, None]
     return Coupling(
         time_s=recording.time_s[starts],
-        index=np.where(is_whole, index, np.nan),
+        coupling_index=np.where(is_whole, index, np.nan),
         peak_power=np.where(is_whole, power, np.nan),
         band_hz=(_LOW_HZ, high_hz),
     )

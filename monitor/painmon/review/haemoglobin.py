@@ -59,7 +59,7 @@ class Processed:
         """(pair,): of the time that the probe was on, or of the whole run if it never was."""
         dead = self.fault > Fault.MOTION
         on = ~dead.all(axis=1)
-        was_on = on.sum() >= min(_SURELY_ON_S, len(on) / 2)
+        was_on = on.sum() >= min(_SURELY_ON_S, len(dead) / 2)
         return np.asarray((dead[on] if was_on else dead).mean(axis=0))
 
     @property

@@ -25,7 +25,7 @@ def draw_coupling(figure: Figure, coupling: Coupling, names: Sequence[str]) -> N
     """Draw both measures for each pair against time. Orange is under the threshold."""
     figure.set_figheight(min(1 + 0.15 * len(names), 8))
     panels = (
-        ("Scalp coupling index", coupling.index, GOOD_COUPLING, 1.0),
+        ("Scalp coupling index", coupling.coupling_index, GOOD_COUPLING, 1.0),
         ("Peak power", coupling.peak_power, GOOD_PEAK_POWER, 2.5),
     )
     edges_min = np.r_[coupling.time_s, coupling.time_s[-1] + WINDOW_S] / 60

@@ -93,7 +93,7 @@ def _quality(page: Page, processed: Processed) -> None:
         )
         with page.figure(caption) as figure:
             draw_coupling(figure, found, [pair.name for pair in pairs])
-        columns["Coupling index"] = _medians(found.index)
+        columns["Coupling index"] = _medians(found.coupling_index)
         columns["Peak power"] = _medians(found.peak_power)
         columns["Good windows"] = [f"{share:.0%}" for share in found.good_share]
     columns["Time dead"] = [f"{share:.0%}" for share in processed.dead_share]

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from painmon.cohorts.finding import find_recordings
 from painmon.cohorts.parallel import Progress, in_parallel_if_slow
-from painmon.engine.reading import csv_text
+from painmon.engine.reading import column_names, csv_text
 from painmon.output.gate import check_output, check_output_folder, writing_file
 from painmon.review.rescoring import Scored, Scoring
 from painmon.review.responses import COLUMNS, response_cells
@@ -88,6 +88,7 @@ def score_many(
     outs = [folder / name for name in csv_names(files)]
     for table in filter(None, (folder / SUMMARY, responses)):
         check_output(table, scoring.events)
+    _refuse_other_table(folder / SUMMARY, _SUMMARY_COLUMNS)
     _refuse_clash(responses, [folder, folder / SUMMARY, *outs])
     jobs = [(file, scoring, out, unblind) for file, out in zip(files, outs, strict=True)]
     outcomes = in_parallel_if_slow(_score_among_many, jobs, "Scoring", progress)
@@ -156,6 +157,7 @@ def _recordings(paths: Sequence[Path]) -> list[Path]:
 def _score_among_many(file: Path, scoring: Scoring, out: Path, unblind: bool) -> Outcome:
     try:
         check_output(out, file, scoring.events)
+        _refuse_other_table(out, column_names())
         refuse_blinded([file], unblind)
         opened = scoring.open(file)
         scored = scoring.score(file, opened)
@@ -182,6 +184,17 @@ def _score_among_many(file: Path, scoring: Scoring, out: Path, unblind: bool) ->
 def _write_readings(scored: Scored, out: Path) -> None:
     with writing_file(out) as scratch:
         scratch.write_text(csv_text(scored.readings, header=True), "ascii")
+
+
+def _refuse_other_table(path: Path, header: Sequence[str]) -> None:
+    """The user did not choose this name, so it may replace only an earlier result of its kind."""
+    start = ",".join(header[:2]).encode()
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(start)) not in (start, b""):
+                raise InputError(
+                    f"{path} holds something else, which would be lost. Give --out another folder."
+                )
 
 
 def _refuse_clash(responses: Path | None, others: Sequence[Path | None]) -> None:
