@@ -1,5 +1,6 @@
 """The window at 1920x1080, on a real 12 h case over LSL: python -m tests.benchmarks.bench_display
 
+Frames are timed by the clock and, since the computer may be busy, by the drawing thread's CPU time.
 It draws off screen. To draw on a real one, name Qt's platform, such as `xcb`, as the argument.
 The figure for the whole monitor includes the thread that stands in for the device.
 """
@@ -39,15 +40,17 @@ main([])
 """
 
 frames = []
-"""For each frame: when it began, when its pixels were flushed, and the sample time it drew."""
+"""For each frame: when it began, when its pixels were flushed, the sample time it drew, and the
+CPU time that it took."""
 
 
 def timed(present):
     def present_and_paint(screen, snapshot, now_s):
+        cpu_s = time.thread_time()
         present(screen, snapshot, now_s)
         for _ in range(3):  # pyqtgraph's plots ask for their repaint at second hand.
             QApplication.sendPostedEvents()
-        frames.append((now_s, time.monotonic(), snapshot.time_s))
+        frames.append((now_s, time.monotonic(), snapshot.time_s, time.thread_time() - cpu_s))
 
     return present_and_paint
 
@@ -74,14 +77,14 @@ def touch(window, text):
 
 
 def record(flow, bedside, session, hours):
-    """Monitor a case of this length at speed, marking an event every 10 min."""
+    """Monitor a case of this length at speed, marking a stimulus every 10 min."""
     case = LiveCase(CaseSettings(session=session))
     flow.open_case(lambda: case)
     until(bedside.light.have_consumers)
     for _ in range(6 * hours):
         bedside.send(600)
         until(lambda: case.snapshot().time_s > bedside.patient.time_s - 1)
-        case.send(Mark(case.snapshot().time_s, "opioid"))
+        case.send(Mark(case.snapshot().time_s, "tetanic stimulus"))
 
 
 def watch(name, window, bedside):
@@ -101,15 +104,16 @@ def watch(name, window, bedside):
     threading.Thread(target=device).start()
     wait(WATCH_S + 0.5)
     share = (time.process_time() - cpu_s) / (time.monotonic() - began_s)
-    begun_s, flushed_s, drawn_s = np.array(frames).T
+    begun_s, flushed_s, drawn_s, worked_s = np.array(frames).T
     delays_s = flushed_s[np.searchsorted(drawn_s, light.time_s - 1e-6)] - sent_at_s
     whole_s, picture = [], window.grab()
     for _ in range(20):
-        start_s = time.perf_counter()
+        start_s = time.thread_time()
         window.render(picture)
-        whole_s.append(time.perf_counter() - start_s)
+        whole_s.append(time.thread_time() - start_s)
     show(f"{name}: frame, p99", 1000 * np.percentile(flushed_s - begun_s, 99), "ms", 16)
-    show(f"{name}: whole window repainted, median", 1000 * np.median(whole_s), "ms", 16)
+    show(f"{name}: frame, CPU time, p99", 1000 * np.percentile(worked_s, 99), "ms", 16)
+    show(f"{name}: whole window repainted, CPU time, median", 1000 * np.median(whole_s), "ms", 16)
     show(f"{name}: sample to screen, p99", 1000 * np.percentile(delays_s, 99), "ms", 100)
     show(f"{name}: whole monitor, of one core", 100 * share, "%", 15)
 
@@ -117,8 +121,10 @@ def watch(name, window, bedside):
 def live(flow, folder):
     bedside = Bedside("twelve", theatre_events(0), RATE_HZ)
     record(flow, bedside, folder / "twelve.painmon", 12)
-    for name in ("Whole case", "15 min", "Signals"):
-        touch(flow.window, name)
+    steps = {"15 min": ["5 min"], "1 h": ["15 min"], "Whole case": ["1 h", "4 h"]}
+    for name, touches in {**steps, "Signals": ["Signals"]}.items():
+        for text in touches:
+            touch(flow.window, text)
         watch(name, flow.window, bedside)
     bedside.unplug()
 

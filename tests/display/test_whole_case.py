@@ -2,20 +2,28 @@
 
 import re
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLineEdit, QListWidget
 
 from painmon.engine.montage import choose_montage
+from painmon.live import demo
 from painmon.session.folder import new_session_path, sessions_folder, sessions_of
 from painmon.session.reader import Session
 from painmon.session.records import BLINDED, CaseFacts, Setting
 from painmon.session.writer import Writer
+from painmon.snapshot.chart import event_name
+from painmon_devices.lsl.player import Player
+from painmon_devices.recording import Event
+from painmon_devices.simulator import Simulator
 from painmon_devices.simulator.faults import Lifted
 from painmon_models import model_file
+
+MORE = "More\N{HORIZONTAL ELLIPSIS}"
 
 
 @pytest.fixture
@@ -64,9 +72,11 @@ def test_from_the_start_page_to_the_report(flow, user, bedside, passes, monkeypa
     passes(70)
     user.sees("Baseline complete")
     user.touches("Monitor")
-    user.sees("Alert not armed. Not calibrated")
+    user.sees("Not calibrated")
 
-    user.touches("Calibrate", "Start with prompts")
+    user.touches("Calibrate")
+    user.sees("tetanus")
+    user.touches("Start with prompts")
     user.sees("0 of 12 given")
     while prompt := re.search(r"Next: (\w+) stimulus", text := user.reads()):
         passes(int(re.search(r"(\d+)\nseconds to wait", text)[1]) + 0.2)
@@ -91,13 +101,13 @@ def test_from_the_start_page_to_the_report(flow, user, bedside, passes, monkeypa
     user.sees("Pain alert armed")
 
     user.touches("Settings", "Vasopressor: less", "Monitor", "Vasopressor")
-    user.until(lambda: user.reads().count("Vasopressor") == 2)
+    user.until(lambda: user.reads().count("Vasopressor") == 3)
     passes(2)
     user.sees("Withheld: vasopressor")
     assert re.search(r"8:5\d left", user.reads())
-    user.touches("Edit events", *["\N{MINUS SIGN}1 min"] * 2, "Save")
+    user.touches("Edit events", *["\N{MINUS SIGN}1 min"] * 2, "Done")
     user.until(lambda: re.search(r"6:5\d left", user.reads()))
-    user.touches("Edit events", "Remove event", "Note\N{HORIZONTAL ELLIPSIS}")
+    user.touches("Edit events", "Remove event", MORE, "Note\N{HORIZONTAL ELLIPSIS}")
     user.types("<b>a1</b>")
     user.touches("Done")
     user.sees("<b>a1</b>")
@@ -129,17 +139,86 @@ def test_from_the_start_page_to_the_report(flow, user, bedside, passes, monkeypa
     user.sees("This case's calibration")
 
 
+def test_an_operation_on_a_patient_who_was_never_calibrated(flow, user, bedside, passes):
+    def mark(*touches, lasting_s=0.0):
+        """Touch buttons, wait until the case has obeyed, and let the patient feel it."""
+        before = flow.window.current.pages["Monitor"].trend.shown.events
+        user.touches(*touches)
+        user.until(lambda: flow.window.current.pages["Monitor"].trend.shown.events != before)
+        if lasting_s:
+            bedside.patient.add(Event(bedside.patient.time_s, "noxious", lasting_s))
+
+    flow.start_page()
+    user.touches("Start the case", "Monitor")
+    passes(5)
+    mark(MORE, "Induction")
+    passes(180)
+    user.sees("Pain alert not armed")
+    mark("Intubation", "Intubation", lasting_s=5)
+    user.sees("Measuring")
+    passes(60)
+    user.sees("Mean of 1")
+    for touches in [(MORE, "Tetanic stimulus")] * 3 + [("Incision",)]:
+        mark(*touches, lasting_s=5)
+        passes(60)
+    user.sees("This patient responds")
+    user.sees("half the time")
+
+    mark("Manoeuvre", lasting_s=50)
+    passes(45)
+    user.sees("Pain response")
+    passes(5)
+    mark("Manoeuvre")
+    passes(60)
+    mark("Dye")
+    passes(2)
+    user.sees("Withheld: dye")
+    mark("Undo")
+    passes(60)
+    user.sees("90 % interval")
+    user.touches("Drug\N{HORIZONTAL ELLIPSIS}")
+    user.named(QListWidget, "Drugs").setCurrentRow(0)
+    mark("1", "0", "0", "Chart it")
+    passes(2)
+    user.sees("At least 1:5")
+    passes(200)
+    user.sees("90 % interval")
+    mark(MORE, "Closure")
+    user.touches("End case", "End the case", "Review the case")
+    user.sees("REPLAY")
+    user.touches("100\N{MULTIPLICATION SIGN}", *["Next event or alert"] * 8, "Play")
+    user.sees("This patient responds")
+
+    marks = only_session().marks()
+    assert [event_name(mark) for mark in marks] == [
+        *("Induction", "Intubation", *["Tetanic stimulus"] * 3, "Incision", "Manoeuvre"),
+        *("Phenylephrine 100 µg", "Closure"),
+    ]
+    assert marks[6].duration_s == pytest.approx(50, abs=5)
+
+
+def test_a_rehearsal_opens_on_its_page_and_its_patient_feels_each_prompt(flow, user, monkeypatch):
+    felt = []
+    monkeypatch.setattr(Simulator, "add", lambda _, stimulus: felt.append(stimulus.label))
+    monkeypatch.setattr(demo, "Player", partial(Player, speed=10))
+    flow.open_case(demo.Rehearsal)
+    user.sees("Case time 2:")
+    user.touches("Start with prompts")
+    user.until(lambda: felt)
+    assert felt[0] in ("noxious", "innocuous")
+
+
 def test_calibrating_on_markers(flow, user, bedside, passes):
     flow.start_page()
     user.touches("Start the case", "Calibrate")
     passes(120)
-    user.touches("Start with markers")
-    user.sees("Send a marker")
+    user.touches("Start with a stimulator")
+    user.sees("Have the stimulator")
     user.touches("Finish")
     passes(2)
     user.sees("Not calibrated")
-    user.touches("Calibrate again", "Start with markers")
-    user.sees("Send a marker")
+    user.touches("Calibrate again", "Start with a stimulator")
+    user.sees("Have the stimulator")
     for seconds in (31, 44, 37, 41, 33, 39, 45, 35):
         bedside.stimulate("noxious", marker=True)
         passes(seconds)
@@ -156,7 +235,7 @@ def test_no_page_of_a_blinded_case_gives_the_probability_away(flow, user, bedsid
     bedside.stimulate("noxious")
     passes(15)
     user.sees("BLINDED")
-    assert "%" not in user.reads().replace("Quality %", "")
+    assert not re.search(r"\d %|µM|[aA]rmed|Limit", user.reads())
     user.touches("Signals")
     user.sees("hidden in a blinded case")
     assert not re.search("HbO|SCALOGRAM|RAW|%", user.reads())
@@ -208,7 +287,7 @@ def test_mistakes_on_the_start_page_are_explained(flow, user, bedside):
     flow.start_page()
     user.sees("theatre-1")
     user.types("Jo Bloggs")
-    user.presses("Return")
+    user.touches("Start the case")
     user.sees("cannot be a case code")
     user.presses("Esc", "Ctrl+A", "Delete")
     user.touches("Probe\N{HORIZONTAL ELLIPSIS}")

@@ -5,17 +5,27 @@ from tests.live.bedside import Bedside, kinds
 
 
 def test_the_monitor_does_what_the_captions_say(tmp_path):
-    scenes = list(takewhile(lambda scene: scene.time_s < 1200, demo_script.scenes()))
-    with Bedside(tmp_path, armed=True, attended=False) as bed:
-        bed.patient = demo_script.theatre()
-        shown = []
+    scenes = list(takewhile(lambda scene: scene.time_s < 1100, demo_script.scenes()))
+    with Bedside(tmp_path, attended=False) as bed:
+        bed.patient, shown = demo_script.theatre(), []
+        bed.run(round(scenes[0].time_s))
         for scene, following in pairwise(scenes):
-            if scene.event:
-                bed.mark(scene.event, withhold_s=scene.withhold_s)
-            shown.append([bed.run(1) for _ in range(round(following.time_s - scene.time_s))])
-    assert shown[0][round(demo_script.BASELINE_S) - 1].reading.probability is not None
-    for scene, snapshots in zip(scenes, shown, strict=False):
-        alerts = {kind for snapshot in snapshots[5:] for kind in kinds(snapshot)}
-        assert ("pain" in alerts) == (scene.stimulus == "noxious"), scene
-        assert ("poor_contact" in alerts) or "lifts" not in scene.caption
-        assert not scene.withhold_s or snapshots[-1].reading.status == "withheld"
+            scene.play(bed.case)
+            shown += [bed.run(1) for _ in range(round(following.time_s - scene.time_s))]
+
+    def during(words):
+        index = next(k for k, scene in enumerate(scenes) if words in scene.caption)
+        return [s for s in shown if scenes[index].time_s < s.time_s <= scenes[index + 1].time_s]
+
+    opening = next(each for each in shown if each.time_s >= demo_script.OPENS_AT_S - 1)
+    assert opening.reading.probability is not None
+    assert (opening.reading.armed, opening.model.calibration) == (False, None)
+    assert 0 < opening.learning.progress < during("tetanic")[-1].learning.progress
+    assert not during("arms")[0].reading.armed
+    assert all(each.reading.alert for each in during("long")[15:])
+    assert not during("is over")[-1].events[-1].ongoing
+    assert kinds(during("lifts")[-1]) == ["poor_contact"]
+    assert during("vasopressor")[-1].reason == "Withheld: vasopressor"
+    assert not any(each.reading.alert for each in during("lifts") + during("tour"))
+    assert during("tour")[-1].reading.probability is not None
+    assert any(each.reading.alert for each in during("now and then"))

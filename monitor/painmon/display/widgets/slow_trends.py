@@ -52,14 +52,14 @@ class LanePlot(TimePlot[Lane]):
 
     def __init__(self, ink: str) -> None:
         super().__init__("Slow trend", QMarginsF(LEFT_MARGIN, 7, RIGHT_MARGIN, 7))
-        self._ink, self._curve, self._decimals = ink, self.add_curve(), 0
+        self._ink, self._curve = ink, self.add_curve()
         self.getAxis("left").setTextPen(theme.faded(ink, 0.7))
 
     def plot_value(self, value: Lane) -> None:
-        bottom, top, self._decimals = _scale(value.values)
+        bottom, top, decimals = _scale(value.values)
         self.plotItem.setYRange(bottom, top, padding=0.04)
         ends = (bottom, top) if np.isfinite(value.values).any() else ()
-        self.getAxis("left").setTicks([[(end, figure(end, self._decimals)) for end in ends]])
+        self.getAxis("left").setTicks([[(end, figure(end, decimals)) for end in ends]])
         pen = pg.mkPen(self._ink, width=1.3 * theme.scale_of(self))
         self._curve.setData(value.time_s, value.values, pen=pen, connect="finite")
 
@@ -67,7 +67,7 @@ class LanePlot(TimePlot[Lane]):
         side = QRectF(self.box.right() + 8, self.box.center().y() - 19, RIGHT_MARGIN - 10, 16)
         painter.text(side, value.title, 12, theme.MUTED)
         side.setRect(side.left(), side.bottom(), side.width(), 22)
-        decimals = 2 if abs(value.now) < 10 and self._decimals else 0
+        decimals = 0 if value.now % 1 == 0 or abs(value.now) >= 10 else 2
         now = DASHES if math.isnan(value.now) else figure(value.now, decimals)
         painter.text(side, now, 19, self._ink, bold=True)
         side.adjust(text_width(now, 19, bold=True) + 4, 4, 0, 0)
