@@ -12,7 +12,9 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLineEdit, QListWidget, QPushButton
 
 from painmon.display.refusals import plain
+from painmon.live.case_settings import CaseSettings
 from painmon.live.earlier_cases import State, past_cases
+from painmon.live.runner import LiveCase
 from painmon.live.theatre import Choices, Theatre
 from painmon.session import store
 from painmon.session.folder import new_session_path, sessions_of
@@ -60,6 +62,14 @@ def test_a_protocol_is_chosen_remembered_and_obeyed(flow, user, bedside, tmp_pat
     flow.close()
     assert wakepy.modecount() == 0
     assert sessions_of("P001", tmp_path / "cases")[0].case.protocol.name == "Example trial"
+
+
+def test_the_next_case_keeps_a_commands_protocol(flow, user, bedside, tmp_path):
+    (path := tmp_path / "trial.toml").write_text("blinded = true")
+    flow._from_command = True
+    flow.open_case(lambda: LiveCase(CaseSettings(protocol=path)))
+    user.touches("End case", "End the case", "Next case")
+    user.sees("Blinded, by the protocol")
 
 
 def test_no_case_starts_while_the_remembered_protocol_is_missing(flow, user, bedside, tmp_path):
@@ -118,7 +128,7 @@ def test_a_blinded_past_case_is_replayed_reported_and_exported(flow, user, tmp_p
     open_path(user, tmp_path / "stick", "Save here")
     user.sees("Exported")
     (out,) = (tmp_path / "stick").iterdir()
-    assert {row["probability"] for row in csv.DictReader(out.read_text().splitlines())} == {""}
+    assert {row["pain_probability"] for row in csv.DictReader(out.read_text().splitlines())} == {""}
 
 
 def test_cases_are_listed_by_state_without_reading_their_samples(info, monkeypatch):

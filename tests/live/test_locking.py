@@ -60,6 +60,12 @@ def test_an_option_that_contradicts_the_protocol_is_refused(cli, protocol, key, 
     assert f"Leave out {options[0]}" in result.stderr
 
 
+def test_a_misspelt_endpoint_is_named_before_a_case_starts(protocol):
+    protocol.write_text('[analysis]\nendpoint = "mean_probabilty"')
+    with pytest.raises(InputError, match=r"trial.toml: analysis.endpoint: .*mean_probability"):
+        make_plan(CaseSettings(protocol=protocol))
+
+
 def test_an_open_trial_cannot_be_blinded_for_one_case(protocol):
     protocol.write_text("blinded = false")
     with pytest.raises(InputError, match="fixes 'blinded' as false"):
@@ -100,7 +106,8 @@ def test_a_resumed_case_has_the_options_that_it_had(tmp_path):
         bed.run(1)
     settings = make_plan(CaseSettings("DEMO", session=bed.path, peers=["127.0.0.1"])).settings
     assert (settings.peers, settings.device) == (("localhost", "127.0.0.1"), "cw7-forehead")
-    assert not settings.learn
+    with Bedside(tmp_path) as bed:
+        assert not bed.run(1).learns
 
 
 @pytest.mark.parametrize("is_named", [False, True])

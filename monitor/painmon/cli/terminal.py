@@ -13,6 +13,7 @@ from contextlib import ExitStack, closing
 from painmon.engine.reading import Reading, csv_text
 from painmon.live.case import Listener
 from painmon.live.runner import LiveCase
+from painmon.session.protocol import TrialProtocol
 from painmon.session.records import Action, AlertChange, Notice
 from painmon.snapshot.alerts import AlertKind
 from painmon.snapshot.snapshot import STALE_S, Phase, Snapshot
@@ -66,6 +67,7 @@ class _Printer:
         self.is_read = True
         self._introduced = self._stale = self._refused = False
         self._caption = ""
+        self._armed: bool | None = None
 
     def show(self, case: LiveCase) -> None:
         snapshot = case.snapshot()
@@ -75,6 +77,9 @@ class _Printer:
         if not self._introduced:
             self._introduced = True
             _introduce(snapshot)
+        if (learning := snapshot.learning) and learning.armed != self._armed:
+            self._armed, state = learning.armed, "armed" if learning.armed else "not armed"
+            _log.info("The pain alert is %s. %s.", state, learning.reason)
         for _ in range(self.entries.qsize()):
             entry = self.entries.get()
             if isinstance(entry, Reading):
@@ -111,9 +116,8 @@ def _introduce(snapshot: Snapshot) -> None:
     }
     _log.info("%s", ". ".join(name for name, applies in banners.items() if applies))
     _log.info("Recording case %s into %s", snapshot.case_code, snapshot.session)
-    if model := snapshot.model:
-        armed = f"armed above {snapshot.limit:.2f}" if model.armed else "not armed"
-        _log.info("The pain alert is %s. %s.", armed, model.arming_reason)
+    if snapshot.protocol != TrialProtocol():
+        _log.info("It follows the protocol %s.", snapshot.protocol.name)
 
 
 def _words(entry: AlertChange | Notice) -> str:

@@ -37,6 +37,7 @@ class Flow:
         self.error: Exception | None = None
         self._from_command = from_command
         self._has_started = False
+        self._named_protocol: Path | None = None
         self._source: SnapshotSource | None = None
         self._worker: Thread | None = None
 
@@ -53,7 +54,8 @@ class Flow:
             for module in ("painmon.live.settings", "painmon_devices.lsl.discovery"):
                 import_module(module)
             first, self._has_started = not self._has_started, True
-            theatre = Theatre.recalled()
+            named, self._named_protocol = self._named_protocol, None
+            theatre = Theatre.recalled().under(named) if named else Theatre.recalled()
             return theatre, problem or (unrecovered(theatre.fixed.folder_path) if first else None)
 
         def show(prepared: tuple[Theatre, str | DamagedError | None]) -> None:
@@ -102,6 +104,8 @@ class Flow:
         def show(case: LiveCase) -> None:
             from painmon.display.screens.case import LiveScreen
 
+            if self._from_command:  # The next patient is in the same trial.
+                self._named_protocol = case.protocol_path
             self.window.change_to(LiveScreen(case, partial(end, case), fitting=bool(new)))
 
         self._wait("Starting the monitor", partial(self._hold, begin), show, fail)

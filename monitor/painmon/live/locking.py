@@ -8,14 +8,20 @@ from painmon.pipeline.recipes import load_model
 from painmon.session.protocol import TrialProtocol, model_digest
 from painmon.session.protocol_file import load_protocol
 from painmon.session.reader import Session
+from painmon.study.trial.endpoints import check_endpoint
+from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.labels import label_key
 from painmon_devices.profiles import load_profile
 
 
 def read_protocol(path: Path) -> TrialProtocol:
-    """Read a protocol that cases are to be recorded under."""
-    return load_protocol(path)
+    """Read a protocol that cases are to be recorded under. It is too late to mend it after them."""
+    protocol = load_protocol(path)
+    if endpoint := protocol.analysis.endpoint:
+        with limits.blaming(f"{path}: analysis.endpoint"):
+            check_endpoint(endpoint)
+    return protocol
 
 
 def protocol_of(path: Path | None, resumed: Session | None) -> TrialProtocol | None:

@@ -70,6 +70,11 @@ class LiveCase:
         return self._case.fault if self._case else None
 
     @property
+    def protocol_path(self) -> Path | None:
+        """The file of the protocol that the case is under."""
+        return self._plan.protocol.path if self._plan.protocol else None
+
+    @property
     def moved(self) -> str:
         """Why the case had to be saved in another file, and where, if it had to."""
         return self._case.recorder.moved if self._case else ""

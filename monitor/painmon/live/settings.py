@@ -10,7 +10,6 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from painmon.engine.controls import Learn
 from painmon.engine.montage import choose_montage, own_montage
 from painmon.live.case_settings import CaseSettings
 from painmon.live.locking import locked, protocol_of
@@ -113,15 +112,8 @@ def _stored(path: Path | None) -> Session | None:
 def _as_before(settings: CaseSettings, stored: Session) -> CaseSettings:
     """Fill in the options that the case last had, which are easily forgotten after a crash."""
     last = [Connection(0, (), None), *stored.entries(Connection)][-1]
-    controls = (each.control for each in stored.controls())
-    learning = [Learn(), *(each for each in controls if isinstance(each, Learn))][-1]
-    return replace(
-        settings,
-        peers=tuple(dict.fromkeys((*last.peers, *settings.peers))),
-        device=settings.device or last.device,
-        learn=settings.learn and learning.enabled,
-        pain=settings.pain or learning.labels,
-    )
+    peers = tuple(dict.fromkeys((*last.peers, *settings.peers)))
+    return replace(settings, peers=peers, device=settings.device or last.device)
 
 
 def _check_folder(folder: Path) -> None:

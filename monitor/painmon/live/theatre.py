@@ -1,5 +1,6 @@
 """What the start page keeps from one run to the next: the theatre's set-up, never a patient's."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -59,6 +60,13 @@ class Theatre:
         except (OSError, ValidationError):
             remedy = 'Choose the protocol again, or "No protocol".'
             return cls(Choices(), problem=f"This page's choices in {_path()} are lost. {remedy}")
+
+    def under(self, protocol: Path) -> Self:
+        """The same with this protocol, which is remembered if it can be."""
+        theatre = self.of(self.choices.model_copy(update={"protocol": protocol}))
+        with suppress(InputError, OSError):
+            theatre.remember()
+        return theatre
 
     def remember(self) -> None:
         with writing_file(_path()) as scratch:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from painmon.display.kit.background import in_background
-from painmon.display.kit.controls import Button, Picker, column, label, panel, row, sized
+from painmon.display.kit.controls import Button, Choice, Picker, column, label, panel, row, sized
 from painmon.display.kit.files import FileChooser
 from painmon.display.kit.sheet import Sheet, tell
 from painmon.display.kit.words import DOT
@@ -18,7 +19,7 @@ from painmon.session.reader import Session
 
 _EXPORTS = {
     "Readings, for a spreadsheet (CSV)": "{}.csv",
-    "Readings, for Vital Recorder": "{}.vital",
+    **({"Readings, for Vital Recorder": "{}.vital"} if find_spec("vitaldb") else {}),
     "Light and events (SNIRF)": "{}.snirf",
     "Light and events, added to a data set (BIDS)": "painmon-bids",
 }
@@ -35,10 +36,10 @@ def case_words(case: PastCase) -> str:
     return f"{DOT.join(filter(None, first))}\n{DOT.join(second)}"
 
 
-def _export(path: Path, out: Path) -> Path:
+def _export(path: Path, out: Path, identify: bool) -> Path:
     from painmon.review.export import Choices, export
 
-    return export(Session(path), out, Choices())
+    return export(Session(path), out, Choices(identify=identify))
 
 
 class PastCasesScreen(Screen):
@@ -89,21 +90,23 @@ class PastCasesScreen(Screen):
 
     def _ask_format(self) -> None:
         path = self._path
+        identify = Choice({"Without the date": False, "With the date and case code": True}, False)
 
         def ask_folder(name: str) -> None:
             sheet.dismiss()
-            save = partial(self._save, path, name.format(path.stem))
+            save = partial(self._save, path, name.format(path.stem), identify.value)
             FileChooser(self.stage, "Export to", sessions_folder(), save, of_folder=True)
 
         sheet: Sheet = Sheet(
             self.stage,
             "Export",
-            label("Dates and notes are left out. A file's name has the case code.", "muted"),
+            label("Notes are left out. A file is named after its case code.", "muted"),
+            identify,
             *(Button(text, partial(ask_folder, name)) for text, name in _EXPORTS.items()),
             Button("Cancel", lambda: sheet.dismiss()),
         )
 
-    def _save(self, path: Path, name: str, folder: Path) -> None:
+    def _save(self, path: Path, name: str, identify: bool, folder: Path) -> None:
         def finish(title: str, text: str) -> None:
             self._export.setEnabled(True)
             self._export.setText("Export\N{HORIZONTAL ELLIPSIS}")
@@ -113,7 +116,7 @@ class PastCasesScreen(Screen):
         self._export.setText("Exporting\N{HORIZONTAL ELLIPSIS}")
         in_background(
             self,
-            partial(_export, path, folder / name),
+            partial(_export, path, folder / name, identify),
             lambda out: finish("Exported", f"It is saved as {out}"),
             lambda error: finish("The case could not be exported", error_words(error)),
         )
