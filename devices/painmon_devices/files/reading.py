@@ -214,7 +214,11 @@ def _with_events(
     if source and (source.exists() or source.is_symlink()):
         listed = _placed(read_events(source, contents.started, notes), line, start_s)
         # Converters write a BIDS table even when they have nothing to put in it.
-        if not listed and len(notes) == len(recording.notes) and source.suffix == ".tsv":
+        if (
+            not listed
+            and len(notes) == len(recording.notes)
+            and source.name.endswith("_events.tsv")
+        ):
             source = None
     elif source:
         with limits.blaming(f"{name}: {source}"):

@@ -165,7 +165,7 @@ def make_fif(path, kinds=("fnirs_cw_amplitude",) * 2, colours=(690, 830), values
 
 
 def make_nirx(folder, version="15.2", stem="run"):
-    """A NIRStar folder without .inf, .set or .tpl. Its trigger 1 is at 5 s."""
+    """A NIRStar folder without .inf, .set or .tpl. Its trigger 6 is at 5 s."""
     folder.mkdir(exist_ok=True)
     header = f"""[GeneralInfo]
 Date="Tue, May 27, 2025"
@@ -175,11 +175,15 @@ NIRStar="{version}"
 [ImagingParameters]
 Wavelengths="690\t830"
 SamplingRate={RATE_HZ}
+[Markers]
+Events="#
+5.00\t6\t50
+#"
 [DataStructure]
 S-D-Key="1-1:1,1-2:2,1-3:3,"
 """
     (folder / f"{stem}.hdr").write_text(header)
-    (folder / f"{stem}.evt").write_text("50\t1\t0\t0\t0\n")
+    (folder / f"{stem}.evt").write_text("50\t0\t1\t1\t0\n")
     for colour in (0, 1):
         np.savetxt(folder / f"{stem}.wl{colour + 1}", VALUES[..., colour])
     probes = {

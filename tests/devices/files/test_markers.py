@@ -74,6 +74,11 @@ def test_snirf_amplitudes(tmp_path, label, rows, onsets_s, note):
     assert note in " ".join(recording.notes)
 
 
+def test_homer_marks_side_by_side_keep_their_codes(tmp_path):
+    path = builders.make_nirs(tmp_path / "a.nirs", {"s": (TIME_S == 5) + 2.0 * (TIME_S == 5.1)})
+    assert [event.columns["code"] for event in read_recording(path).events] == ["1", "2"]
+
+
 def test_homers_rejected_trials_are_counted(tmp_path):
     path = builders.make_nirs(tmp_path / "a.nirs", {"s": -1.0 * IS_ON[:, None]})
     assert "'noxious' x 2" in read_recording(path).notes[0]

@@ -94,9 +94,10 @@ def test_an_assumed_base_is_said(tmp_path, quantity):
 @pytest.mark.parametrize("version", ["14.2", "15.3"])
 def test_nirx_without_the_files_that_hold_no_signal(tmp_path, version):
     recording = read_recording(builders.make_nirx(tmp_path, version))
-    assert summary(recording) == (*SUMMARY[:3], [("1.0", 5)])
+    assert summary(recording) == (*SUMMARY[:3], [("6.0", 5)])
     assert np.array_equal(recording.values, VALUES)
     builders.make_nirx(tmp_path, stem="other")
+    (tmp_path / "run.evt").unlink()
     assert summary(read_recording(tmp_path / "run.hdr")) == summary(recording)
 
 

@@ -106,8 +106,10 @@ def _stimuli(mat: dict[str, Any], stamps_s: Times, notes: list[str]) -> list[Eve
     for number, column in enumerate(_by_time(mat, "s", stamps_s)):
         label = names[number] if number < len(names) and names[number] else str(number + 1)
         # A mark held over several samples is one stimulus. Rejected trials are negative.
-        for mark in trigger_events(stamps_s, np.sign(np.nan_to_num(column))):
-            event = replace(mark, label=label)
+        marks = trigger_events(stamps_s, np.nan_to_num(column))
+        is_coded = len({mark.label for mark in marks if float(mark.label) > 0}) > 1
+        for mark in marks:
+            event = replace(mark, label=label, columns={"code": mark.label} if is_coded else {})
             if float(mark.label) > 0 or not can_be_rejected(event):
                 events.append(event)
             else:

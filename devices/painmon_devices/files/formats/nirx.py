@@ -51,14 +51,24 @@ def read(path: Path, profile: Profile | None) -> Contents:
     notes = []
     suffix = ".evt" if version else ".tri"
     markers = _find(first, suffix) or _find(first, f"_lsl{suffix}")
-    if markers is None:
-        notes.append(f"It has no {suffix} file, where its markers would be.")
+    if markers is None and version:
+        files["run.evt"] = _markers_in(header)
+    elif markers is None:
+        notes.append("It has no .tri file, where its markers would be.")
     elif markers.stat().st_size:
         files[f"run{suffix}"] = markers
     if version and version[1] not in _TESTED_VERSIONS:
         notes.append(f"It is from NIRStar {version[1].decode('latin-1')}, and is read as 15.2.")
     contents = read_copy("read_raw_nirx", files, "run.hdr", saturated="nan", encoding="latin-1")
     return replace(contents, notes=notes)
+
+
+def _markers_in(header: bytes) -> bytes:
+    """NIRStar's header repeats its markers, as time, code and frame. Return them as a .evt file."""
+    listed = re.search(rb'Events="#([^#]*)#', header)
+    rows = re.findall(rb"\S+\t(\d+)\t(\d+)", listed[1] if listed else b"")
+    lines = ([frame.decode(), *reversed(f"{int(code):b}")] for code, frame in rows)
+    return "".join("\t".join(line) + "\n" for line in lines).encode()
 
 
 def _find(light: Path, ending: str) -> Path | None:
