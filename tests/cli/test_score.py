@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from painmon.engine.controls import Learn, StampedControl
+from painmon.engine.engine import Engine
 from painmon.engine.marks import Mark, Marks
-from painmon.review.rescoring import Scoring
 from painmon.session.anaesthesia import AnaesthesiaRecord
 from painmon.session.writer import write_anaesthesia
 from painmon_devices.files import read_recording
@@ -104,11 +104,17 @@ def test_an_analysis_takes_the_anaesthesia_records_drugs(cli, tmp_path):
         assert withheld_s(cli, file, *option) == list(range(70, 80))
 
 
-def test_no_learning_overrides_a_sessions_own_setting(tmp_path):
-    writer = cases.start(tmp_path / "case.painmon", light(2).info)
-    records = [StampedControl(0, Learn()), *light(2).chunks(20)]
-    writer.commit([writer.batcher.batch(records)], ended=True)
+@pytest.mark.parametrize("learn", [True, False])
+def test_learning_options_reach_the_engine_over_a_sessions_own(cli, tmp_path, monkeypatch, learn):
+    recording, file = light(2), tmp_path / "case.painmon"
+    writer = cases.start(file, recording.info)
+    own = [StampedControl(0, Learn(labels=("own",))), StampedControl(0, Mark(1, "heat", key=1))]
+    writer.commit([writer.batcher.batch([*own, *recording.chunks(20)])], ended=True)
     writer.close()
-    for learn in (True, False):
-        scored = Scoring(learn=learn).score_alone(tmp_path / "case.painmon")
-        assert scored.learning.can_arm is learn
+    obeyed, apply = [], Engine.apply
+    monkeypatch.setattr(Engine, "apply", lambda it, each: obeyed.append(each) or apply(it, each))
+    cli("score", file, "--out", tmp_path / "r.csv", "--pain", "heat", *["--no-learn"] * (not learn))
+    assert [each for each in obeyed if isinstance(each, Learn)] == [
+        Learn(learn, ("heat",)),
+        Learn(learn, ("own", "heat")),
+    ]
