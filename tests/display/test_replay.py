@@ -6,6 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit, QListWidget, QWidget
 
 from painmon.session.folder import new_session_path
+from painmon.snapshot.percent import percent
 from painmon_models import model_file
 from tests.session import cases
 
@@ -25,7 +26,7 @@ def test_play_pause_jump_and_drag(flow, user, session):
     user.presses("Right", "Right", "Left")
     user.sees("1:05 of")
 
-    timeline, left = user.named(QWidget, "Timeline"), Qt.MouseButton.LeftButton
+    timeline, left = user.named(QWidget, "Timeline").viewport(), Qt.MouseButton.LeftButton
     QTest.mousePress(timeline, left, pos=QPoint(30, 30))
     QTest.mouseMove(timeline, QPoint(timeline.width() // 2 + 1, 30))
     QTest.mouseRelease(timeline, left)
@@ -49,9 +50,9 @@ def test_another_model_stands_beside_what_was_shown(flow, user, session, tmp_pat
     (then,) = [r.reading for r in session[1] if isinstance(r, cases.Shown) and r.reading[0] == 80]
     page = flow.window.current.pages["Monitor"]
     for tile in (page.number, page.other_number):
-        assert f"{100 * then.probability:.0f}" in user.reads(tile).splitlines()
+        assert percent(then.probability) in user.reads(tile).splitlines()
     assert "Limit 40 %" in user.reads(page.trend)
-    assert "Limit 11 %" in user.reads(page.other_trend)
+    assert "Other model\nLimit 40 %" in user.reads(page.other_trend)
 
 
 def test_a_session_is_opened_by_touch_and_a_bad_file_is_explained(flow, user, session, tmp_path):
