@@ -134,4 +134,4 @@ def test_an_attached_record_is_replayed_and_withholds_nothing(eventful, tmp_path
     added = [event for event in after.events if event not in before.events]
     assert [(event.label, event.withhold_s) for event in added] == [("vasopressor", 0)]
     np.testing.assert_array_equal(after.trend.status, before.trend.status)
-    assert after.zero_at == pytest.approx(Session(path).started_at.timestamp(), abs=1e-3)
+    assert after.zero_at == round(Session(path).started_at.timestamp())

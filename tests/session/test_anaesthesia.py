@@ -4,6 +4,7 @@ import sqlite3
 import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta, timezone
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -138,9 +139,11 @@ def test_a_chart_gives_tracks_and_drugs_and_nothing_that_identifies(attach, case
         "Time;Patient name;MRN;DOB;Age;Ref;SpO2 (%);NIBP (mmHg);Ephedrine (mg);Drug;Dose;Unit;"
         "Event;Comment\n"
         "23:10;Ann Smith;4417;1961-02-03;65;19610203;;;;ICG;2,5;mg;\n"
-        "23:35;Ann Smith;4417;1961-02-03;65;19610203;98,5;120/80 (93);;;;;Incision on Mrs SMITH;Lives in Leeds\n"
+        "23:35;Ann Smith;4417;1961-02-03;65;19610203;98,5;120/80 (93);;;;;"
+        "Incision on Mrs SMITH;Lives in Leeds\n"
         "23:50;Ann Smith;4417;1961-02-03;65;19610203;---;;;Metaraminol;0,5;mg;\n"
-        "00:15;Ann Smith;4417;1961-02-03;65;19610203;97;90/50 (63);6;Fentanyl;50;mcg;;Tilted for Dr Jones\n"
+        "00:15;Ann Smith;4417;1961-02-03;65;19610203;97;90/50 (63);6;Fentanyl;50;mcg;;"
+        "Tilted for Dr Jones\n"
     )
     assert "Left out: Patient name, MRN, DOB, Age, Ref" in result.stdout
     assert {name: track.values.tolist() for name, track in tracks(case).items()} == {
@@ -250,6 +253,42 @@ def test_the_clock_follows_drift_gaps_and_resumption(path, info, monkeypatch):
     elapsed_s = [-50, 1005, 2110, 2914, 4000, 4500, 5100]
     np.testing.assert_allclose(clock.unix_s(time_s) - BEGAN.timestamp(), elapsed_s, atol=0.01)
     np.testing.assert_allclose(clock.time_s(clock.unix_s(time_s)), time_s, atol=1e-5)
+
+
+def test_a_gap_that_a_senders_clock_made_up_takes_no_time(path, info, monkeypatch):
+    set_clock(monkeypatch, BEGAN)
+    with closing(cases.start(path, info)) as open_case:
+        set_clock(monkeypatch, BEGAN + timedelta(seconds=200))
+        open_case.write([samples(info, 0, 100), samples(info, 3700, 3800)])
+    elapsed_s = WallClock(Session(path)).unix_s([50, 3750]) - BEGAN.timestamp()
+    np.testing.assert_allclose(elapsed_s, [50, 150], atol=1)
+
+
+def test_numbers_and_doses_as_spreadsheets_write_them(attach, case):
+    attach(
+        "time,Temp \uff08C\uff09,HR,Noradrenaline mcg/kg/min,drug,dose,unit\n"
+        "23:35,3.62E+01,70 bpm,0.05,Salbutamol,2,puffs\n"
+        "23:55,#DIV/0!,72 bpm,0.05,,,\n"
+        "00:15,\uff13\uff17,OFF,0.1,,,\n"
+    )
+    assert tracks(case)["Temp, C"].values.tolist() == [36.2, 37]
+    assert tracks(case)["HR"].values.tolist() == [70, 72]
+    assert [(e.onset_s, e.drug, e.dose, e.unit) for e in Session(case).anaesthesia.events] == [
+        (300, "noradrenaline", 0.05, "ug/kg/min"),
+        (300, "salbutamol", 2, "puffs"),
+        (2700, "noradrenaline", 0.1, "ug/kg/min"),
+    ]
+
+
+def test_the_manuals_example_is_read(attach, case):
+    manual = (Path(__file__).parents[2] / "docs" / "sessions.md").read_text(encoding="utf-8")
+    example = manual.split("```text\n")[1].split("```")[0]
+    assert attach(example, "--offset", 14.5 * 3600).returncode == 0
+    assert tracks(case)["NIBP mean, mmHg"].values.tolist() == [87, 97]
+    assert [event.label for event in Session(case).anaesthesia.events] == [
+        "vasopressor",
+        "incision",
+    ]
 
 
 def test_a_value_stands_until_it_is_stale():

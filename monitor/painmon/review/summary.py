@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from painmon.engine.marks import Mark
 from painmon.engine.trend import Trend, spells
 from painmon.session.records import CALIBRATING, Action, AlertChange, Setting
-from painmon_devices.labels import same_label
 
 EPISODE_BREAK_S = 10
 """Readings above the limit are one episode unless more than this separates them."""
@@ -64,18 +62,6 @@ def alert_periods(changes: Sequence[AlertChange]) -> list[AlertPeriod]:
             if change.action is Action.CLEARED and period.cleared_s is None:
                 periods[index] = period._replace(cleared_s=change.time_s)
     return periods
-
-
-def percent(probability: float) -> str:
-    """In whole per cent, without the sign. Nothing is certain, so it is never 0 or 100."""
-    whole = round(100 * probability)
-    return "<1" if whole < 1 else ">99" if whole > 99 else str(whole)
-
-
-def dose_text(mark: Mark) -> str:
-    """Write what follows a mark's label on a chart, such as "ephedrine 6 mg"."""
-    drug = "" if same_label(mark.drug, mark.label) else mark.drug
-    return (drug if mark.dose is None else f"{drug} {mark.dose:g} {mark.unit}").strip()
 
 
 def clock(time_s: float) -> str:

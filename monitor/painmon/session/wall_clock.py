@@ -1,6 +1,6 @@
 """Between a case's sample time and the time of day.
 
-They part in two ways. A device may run up to 1% off its declared rate, which is a minute in two
+A device may run up to 1% off its declared rate, which is a minute in two
 hours, so the sender's stamps set the pace. And each resumption starts from the wall clock afresh.
 """
 
@@ -18,6 +18,8 @@ from painmon.session.records import Gap, Opening
 _KNOT_EVERY_S = 600
 _MOST_DRIFT = 0.02
 """Stamps that part from sample time faster than this have jumped, or belong to a replay."""
+_JUMP_S = 10.0
+"""Two computers' clocks drift apart by less than this in a day."""
 
 
 class WallClock:
@@ -26,15 +28,25 @@ class WallClock:
     def __init__(self, session: Session) -> None:
         self.zone = session.started_at.tzinfo
         time_s, unix_s = np.array(list(_knots(session)) or [(0, session.started_at.timestamp())]).T
+        # A sender whose clock was set forward leaves a gap that never was. The monitor's own clock,
+        # which is also known at the last sample, then falls behind by no more than that gap.
+        ahead_s = unix_s[-1] - session.tally.saved_at.timestamp()
+        resumed_s = session.entries(Opening)[-1].time_s
+        gaps = (gap for gap in session.entries(Gap) if gap.start_s >= resumed_s)
+        gap = max(gaps, key=lambda gap: gap.stop_s - gap.start_s, default=Gap(0, 0))
+        if _JUMP_S < ahead_s < gap.stop_s - gap.start_s + _JUMP_S:
+            unix_s[time_s >= gap.stop_s] -= min(ahead_s, gap.stop_s - gap.start_s - 0.001)
         # A clock that was set back during a pause must not make time run backwards.
         kept = unix_s > np.maximum.accumulate(np.concatenate([[-math.inf], unix_s[:-1]]))
         self._time_s, self._unix_s = time_s[kept], unix_s[kept]
 
     def unix_s(self, time_s: ArrayLike) -> NDArray[np.float64]:
-        return np.asarray(time_s + np.interp(time_s, self._time_s, self._unix_s - self._time_s))
+        at_s = np.asarray(time_s, float)
+        return np.asarray(at_s + np.interp(at_s, self._time_s, self._unix_s - self._time_s))
 
     def time_s(self, unix_s: ArrayLike) -> NDArray[np.float64]:
-        return np.asarray(unix_s + np.interp(unix_s, self._unix_s, self._time_s - self._unix_s))
+        at_s = np.asarray(unix_s, float)
+        return np.asarray(at_s + np.interp(at_s, self._unix_s, self._time_s - self._unix_s))
 
     def at(self, time_s: float) -> datetime:
         """Return the date and time, at the offset from UTC with which the case began."""

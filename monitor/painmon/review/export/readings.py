@@ -10,12 +10,12 @@ from painmon.engine.marks import CHART_COLUMNS
 from painmon.engine.reading import column_names, columns
 from painmon.output.gate import writing_file
 from painmon.review.export.choices import Choices
-from painmon.review.summary import dose_text
 from painmon.session.charts.chart import Column, Entry
 from painmon.session.charts.vital_file import write_vital
 from painmon.session.reader import Session
 from painmon.session.records import Shown
 from painmon.session.wall_clock import WallClock
+from painmon.snapshot.chart import dose_words
 from painmon_devices.errors import InputError
 from painmon_devices.files.snirf_writer import ANONYMOUS_START
 from painmon_devices.labels import printable
@@ -67,7 +67,8 @@ def write_tracks(session: Session, out: Path, choices: Choices, hidden: bool) ->
             tracks.append(Column(name, measure.unit, unix_s[known], values[known]))
     entries = [Entry(start.timestamp(), f"Case {session.case.code}")] * choices.identify
     for mark in session.marks():
-        words = [mark.label, dose_text(mark), f"for {mark.duration_s:g} s" * bool(mark.duration_s)]
+        words = [*dict.fromkeys([mark.label, mark.drug]), dose_words(mark)]
+        words += [f"for {mark.duration_s:g} s"] * bool(mark.duration_s)
         text = " ".join(filter(None, [*words, mark.note * choices.notes]))
         entries.append(
             Entry(round(float(clock.unix_s(mark.onset_s)) + shift_s, 3), printable(text))

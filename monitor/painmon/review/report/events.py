@@ -7,14 +7,14 @@ from painmon.output.page import Page
 from painmon.review.report.wording import When, listing, words
 from painmon.review.summary import AlertPeriod, clock
 from painmon.session.reader import Session
+from painmon.snapshot.chart import dose_words
 
 CHART_HEADER = ("Event", "Drug", "Dose", "Length", "Note")
 
 
 def chart_cells(mark: Mark) -> list[str]:
-    dose = "" if mark.dose is None else f"{mark.dose:g} {mark.unit}".strip()
     length = "not ended" if mark.ongoing else clock(mark.duration_s) if mark.duration_s else ""
-    return [mark.label, mark.drug, dose, length, mark.note]
+    return [mark.label, mark.drug, dose_words(mark), length, mark.note]
 
 
 def marks_section(page: Page, session: Session, when: When) -> None:

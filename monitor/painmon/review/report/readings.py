@@ -12,10 +12,11 @@ from painmon.output.page import Page
 from painmon.pipeline.trends import TRENDS
 from painmon.review.report import figures
 from painmon.review.report.wording import When, listing, share
-from painmon.review.summary import EPISODE_BREAK_S, Episode, clock, percent
+from painmon.review.summary import EPISODE_BREAK_S, Episode, clock
 from painmon.session.anaesthesia import AnaesthesiaRecord
 from painmon.session.reader import Session
 from painmon.session.records import Gap
+from painmon.snapshot.percent import percent
 from painmon_devices.recording import Event
 
 _PRECEDING_S = 30.0

@@ -9,9 +9,9 @@ from painmon.engine.controls import AutomaticLimit, Learn, NewBaseline, SetLimit
 from painmon.output.page import Page
 from painmon.review.report.figures import draw_quality
 from painmon.review.report.wording import When, listing, share, words
-from painmon.review.summary import percent
 from painmon.session.reader import Session
 from painmon.session.records import Gap, Notice, Opening, Setting
+from painmon.snapshot.percent import percent
 from painmon_devices.lsl.items import NoticeKind
 
 _QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1""")

@@ -65,8 +65,7 @@ def attach(
             raise InputError(f"it has over {MAX_TRACKS} tracks, the limit. Keep fewer.")
         covered = _check_overlap(chart, clock, duration_s, offset_s)
         record = _aligned(chart, clock, duration_s, offset_s)
-    kept = {track.name for track in record.tracks}
-    unused = (c.name for c in chart.columns if printable(c.name) not in kept and _is_private(c))
+    unused = (column.name for column in chart.columns if _is_private(column))
     replaced = session.has_anaesthesia
     write_anaesthesia(session.path, replace(record, sha256=digest(path)))
     return Attached(record, covered, [*chart.left_out, *unused], replaced)
@@ -146,6 +145,8 @@ def _events(chart: Chart, clock: WallClock, duration_s: float, offset_s: float) 
         if not (-max(WITHHOLD_S.values()) <= onset_s <= duration_s and entry.text.strip()):
             continue
         event = vocabulary.event(onset_s, entry.text, entry.drug)
+        if entry.dose is not None:
+            event = replace(event, dose=entry.dose, unit=vocabulary.unit(entry.unit))
         if not entry.is_comment:
             note = _WORD.sub(lambda w: "***" if w[0].casefold() in private else w[0], event.note)
             yield replace(event, note=note)
@@ -155,8 +156,7 @@ def _events(chart: Chart, clock: WallClock, duration_s: float, offset_s: float) 
 
 def _is_private(column: Column) -> bool:
     values = column.values[np.isfinite(column.values)]
-    named = vocabulary.is_identifying(column.name)
-    return named or (len(values) > 0 and vocabulary.looks_like_identifier(values))
+    return len(values) > 0 and vocabulary.looks_like_identifier(values)
 
 
 def _track(column: Column, time_s: Series) -> Track:

@@ -18,11 +18,13 @@ class Column(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """An event or a drug. A table may say which words of the text name the drug."""
+    """An event or a drug. A table may say outright what drug and dose the text names."""
 
     unix_s: float
     text: str
     drug: str = ""
+    dose: float | None = None
+    unit: str = ""
     is_comment: bool = False
     """Prose about the patient, which is searched for events and not kept."""
 

@@ -76,11 +76,11 @@ class ClockReader:
         for name in dict.fromkeys(named.tolist()):
             zone = self._zone_named(name)
             if zone is None:
-                zone, assumed = self._local_zone(), True
+                assumed = True
                 how.append(f"times taken as local, UTC{self.case_began:%z}")
             elif not name:
                 how.append(f"times taken as {zone}")
-            unix_s[named == name] = _localised(local_s[named == name], zone)
+            unix_s[named == name] = _localised(local_s[named == name], zone or self._local_zone())
         return Times(dict(zip(cells, unix_s.tolist(), strict=True)), ", ".join(how), assumed)
 
     @property
@@ -103,7 +103,7 @@ class ClockReader:
     def _days(self, cells: dict[int, _Cell]) -> dict[str, float]:
         """Return the midnight that begins each date, in seconds. A blank date is as above."""
         day = next((cell.day for cell in cells.values() if cell.day), "")
-        lines = {}
+        lines: dict[str, int] = {}
         for line, cell in cells.items():
             day = cell.day or day
             cells[line] = cell._replace(day=day)

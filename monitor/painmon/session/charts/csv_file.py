@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -27,7 +28,8 @@ _ROLES = {
     "quantity": r"(parameter|variable|track|signal|item|measure(ment)?)(_?name)?",
     "value": r"value|result",
 }
-_UNIT = re.compile(r"(.*?)\s*[(\[](.*)[)\]]")
+_UNIT = re.compile(r"(.*?)\s*[(\[\uff08](.*)[)\]\uff09]")
+_NUMBER = re.compile(r"(\W*\d[\d\s.,']*(?:[eE][+-]?\d+)?[)-]?)\s*(%|°[CF]|bpm|mmHg|/min)?")
 _PRESSURES = re.compile(r"(\d+) ?/ ?(\d+)(?: ?[(/] ?(\d+)\)?)?")
 
 
@@ -101,9 +103,15 @@ def _entries(table: Table, roles: dict[str, list[str]], times: Times) -> Iterato
         texts = [row[name] for name in roles["text"] if name in row]
         drug, unit = (_first(row, roles[role]) for role in ("drug", "unit"))
         if line in doses:
-            amount = f"{doses[line]} {unit or (titled[2] if titled else '')}".strip()
+            unit = unit or (titled[2] if titled else "")
             # Without a column of drugs, the event's own text names the drug.
-            yield Entry(unix_s, f"{drug or (texts.pop(0) if texts else '')} {amount}", drug)
+            text = f"{drug or (texts.pop(0) if texts else '')} {doses[line]} {unit}"
+            dose = (
+                float(doses[line])
+                if re.fullmatch(r"\d*\.?\d+([eE][+-]?\d+)?", doses[line])
+                else None
+            )
+            yield Entry(unix_s, text, drug, dose, unit)
         elif drug:
             yield Entry(unix_s, drug, drug)
         yield from (Entry(unix_s, text) for text in texts)
@@ -127,13 +135,15 @@ def _by_quantity(table: Table, roles: dict[str, list[str]]) -> dict[str, dict[in
 
 def _columns(table: Table, name: str, title: str, times: Times) -> list[Column]:
     """Return a column of numbers, or the three in "120/80 (93)", or nothing for one of text."""
+    if is_identifying(title):
+        return []
     titled = _UNIT.fullmatch(title)
     title, unit = (titled[1], titled[2]) if titled and titled[1] else (title, "")
-    # Monitors write ---, ? or OFF where they have no value.
+    # Monitors write ---, ? or OFF where they have no value, and spreadsheets #DIV/0!.
     cells = {
-        line: row[name]
+        line: normalize("NFKC", row[name])
         for line, row in table.rows.items()
-        if line in times.unix_s and re.search(r"\d", row.get(name, ""))
+        if line in times.unix_s and re.match(r"[^#]*\d", row.get(name, ""))
     }
 
     def column(title: str, values: dict[int, float]) -> Column:
@@ -147,8 +157,10 @@ def _columns(table: Table, name: str, title: str, times: Times) -> list[Column]:
             for at, part in enumerate(("systolic", "diastolic", "mean"), 1)
         )
         return [column(f"{title} {part}", values) for part, values in parts if values]
-    rows = {line: {name: cell.removesuffix("%").strip()} for line, cell in cells.items()}
-    numeric = sum(bool(re.fullmatch(r"[^\w]*[\d\s.,']+\W*", cell)) for cell in cells.values())
-    if not cells or 2 * numeric < len(cells) or is_identifying(title):
+    numbers = {
+        n: found[1].strip() for n, cell in cells.items() if (found := _NUMBER.fullmatch(cell))
+    }
+    if not cells or 2 * len(numbers) < len(cells):
         return []
+    rows = {line: {name: text} for line, text in (cells | numbers).items()}
     return [column(title, replace(table, rows=rows).numbers(name))]

@@ -44,16 +44,18 @@ def read_vital(path: Path) -> Chart:
             "it is a damaged .vital file. Open it in Vital Recorder and save it again."
         )
     columns, entries, left_out = [], [], []
+    identifiers: set[str] = set()
     for name, track in vital.trks.items():
         if track.name == _EVENTS:
             entries += [Entry(each["dt"], str(each["val"])) for each in track.recs]
+        elif is_identifying(track.name):
+            left_out.append(name)
+            identifiers |= {each["val"] for each in track.recs if track.type == _TEXT}
         elif track.type == _NUMERIC and track.recs:
             unix_s, values = np.array([(each["dt"], each["val"]) for each in track.recs], float).T
             columns.append(Column(name, track.unit, unix_s, values))
         else:
             left_out.append(name)
-    private = (vital.trks[name] for name in left_out if is_identifying(name))
-    identifiers = {each["val"] for t in private if t.type == _TEXT for each in t.recs}
     return Chart("Vital Recorder", columns, entries, left_out, identifiers=frozenset(identifiers))
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
+from unicodedata import normalize
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _IDENTIFYING = re.compile(
     r"\b(id|no|nr|num(ber)?|pid|uid|mrn|urn|csn|fin|nhs|ssn|dob|age|zip|bed|room|tel|or|case|sex)\b"
     r"|name|birth|born|geb\b|geburt|ident|phone|mobile|post ?code|postal|address|insur|account"
     r"|admission|encounter|accession|serial|theat(re|er)|\byear\b|\bdate\b|^patient$"
+    r"|weight|height|\bbmi\b"
     r"|(patient|pat|case|subject|record|hospital|visit|fall) ?(id|no|nr|num|code)"
 )
 _IDENTIFIER_FROM = 100_000
@@ -36,11 +38,8 @@ _PUMPS = {
     "dopa": "dopamine",
 }
 """Vital Recorder's names for vasopressors, as in `Orchestra/PHEN_RATE`."""
-_DOSE = re.compile(
-    r"(?<![\w.,:])(?P<dose>\d+(?:[.,]\d+)?|\.\d+)\s*"
-    r"(?P<unit>(?:[mnuµμ]?g|mcg|micrograms?|ml|mmol|i?u|units?)(?:\s?/\s?(?:kg|min|hr?))*)\b",
-    re.IGNORECASE,
-)
+_UNIT = r"(?P<unit>(?:[mnuµμ]?g|mcg|micrograms?|ml|mmol|i?u|units?)(?:\s?/\s?(?:kg|min|hr?))*)\b"
+_DOSE = re.compile(rf"(?<![\w.,:])(?P<dose>\d+(?:[.,]\d+)?|\.\d+)\s*{_UNIT}", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _NOT_A_DOSE = re.compile(r"\b(vol(ume)?|total|cum\w*|conc\w*|c[ept]|remain\w*|pres)\b")
 _RATE_CHANGE = 0.05
@@ -62,7 +61,7 @@ _FIRST = (
 
 def is_identifying(name: str) -> bool:
     """Tell whether a column's name says that it is about who the patient is, or where."""
-    return bool(_IDENTIFYING.search(_words(name.rpartition("/")[2])))
+    return bool(_IDENTIFYING.search(_words(name)))
 
 
 def looks_like_identifier(values: np.ndarray) -> bool:
@@ -77,7 +76,7 @@ def usefulness(track: Track) -> int:
 
 def event(onset_s: float, text: str, drug: str = "") -> Mark:
     """Give free text one of painmon's labels, and take the drug and its dose from it."""
-    text = printable(text).strip()
+    text = printable(normalize("NFKC", text)).strip()
     amount = _DOSE.search(text)
     label = _kind(text) or (DRUG if amount or drug else NOTE)
     mark = Mark(onset_s, label, note=text)
@@ -90,22 +89,27 @@ def event(onset_s: float, text: str, drug: str = "") -> Mark:
     mark = replace(mark, drug=printable(drug or next(known, "")).casefold())
     if not amount or _THOUSANDS.fullmatch(amount["dose"]):
         return mark
-    unit = re.sub(r"^(mcg|micrograms?|[µμ]g)", "ug", amount["unit"].lower().replace(" ", ""))
-    return replace(mark, dose=float(amount["dose"].replace(",", ".")), unit=unit)
+    return replace(mark, dose=float(amount["dose"].replace(",", ".")), unit=unit(amount["unit"]))
+
+
+def unit(text: str) -> str:
+    """Spell a dose's unit in one way."""
+    plain = re.sub(r"\s*/\s*", "/", printable(normalize("NFKC", text)).lower())
+    return re.sub(r"^(mcg|micrograms?|[µμ]g)", "ug", plain)
 
 
 def doses(track: Track) -> tuple[list[Mark], bool]:
     """Return the events in a drug's track, and whether they are all that it holds."""
-    words = _words(track.name.rpartition("/")[2])
-    pump = _PUMPS.get(words.removesuffix(" rate"), "") if words.endswith(" rate") else ""
+    words = _words(track.name)
+    pump = next((drug for short, drug in _PUMPS.items() if f" {short} rate" in f" {words}"), "")
     given = event(0.0, pump or words)
     if not (given.drug or given.confound == "vasopressor") or _NOT_A_DOSE.search(words):
         return [], False
-    dosed = event(0.0, f"{given.note} 1 {track.unit}")
-    given = replace(given, unit=dosed.unit or track.unit, note="")
+    named = re.search(rf"[\W_]{_UNIT}", track.name, re.IGNORECASE)
+    given = replace(given, unit=unit(track.unit or (named["unit"] if named else "")), note="")
     times_s, amounts = track.time_s[track.values > 0], track.values[track.values > 0]
     often = len(times_s) > 2 and np.median(np.diff(times_s)) < _BOLUS_EVERY_S
-    if given.is_infusion or re.search("rate|infus", words) or (often and not track.unit):
+    if given.is_infusion or re.search("rate|infus", words) or (often and not given.unit):
         return list(_rate_changes(track, given)) if given.confound else [], False
     boluses = zip(times_s.tolist(), amounts.tolist(), strict=True)
     return [replace(given, onset_s=at_s, dose=dose) for at_s, dose in boluses], True
