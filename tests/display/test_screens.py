@@ -45,6 +45,7 @@ def case(flow, user):
     def becomes(**changes):
         case.snapshot.return_value = replace(first, **changes)
         flow.window.current.frame()
+        flow.window.current.frame()
 
     case.becomes = becomes
     flow.window.change_to(LiveScreen(case, lambda: None, fitting=False))

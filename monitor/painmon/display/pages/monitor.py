@@ -30,7 +30,7 @@ class MonitorPage(QWidget):
         self.number, self.trend = NumberTile("Pain probability"), TrendPlot("Trend")
         self.other_number = NumberTile("Other probability")
         self.other_trend = TrendPlot("Other model", flag_rows=0)
-        self.slow = SlowTrends()
+        self.slow, self._slow_waits = SlowTrends(), False
         self.evidence, self.responses = EvidenceTile("Evidence"), ResponseTile("Responses")
         self._quality, self._pulse = QualityTile("Signal quality"), PulseTile("Pulse")
         self._lengths = cycle(_SPANS_S)
@@ -64,8 +64,11 @@ class MonitorPage(QWidget):
             self.other_number.present(other_face(other))
             self.other_trend.present(span, record_of(snapshot, other.trend))
         self.number.present(face_of(snapshot))
+        # The slow trends wait for the next frame, so that no frame draws both.
+        self._slow_waits = span != self.trend.span and not self._slow_waits
         self.trend.present(span, record_of(snapshot, snapshot.trend))
-        self.slow.present(snapshot, span)
+        if not self._slow_waits:
+            self.slow.present(snapshot, span)
         self.evidence.present(evidence := evidence_of(snapshot))
         self.responses.present(evidence)
         self._quality.present(snapshot.reading)

@@ -69,6 +69,7 @@ class TimePlot(pg.PlotWidget, Generic[S]):  # type: ignore[misc]
             axis.setPen(theme.CONTROL)
             axis.setTextPen(theme.MUTED)
             axis.setStyle(tickAlpha=255)
+            axis.enableAutoSIPrefix(False)
             axis.setZValue(-1000)
         self.getAxis("bottom").setStyle(showValues=margins.bottom() >= 20)
         self.plotItem.showGrid(x=True, y=True, alpha=1)
@@ -138,4 +139,6 @@ class TimePlot(pg.PlotWidget, Generic[S]):  # type: ignore[misc]
             self.plotItem.setXRange(self.span.start_s, self.span.end_s, padding=0)
             self.getAxis("bottom").setTicks([self.span.ticks(self.box.width() / _TICK_ROOM)])
             self.plot_value(self.shown)
-            self.viewport().update()
+            # Left to the paint itself, this would ask for a second one.
+            self.scene().prepareForPaint()
+            self.scene().update()
