@@ -99,6 +99,12 @@ def test_a_blinded_case_stays_blinded(report, path):
     assert "UNBLINDED" in unblinded
 
 
+def test_a_verdict_given_before_blinding_is_hidden(report, path, info):
+    with closing(cases.start(path, info)) as writer:
+        writer.write([Notice(1, "calibration", "Responds well"), Setting(2, "blinded", True)])
+    assert ["Responds well" in report(path, *flag) for flag in ([], ["--unblind"])] == [False, True]
+
+
 def test_a_case_that_never_got_going_has_a_report(report, path, info, tmp_path):
     cases.start(path, info).close()
     cases.record(tmp_path / "short", cases.simulated(3))

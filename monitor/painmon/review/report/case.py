@@ -13,7 +13,6 @@ from painmon.session.deviations import deviations
 from painmon.session.reader import Session
 from painmon.session.records import PAIN_ALERT, AlertChange, Setting
 from painmon.session.wall_clock import WallClock
-from painmon_devices.errors import InputError
 
 
 def write_case_report(
@@ -21,8 +20,6 @@ def write_case_report(
 ) -> None:
     """Write the report. `identify` adds dates and the sender; `unblind` the hidden numbers."""
     check_output(out, session.path)
-    if out.suffix.lower() == ".pdf":
-        raise InputError(f"{out}: the report is a web page. Name it .html, and print that to PDF.")
     shown, blinded = session.readings(), session.blinded and not unblind
     trend = Trend([reading.blinded() for reading in shown] if blinded else shown)
     learning = None if blinded else learnt(session)

@@ -74,6 +74,8 @@ def log_section(page: Page, session: Session, when: When, identify: bool, blinde
     lines = [
         (each.time_s, _QUOTED.sub("[name]", each.text) if each.kind in hidden else each.text)
         for each in session.entries(Notice)
+        # A case may have been blinded after its calibration gave a verdict.
+        if not (blinded and each.kind == "calibration")
     ]
     lines += [(opening.time_s, "Case resumed") for opening in session.entries(Opening)[1:]]
     lines += [
