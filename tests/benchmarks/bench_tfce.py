@@ -1,11 +1,16 @@
 """The family-wise error of each correction over 1,000 null splits of a simulated cohort."""
 
+import time
+
+import mne
 import numpy as np
+from scipy import sparse
 
 from painmon.cohorts.finding import Run
 from painmon.cohorts.glm import RATE_HZ
 from painmon.cohorts.paper_chain import clean_run
 from painmon.study.layout import Layout
+from painmon.study.stats.permutation import Sample, permutation_test
 from painmon.study.stats.reproducibility import family_wise_error
 from painmon.study.stats.resting import MEASURES, resting_maps
 from painmon_devices.probe import Montage
@@ -14,6 +19,23 @@ from painmon_devices.simulator import make_patient, simulate
 PATIENTS = 106
 """As in Chen, Lu and Yan 2018, who drew two groups of 20 from them."""
 SPLITS = 1000
+
+
+def against_mne(values, adjacency, rng):
+    began_s = time.process_time()
+    permutation_test(Sample(values), adjacency, 1000, rng)
+    between_s = time.process_time()
+    mne.stats.permutation_cluster_1samp_test(
+        values,
+        {"start": 0, "step": 0.2},
+        1000,
+        adjacency=sparse.coo_array(adjacency),
+        verbose="error",
+    )
+    ours_s, theirs_s = np.diff([began_s, between_s, time.process_time()])
+    print(
+        f"TFCE of {values.shape}, 1000 permutations: {ours_s * 1000:.1f} ms, MNE {theirs_s:.1f} s."
+    )
 
 
 def main():
@@ -36,6 +58,7 @@ def main():
     print(
         f"TFCE: {np.mean(rates):.1%} overall. Target 3.5% to 6.5%, met by {inside} of {len(rates)}."
     )
+    against_mne(rng.normal(0.3, 1, (43, len(layout.pairs))), layout.adjacency, rng)
 
 
 if __name__ == "__main__":

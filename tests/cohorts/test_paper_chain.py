@@ -90,7 +90,10 @@ def test_motion_correction_removes_a_shift_and_a_spike_but_not_a_response():
     slow = 0.02 * bump(time_s - 40)
     pulse = 0.005 * np.sin(7 * time_s)
     motion = 0.3 * (time_s > 120) + 0.4 * np.exp(-(((time_s - 200) / 0.4) ** 2))
-    corrected = correct_motion((slow + pulse + motion)[None], np.zeros((1, 3000), bool), 10)[0]
+    bridged = np.zeros((1, 3000), bool)
+    (corrected,), share = correct_motion((slow + pulse + motion)[None], bridged, 10)
+    assert 2 / 300 < share < 12 / 300
+    assert correct_motion((slow + pulse)[None], (time_s > 250)[None], 10)[1] == 0
     assert np.abs(corrected - slow)[:1000].max() < 0.001
     assert np.abs(corrected - slow).max() < 0.015
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from painmon.output.scalogram import FREQUENCIES_HZ, scalogram
 from painmon.review.coupling import MOST_WINDOWS, measure_coupling
-from painmon.review.scalogram import FREQUENCIES_HZ, scalogram
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.recording import Event, Quantity
 from painmon_devices.simulator import faults

@@ -7,9 +7,13 @@ import numpy as np
 import pytest
 
 from painmon.cohorts.finding import open_cohort
+from painmon.study.findings import Findings
 from painmon.study.gathering import gather
-from painmon.study.maps.contrasts import groups
+from painmon.study.maps import agreement
+from painmon.study.maps.checks import Tester as MapTester
+from painmon.study.maps.contrasts import complete, contrasts, groups, measures, visit_contrasts
 from painmon.study.reliability.measures import pain_patterns
+from painmon.study.sensitivity.selectivity import selectivity
 from painmon.study.settings import Settings
 from painmon.study.table import MissingError
 from painmon_models.model_file import load
@@ -21,11 +25,16 @@ SCHEDULE = [("rest", 1), ("rest", 2), *(("electrical", visit) for visit in (1, 2
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     folder = write_cohort(tmp_path_factory.mktemp("cohort"), 18, SCHEDULE)
-    return gather(open_cohort(folder), Settings(), load(None))
+    return gather(open_cohort(folder), Settings(), load(None), canonical=True)
 
 
 def with_trials(study, **columns):
     return replace(study, trials=replace(study.trials, **columns))
+
+
+def drug_free_runs(study):
+    """Every patient then has two resting visits."""
+    return replace(study.runs, drug=np.zeros_like(study.runs.drug))
 
 
 def noise_like(values, seed=0):
@@ -64,6 +73,7 @@ def test_response(study, tmp_path):
     )
     assert hbo["high"] < 0 < hbr["low"]
     assert hbt["mean_um"] == pytest.approx(hbo["mean_um"] + hbr["mean_um"])
+    assert only(found["tables"]["canonical"], condition="noxious", chromophore="HbO")["high"] < 0
     assert "HbO fell" in found["conclusions"][0]
     assert found["missing"] == []
 
@@ -136,7 +146,8 @@ def test_sensitivity_finds_a_planted_relation(study, tmp_path):
     second = with_trials(planted, rating=ratings / 10)
     found = written(analyse("sensitivity", replace(planted, second=second)), tmp_path)
     tables = found["tables"]
-    assert found["missing"] == []
+    assert [line.split(":")[0] for line in found["missing"]] == ["Not done (At matched ratings)"]
+    assert {row["patients_needed"] for row in tables["correlation_sample_size"]} <= {10, 20}
     assert all(row["r2"] > 0.7 and row["p"] < 0.05 for row in tables["prediction"])
     assert tables["second_cohort"][0]["r"] > 0.9 > 0 > tables["second_cohort"][0]["r2"]
     assert tables["relief"][0]["r"] > 0.7
@@ -148,13 +159,31 @@ def test_sensitivity_finds_none_in_unrelated_ratings(study):
     findings = analyse("sensitivity", with_trials(study, rating=noise_like(study.trials.rating)))
     assert "does not clearly predict" in findings.conclusions[0]
     assert min(row["q"] for row in findings.tables["channel_correlations"]) > 0.05
+    assert any("Patients that a correlation needs" in line for line in findings.missing)
+
+
+def test_selectivity_at_matched_ratings_takes_only_patients_who_rated_both_alike(study):
+    trials = study.trials
+    trait = np.random.default_rng(1).normal(size=18)[trials.patient]
+    wobble = (-1.0) ** np.arange(len(trait))
+    rating = trait + wobble - 9 * (~trials.pain & (trials.patient >= 12))
+    amplitude_um = 0.3 * noise_like(trials.amplitude_um)
+    amplitude_um[:, 0, 0] += trait * trials.pain
+    planted = with_trials(study, rating=rating, amplitude_um=amplitude_um)
+    findings = Findings("sensitivity", "Title", planted)
+    for matched in (False, True):
+        selectivity(planted, findings, matched)
+    assert {row["patients"] for row in findings.tables["selectivity"]} == {18}
+    rows = [row for row in findings.tables["selectivity_matched"] if row["other"] == "innocuous"]
+    assert {row["patients"] for row in rows} == {12}
+    assert [row["q"] <= 0.05 for row in rows] == [True] + [False] * 15
 
 
 def test_maps(study, tmp_path):
     chronic = study.categories("group")["chronic"][study.runs.patient]
     rest = study.runs.rest * 0 + noise_like(study.runs.rest)
     rest[chronic, 0, 4:] += 4
-    planted = replace(study, runs=replace(study.runs, rest=rest))
+    planted = replace(study, runs=replace(drug_free_runs(study), rest=rest))
     found = written(analyse("maps", replace(planted, second=planted)), tmp_path)
     tables = found["tables"]
     assert found["missing"] == []
@@ -165,6 +194,39 @@ def test_maps(study, tmp_path):
     pain = {"contrast": "pain against baseline", "measure": "HbO response"}
     assert only(tables["dice_visits"], **pain)["tfce"] > 0.8
     assert 0.03 < only(tables["family_wise_error"], measure="all")["tfce"] < 0.07
+    assert only(tables["replicability"], **group)["tfce"] == 1
+    overlaps = [row["dice"] for row in tables["dice_by_size"] if group.items() <= row.items()]
+    assert overlaps[0] < 0.8 < overlaps[-1]
+    regressed = only(tables["global_signal"], **group)
+    assert (regressed["channels_without"], regressed["channels_with"]) == (4, 0)
+
+
+def test_a_difference_at_one_visit_only_does_not_replicate(study):
+    runs = drug_free_runs(study)
+    rest = runs.rest * 0 + noise_like(runs.rest)
+    rest[study.categories("group")["chronic"][runs.patient] & (runs.visit_name == "1"), 0] += 9
+    planted = replace(study, runs=replace(runs, rest=rest))
+    test, two = MapTester(planted, np.random.default_rng(0)), groups(planted)
+    alff = [measure for measure in measures(planted) if measure.name == "ALFF"]
+    retested, findings = agreement.retests(test, alff, two), Findings("maps", "Title", planted)
+    found = {key: max(each.tests, key=lambda visit: visit.t[0]) for key, each in retested.items()}
+    assert found[two.name, "ALFF"].significant().all()
+    agreement.replicability(findings, retested, found)
+    assert findings.tables["replicability"][0]["tfce"] == 0
+
+
+def test_a_difference_that_motion_explains_is_not_found(study):
+    runs, rng = drug_free_runs(study), np.random.default_rng(0)
+    chronic = study.categories("group")["chronic"][runs.patient]
+    motion = chronic + 1.0 * (runs.visit_name == "2") + rng.normal(0, 0.5, len(chronic))
+    rest = runs.rest * 0 + noise_like(runs.rest) + 9 * motion[:, None, None]
+    for known in (True, False):
+        planted = replace(study, runs=replace(runs, rest=rest, motion=motion * known))
+        (alff,) = (measure for measure in measures(planted) if measure.name == "ALFF")
+        samples = contrasts(alff, groups(planted), ~runs.drug) | visit_contrasts(alff)
+        tests = MapTester(planted, rng)({name: complete(each) for name, each in samples.items()})
+        for name in ("chronic against control", "second visit against first"):
+            assert tests[name].significant().any() != known
 
 
 def test_groups_that_a_covariate_gives_away_are_not_called_alike(study):

@@ -6,7 +6,7 @@ from scipy import stats
 
 from painmon.study.stats.effects import correlation, fdr, one_sample, rank_correlation
 from painmon.study.stats.expression import expression
-from painmon.study.stats.resting import resting_maps
+from painmon.study.stats.resting import regress_global_signal, resting_maps
 
 X, Y, Z = np.random.default_rng(0).normal(0.3, 1, (3, 30))
 
@@ -43,6 +43,16 @@ def test_pattern_expression_ignores_missing_features():
     assert found["dot product"] == pytest.approx(X @ Y / np.linalg.norm(Y) / 30**0.5)
     assert found["cosine"] == pytest.approx(X @ Y / np.linalg.norm(X) / np.linalg.norm(Y))
     assert found["correlation"] == pytest.approx(np.corrcoef(X, Y)[0, 1])
+
+
+def test_global_signal_regression_leaves_what_a_line_on_the_mean_does_not_explain():
+    signal = np.column_stack([X + Z, Y + 2 * Z, Z, X - Y, X * np.nan])
+    whole = signal[:, :4].mean(axis=1)
+    line = stats.linregress(whole, signal[:, 1])
+    left = regress_global_signal(signal)
+    assert left[:, 1] == pytest.approx(signal[:, 1] - line.intercept - line.slope * whole)
+    assert np.isnan(left[:, 4]).all()
+    assert np.isnan(regress_global_signal(signal[:, 1:])).all()
 
 
 def test_resting_measures_of_known_signals():

@@ -10,6 +10,7 @@ from painmon.engine.marks import Mark
 from painmon.study.gathering import gather
 from painmon.study.settings import Settings
 from painmon.study.stats.permutation import Sample, permutation_test
+from painmon.study.table import has_values
 from painmon_devices.recording import Event
 from painmon_models.model_file import load
 from tests.session import cases
@@ -18,7 +19,8 @@ from tests.study.cohorts import analyse, only, write_cohort
 
 def studied(folder, change, patients=1, task="electrical", model=None):
     write_cohort(folder, patients, [(task, 1)], change)
-    return gather(open_cohort(folder), Settings(pain=["incision"] * (task != "rest")), model)
+    settings = Settings(pain=["incision"] * (task != "rest"))
+    return gather(open_cohort(folder), settings, model, canonical=True)
 
 
 def one_incision(recording, *followers):
@@ -56,12 +58,13 @@ def test_stimuli_that_coincide_have_no_response_and_the_report_says_so(tmp_path)
     assert any("Response to 'incision'" in line for line in findings.missing)
 
 
+@pytest.mark.parametrize("mark", [Event(30.0, "table tilt"), Event(30.0, "BAD_moved", 180.0)])
 @pytest.mark.parametrize("task", ["electrical", "rest"])
-def test_the_light_in_withheld_time_changes_nothing(tmp_path, task):
+def test_the_light_in_withheld_or_bad_time_changes_nothing(tmp_path, task, mark):
     def tilted(swing):
         def change(_, run):
             events = [Event(onset_s, "incision") for onset_s in (100.0, 205.0, 260.0, 300.0)]
-            events = [Event(30.0, "table tilt"), *events * (task != "rest")]
+            events = [mark, *events * (task != "rest")]
             during = (run.time_s > 31) & (run.time_s < 209)
             gain = 1 + swing * during * np.sin(0.2 * run.time_s)
             return replace(run, values=run.values * gain[:, None, None], events=tuple(events))
@@ -70,14 +73,37 @@ def test_the_light_in_withheld_time_changes_nothing(tmp_path, task):
 
     calm, swung = tilted(0), tilted(0.05)
     np.testing.assert_allclose(swung.runs.rest, calm.runs.rest)
+    np.testing.assert_allclose(swung.runs.motion, calm.runs.motion)
+    if mark.duration_s:  # The monitor itself goes on filtering through withheld time.
+        np.testing.assert_allclose(swung.trials.index, calm.trials.index)
     np.testing.assert_allclose(swung.trials.course_um, calm.trials.course_um)
     if task == "rest":
         assert np.isfinite(calm.runs.rest).any()
     else:
-        responses = [study.runs.responses_um["incision"] for study in (swung, calm)]
-        np.testing.assert_allclose(*responses, equal_nan=False)
+        for fits in ("responses_um", "canonical_um"):
+            responses = [getattr(study.runs, fits)["incision"] for study in (swung, calm)]
+            np.testing.assert_allclose(*responses, equal_nan=False)
         assert np.isnan(calm.trials.amplitude_um[:, 0, 0]).tolist() == [True, True, False, False]
         assert np.isnan(calm.trials.index[:2]).all()
+
+
+@pytest.mark.parametrize("task", ["electrical", "rest"])
+def test_the_light_in_a_bad_pair_changes_nothing(tmp_path, task):
+    def marked(swing):
+        def change(_, run):
+            values = run.values.copy()
+            values[:, 0] *= 1 + swing * np.sin(0.2 * run.time_s)[:, None]
+            run = run if task == "rest" else one_incision(run)
+            return replace(run, values=values, bad_pairs=(run.info.probe.pairs[0].name,))
+
+        return studied(tmp_path / str(swing), change, task=task, model=load(None))
+
+    calm, swung = (
+        study.runs.rest.T if task == "rest" else study.trials.amplitude_um[0]
+        for study in (marked(0), marked(0.05))
+    )
+    np.testing.assert_allclose(swung, calm)
+    assert has_values(calm).tolist() == [False] + [True] * 7
 
 
 def test_a_session_is_withheld_for_its_own_times_as_finally_corrected(tmp_path):

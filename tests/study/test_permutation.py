@@ -90,6 +90,27 @@ def test_sensitivity_rises_with_sample_size(rng):
     assert ppv > 0.8
 
 
+def test_a_paired_test_holds_its_level_when_a_covariate_shifts_the_differences(rng):
+    errors = 0
+    for _ in range(600):
+        motion = rng.exponential(size=(12, 1)) - 0.4
+        sample = Sample(3 * motion + rng.normal(size=(12, 12)), covariates=motion)
+        errors += permutation_test(sample, CHAIN, 200, rng).significant().any()
+    assert 0.03 < errors / 600 < 0.07
+
+
+def test_a_paired_t_is_the_intercept_of_a_regression_unless_that_is_confounded(rng):
+    motion, values = rng.normal(0.5, 1, (15, 1)), rng.normal(1, 1, (15, 12))
+    line = stats.linregress(motion[:, 0], values[:, 0])
+    t = permutation_test(Sample(values, covariates=motion), CHAIN, 20, rng).t
+    assert t[0] == pytest.approx(line.intercept / line.intercept_stderr)
+    assert np.isnan(permutation_test(Sample(values, covariates=9 + motion), CHAIN, 20, rng).t).all()
+
+
+def test_dice_counts_neither_opposite_signs_nor_untestable_channels():
+    assert dice(np.array([1, 1, -1, 0, 1]), np.array([1, -1, -1, 0, np.nan])) == 2 / 3
+
+
 def test_too_few_patients_cannot_reject():
     assert [Sample(np.ones((n, 2))).can_reject for n in (5, 6)] == [False, True]
     assert [Sample(np.ones((n, 2)), np.arange(n) < 3).can_reject for n in (6, 8)] == [False, True]

@@ -50,7 +50,7 @@ def _design(time_s: Times, events: tuple[Event, ...]) -> tuple[list[str], Floats
 def fit_glm(
     time_s: Times, haemoglobin: Floats, valid: Flags, long: Flags, events: tuple[Event, ...]
 ) -> tuple[Floats, dict[str, Floats], Flags]:
-    """Fit each long pair on the times when it is valid. Returns the last fields of `CleanRun`."""
+    """Fit each long pair on the times when it is valid. Returns those fields of `CleanRun`."""
     conditions, design = _design(time_s, events)
     shape = len(conditions), len(_BASIS_CENTRES_S)
     cleaned = np.full(haemoglobin.shape, np.nan)

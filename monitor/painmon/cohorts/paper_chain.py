@@ -39,6 +39,8 @@ class CleanRun:
     """By `label_key`: the GLM's response (`LAGS_S`, pair, 2), from its mean before the onset."""
     scalp_removed: Flags
     """Whether each pair had a working short channel to be regressed on."""
+    motion: float
+    """The share of its valid signal that was corrected for motion. It stands for fMRI's mean FD."""
 
 
 def clean_run(run: Run, pain: Collection[str] = ()) -> CleanRun:
@@ -52,9 +54,10 @@ def clean_run(run: Run, pain: Collection[str] = ()) -> CleanRun:
     time_s = np.arange(0, recording.duration_s, 1 / RATE_HZ)
     haemoglobin = np.zeros((len(time_s), len(pairs), 2))
     valid = np.zeros((len(time_s), len(pairs)), bool)
+    motion = 0.0
     if recording.duration_s >= SHORTEST_S:
         density, alive = _optical_density(run, to_um)
-        density = correct_motion(density, ~alive, rate_hz)
+        density, motion = correct_motion(density, ~alive, rate_hz)
         low_pass = signal.butter(3, _LOW_PASS_HZ, fs=rate_hz, output="sos")
         density = signal.sosfiltfilt(low_pass, density)
         samples = np.arange(density.shape[-1])
@@ -65,6 +68,7 @@ def clean_run(run: Run, pain: Collection[str] = ()) -> CleanRun:
         tuple(pair for pair in pairs if not pair.is_short),
         time_s,
         *fit_glm(time_s, haemoglobin, valid, long, run.stimuli(pain)),
+        motion,
     )
 
 
@@ -102,12 +106,14 @@ def _in_holes(time_s: Times, stamps_s: Times) -> Flags:
     return np.asarray(holes[np.searchsorted(stamps_s, time_s)]) if holes.any() else time_s < 0
 
 
-def correct_motion(density: Floats, bridged: Flags, rate_hz: float) -> Floats:
+def correct_motion(density: Floats, bridged: Flags, rate_hz: float) -> tuple[Floats, float]:
     """Correct optical density (..., time) by the hybrid method of Jahani et al. 2018.
 
     Motion is an outlying change over one second, with the pulse averaged out. There, and where the
     signal was `bridged`, a spline through the signal is subtracted, which also levels what follows
     a baseline shift. A cubic Savitzky-Golay filter then removes what is left of each spike.
+
+    Also returns the share of the signal, where it was not bridged, that was moving.
     """
     half = max(1, round(rate_hz / 2))
     knots = ndimage.uniform_filter1d(density, 2 * half + 1)[..., ::half]
@@ -128,4 +134,6 @@ def correct_motion(density: Floats, bridged: Flags, rate_hz: float) -> Floats:
     reach = math.ceil(_SMOOTHING_S * rate_hz / 2)
     kernel = np.array(signal.savgol_coeffs(2 * reach + 1, 3), ndmin=density.ndim)
     padded = density.take(np.arange(-reach, density.shape[-1] + reach), axis=-1, mode="clip")
-    return np.asarray(signal.oaconvolve(padded, kernel, mode="valid", axes=-1))
+    measured = moving[~bridged[..., ::half]]
+    share = float(measured.sum() / max(measured.size, 1))
+    return np.asarray(signal.oaconvolve(padded, kernel, mode="valid", axes=-1)), share

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, LogNorm, TwoSlopeNorm
+from matplotlib.colors import LinearSegmentedColormap, TwoSlopeNorm
 from matplotlib.figure import Figure
 
 from painmon.output import page
+from painmon.output.scalogram import draw_scalogram
 from painmon.pipeline.frontend.haemoglobin import RATE_HZ
 from painmon.review.coupling import GOOD_COUPLING, GOOD_PEAK_POWER, WINDOW_S, Coupling
 from painmon.review.haemoglobin import Processed
-from painmon.review.scalogram import EDGE_S, FREQUENCIES_HZ, scalogram
 from painmon_models.arrays import Floats
 
 _COLUMNS = 900
@@ -64,23 +64,7 @@ def draw_mean(figure: Figure, processed: Processed, mean_um: Floats) -> None:
         )
     above.set(title="Mean of the long pairs", ylabel="Change (µM)")
     above.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0, fontsize=8)
-
-    amplitude_um = scalogram(mean_um[:, 0], _COLUMNS)
-    top_um = max(float(np.quantile(amplitude_um, 0.995)), 1e-6)
-    image = below.pcolormesh(
-        np.linspace(0, end_min, amplitude_um.shape[1]),
-        FREQUENCIES_HZ,
-        amplitude_um.clip(top_um / 30),
-        norm=LogNorm(top_um / 30, top_um),
-        rasterized=True,
-    )
-    for start_min, stop_min in ((0, EDGE_S / 60), (end_min - EDGE_S / 60, end_min)):
-        below.fill_betweenx(FREQUENCIES_HZ, start_min, stop_min, color="white", alpha=0.5, lw=0)
-    below.set(title="Scalogram of that HbO", yscale="log", ylabel="Frequency (Hz)")
-    below.set(xlim=(0, end_min), xlabel="Minutes", ylim=FREQUENCIES_HZ[[0, -1]])
-    below.set_yticks([0.01, 0.02, 0.05, 0.1, 0.2, 0.4])
-    ticks_um = [float(f"{top_um / share:.1g}") for share in (20, 5, 1.5)]
-    figure.colorbar(image, label="Amplitude (µM)", ticks=ticks_um, pad=0.015, fraction=0.02)
+    draw_scalogram(below, mean_um[:, 0])
 
 
 def draw_pairs(figure: Figure, processed: Processed) -> None:

@@ -43,7 +43,8 @@ def run_study(
         check_columns(
             asked, {n for each in first.patients for n in each.columns}, "participants.tsv"
         )
-    study = gather(first, settings, model if analysis == "reliability" else None, None, progress)
+    scored_by = model if analysis == "reliability" else None
+    study = gather(first, settings, scored_by, progress=progress, canonical=analysis == "response")
     with limits.blaming(first.folder):
         asked = {"rating": [settings.rating], "level": [settings.level]}
         check_columns(asked, study.event_columns, "events.tsv")

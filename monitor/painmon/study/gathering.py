@@ -20,7 +20,7 @@ from painmon.study.settings import (
     number,
     visit_key,
 )
-from painmon.study.stats.resting import MEASURES, resting_maps
+from painmon.study.stats.resting import ALL_MEASURES, regress_global_signal, resting_maps
 from painmon.study.table import Runs, Study, Trials
 from painmon_devices import limits
 from painmon_devices.errors import InputError
@@ -52,14 +52,18 @@ def gather(
     model: Model | None = None,
     layout: Layout | None = None,
     progress: Progress = silent,
+    canonical: bool = False,
 ) -> Study:
-    """Read every run. `model` gives the index, and `layout` defaults to the commonest probe."""
+    """Read every run. `model` gives the index, and `layout` defaults to the commonest probe.
+
+    The `canonical` GLM is fitted only on request, since MNE-NIRS takes seconds to import.
+    """
     patients = cohort.patients
     names = dict.fromkeys(name for patient in patients for name in patient.columns)
     columns = {name: [patient.columns.get(name, "") for patient in patients] for name in names}
     pain = {label_key(label) for label in settings.pain or [DEFAULT_PAIN_LABEL]}
     name = cohort.folder.resolve().name
-    jobs = [(patient, pain, model) for patient in patients]
+    jobs = [(patient, pain, model, canonical) for patient in patients]
     results = in_parallel(measure_patient, jobs, f"Reading {name}", progress)
     measured = [(n, run) for n, runs in enumerate(results) for run in runs]
 
@@ -132,17 +136,20 @@ def _runs(
         visit, cell = visit_key(row.run.visit), drug_visits[row.patient] if drug_visits else ""
         visits.append((bool(cell) and visit_key(cell) == visit, visit))
     order = {visit: n for n, visit in enumerate(sorted(set(visits)))}
-    absent = np.full((len(LAGS_S), len(layout.pairs), 2), np.nan)
     counts = Counter(label_key(event.label) for row in placed for event in row.run.events)
-    responses = {
-        spelling[key]: np.array(
-            [
-                row.aligned(fits[key]) if key in (fits := row.run.clean.responses_um) else absent
-                for row in placed
-            ]
-        )
-        for key, _ in counts.most_common(MAX_CONDITIONS)
-    }
+
+    def by_condition(fits: Sequence[Mapping[str, Floats]], lags: int) -> dict[str, Floats]:
+        absent = np.full((lags, len(layout.pairs), 2), np.nan)
+        return {
+            spelling[key]: np.array(
+                [
+                    row.aligned(fit[key]) if key in fit else absent
+                    for row, fit in zip(placed, fits, strict=True)
+                ]
+            )
+            for key, _ in counts.most_common(MAX_CONDITIONS)
+        }
+
     return Runs(
         patients,
         patient=np.array([row.patient for row in placed]),
@@ -151,7 +158,9 @@ def _runs(
         name=np.array([row.run.name for row in placed]),
         visit_name=np.array([row.run.visit for row in placed]),
         rest=np.array([_rest(row, layout) for row in placed]),
-        responses_um=responses,
+        motion=np.array([row.run.clean.motion for row in placed]),
+        responses_um=by_condition([row.run.clean.responses_um for row in placed], len(LAGS_S)),
+        canonical_um=by_condition([row.run.canonical_um for row in placed], 1),
     )
 
 
@@ -162,8 +171,11 @@ def _rest(row: _Placed, layout: Layout) -> Floats:
     edges = np.flatnonzero(np.diff(np.r_[0, 2 * valid.sum(1) > valid.any(0).sum(), 0]))
     start, stop = max(edges.reshape(-1, 2).tolist(), key=np.ptp, default=(0, 0))
     if not row.run.resting or stop - start < SHORTEST_REST_S * RATE_HZ:
-        return np.full((len(MEASURES), len(layout.pairs)), np.nan)
-    return resting_maps(signal[start:stop], RATE_HZ, layout.adjacency, layout.mirror)
+        return np.full((len(ALL_MEASURES), len(layout.pairs)), np.nan)
+    both = signal[start:stop], regress_global_signal(signal[start:stop])
+    return np.vstack(
+        [resting_maps(each, RATE_HZ, layout.adjacency, layout.mirror) for each in both]
+    )
 
 
 def _trials(
@@ -218,6 +230,9 @@ def _notes(
         "Withheld time, as after a vasopressor, is left out": [
             row for row in placed if row.run.withheld
         ],
+        "Time and channels that are marked bad are left out": [
+            row for row in placed if row.run.marked_bad
+        ],
     }
     for name, responses in runs.responses_um.items():
         stimulated = np.unique(trials.run[trials.condition == name])
@@ -233,8 +248,8 @@ def _notes(
     if lost.any():
         yield (
             f"{lost.sum()} of {lost.size} single-trial responses (trials by channels) were left "
-            "out for a gap, a dead channel, withheld time, a stimulus too close or the end of a "
-            "run."
+            "out for a gap, a dead channel, withheld or bad time, a stimulus too close or the "
+            "end of a run."
         )
 
 

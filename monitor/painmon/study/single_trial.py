@@ -13,13 +13,13 @@ from painmon_models.arrays import Floats
 COURSE_S = np.arange(1.0, 16.0)
 """The times after its onset at which a trial's course is kept."""
 
-_USUAL_DURATION_S = 5.0
+USUAL_DURATION_S = 5.0
 _BEFORE_S, _AFTER_S = 5.0, 18.0
 
 
 def canonical(lags_s: Floats, duration_s: float = 0.0) -> Floats:
     """The unit-height response to a stimulus: a gamma impulse response that peaks at 5 s."""
-    duration_s = duration_s or _USUAL_DURATION_S
+    duration_s = duration_s or USUAL_DURATION_S
 
     def shape(lag_s: Floats) -> Floats:
         rise, fall = special.gammainc(6, np.maximum([lag_s, lag_s - duration_s], 0))
@@ -68,5 +68,5 @@ def single_trials(clean: CleanRun, events: Sequence[Event]) -> tuple[Floats, Flo
 
 
 def _window(time_s: Floats, event: Event) -> slice:
-    end_s = event.onset_s + (event.duration_s or _USUAL_DURATION_S) + _AFTER_S
+    end_s = event.onset_s + (event.duration_s or USUAL_DURATION_S) + _AFTER_S
     return slice(*np.searchsorted(time_s, [event.onset_s - _BEFORE_S, end_s]))

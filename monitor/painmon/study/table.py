@@ -98,8 +98,12 @@ class Runs(Rows):
     visit_name: Texts
     rest: Floats
     """(run, measure, channel). NaN for all but resting runs."""
+    motion: Floats
+    """The share of the run's signal that was corrected for motion."""
     responses_um: Mapping[str, Floats]
     """By condition: the GLM's (run, lag, channel, 2). NaN for runs without that condition."""
+    canonical_um: Mapping[str, Floats]
+    """Likewise the canonical response's weight, as (run, 1, channel, 2)."""
 
 
 @dataclass(frozen=True, eq=False)

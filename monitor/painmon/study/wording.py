@@ -11,6 +11,8 @@ _HEADINGS = {
     **{name: name.upper() for name in ("icc", "tfce", "fdr")},
     "low": "95% interval",
     "r2": "R²",
+    "channels_without": "Without GSR",
+    "channels_with": "With GSR",
     "mean_um": "Mean, µM",
     "extent": "Cluster extent",
     "maximum": "Maximum statistic",

@@ -8,19 +8,12 @@ import numpy as np
 from painmon.study import figures
 from painmon.study.findings import Findings
 from painmon.study.gathering import SHORTEST_REST_S
-from painmon.study.maps import contrasts
-from painmon.study.maps.checks import (
-    PERMUTATIONS,
-    Key,
-    Tester,
-    agreement,
-    between_visits,
-    null_splits,
-    sample_size,
-)
+from painmon.study.maps import agreement, contrasts
+from painmon.study.maps.checks import PERMUTATIONS, Key, Tester, null_splits, sample_size
 from painmon.study.maps.contrasts import Groups, MapMeasure
 from painmon.study.stats.effects import ALPHA
 from painmon.study.stats.permutation import CORRECTIONS, ChannelTest, Sample
+from painmon.study.stats.resting import WITH_GSR
 from painmon.study.table import FEWEST_PATIENTS, MissingError, Study, has_values
 from painmon.study.wording import listed
 
@@ -37,29 +30,56 @@ def analyse(study: Study, findings: Findings) -> None:
     samples = _samples(measures, two)
     for measure in measures:
         between = contrasts.visit_contrasts(measure)
-        samples |= {(name, measure.name): sample for name, sample in between.items()}
+        samples |= {(name, measure.name): contrasts.complete(s) for name, s in between.items()}
     tests = test(samples)
     with findings.part("Contrasts"):
         _contrasts(study, findings, samples, tests, two)
+    with findings.part("Global-signal regression"):
+        agreement.global_signal(findings, tests)
     with findings.part("Family-wise error"):
         null_splits(test, findings, measures)
+    retested = agreement.retests(test, measures, two)
     with findings.part("Agreement between visits"):
-        between_visits(test, findings, measures, two)
-    with findings.part("Agreement between cohorts"):
-        if (second := study.second) is None:
-            raise MissingError("no second cohort was given (--second)")
-        their_groups = None
-        with suppress(MissingError):
-            their_groups = contrasts.groups(second)
-        theirs = test(_samples(contrasts.measures(second), their_groups))
-        agreement(findings, "cohorts", tests, theirs)
+        agreement.between_visits(findings, retested)
+    with findings.part("Agreement against sample size"):
+        agreement.against_size(test, findings, retested)
+    _second_cohort(test, findings, tests, retested)
     with findings.part("Sample size"):
         sample_size(test, findings, samples, tests)
+    runs = study.runs
+    findings.data(
+        "motion",
+        [
+            {"patient": study.codes[patient], "run": name, "motion": motion}
+            for patient, name, motion in zip(runs.patient, runs.name, runs.motion, strict=True)
+        ],
+    )
+
+
+def _second_cohort(
+    test: Tester,
+    findings: Findings,
+    tests: Mapping[Key, ChannelTest],
+    retested: Mapping[Key, agreement.Retest],
+) -> None:
+    titles = "Agreement between cohorts", "Replicability"
+    if (second := test.study.second) is None:
+        for title in titles:
+            findings.lacks(title, "no second cohort was given (--second)")
+        return
+    groups = None
+    with suppress(MissingError):
+        groups = contrasts.groups(second)
+    theirs = test(_samples(contrasts.measures(second), groups))
+    with findings.part(titles[0]):
+        agreement.between_cohorts(findings, tests, theirs)
+    with findings.part(titles[1]):
+        agreement.replicability(findings, retested, theirs)
 
 
 def _samples(measures: Sequence[MapMeasure], two: Groups | None) -> dict[Key, Sample]:
     return {
-        (name, measure.name): sample
+        (name, measure.name): contrasts.complete(sample)
         for measure in measures
         for name, sample in contrasts.contrasts(measure, two, ~measure.rows.drug).items()
     }
@@ -86,7 +106,7 @@ def _contrasts(
     for name in dict.fromkeys(key[0] for key, sample in samples.items() if len(sample.values)):
         if name not in names:
             reason = f"too few patients: a test needs {FEWEST_PATIENTS}, or two groups of 4"
-            reason += " that the covariates do not give away"
+            reason += ", that motion and the covariates do not give away"
             findings.lacks(name[:1].upper() + name[1:], reason)
     if not tests:
         return
@@ -95,15 +115,17 @@ def _contrasts(
         "channels. Outlined channels pass threshold-free cluster enhancement (TFCE) at 5%. One map "
         "in 20 would show something by chance, so the conclusions say 'may be' unless a result "
         f"also survives Bonferroni correction over all {len(tests)} maps. Resting measures are of "
-        "HbO, from 0.01 to 0.1 Hz."
+        "HbO, from 0.01 to 0.1 Hz; the conclusions use those without global-signal regression "
+        "(GSR)."
     )
     counts, channels = [], []
     for name in names:
         maps = {measure: test for (contrast, measure), test in tests.items() if contrast == name}
-        held = two.held if two and two.name == name else []
+        held = [*two.held] if two and two.name == name else []
+        held += ["motion"] * (samples[name, next(iter(maps))].covariates is not None)
         findings.figure(
             "Red is higher in the first, and blue lower."
-            + f" The groups are compared at equal {listed(held)}." * bool(held),
+            + f" They are compared at equal {listed(held)}." * bool(held),
             figures.probe_maps(
                 study.layout,
                 {measure: test.t for measure, test in maps.items()},
@@ -123,8 +145,13 @@ def _contrasts(
                 | {f"{each}_p": test.p[each][c] for each in CORRECTIONS}
                 for c, channel in enumerate(study.layout.names)
             ]
-        findings.conclude(_verdict(name, maps, ALPHA / len(tests)))
-    findings.table("significant_channels", counts, "Channels that pass each correction at 5%.")
+        plain = {measure: maps[measure] for measure in maps if measure not in WITH_GSR.values()}
+        findings.conclude(_verdict(name, plain, ALPHA / len(tests)))
+    findings.table("significant_channels", counts)
+    findings.show(
+        [row for row in counts if any(row[each] for each in CORRECTIONS)],
+        "Channels that pass each correction at 5%. The other maps have none.",
+    )
     findings.table("channel_tests", channels)
 
 

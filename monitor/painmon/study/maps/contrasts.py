@@ -8,7 +8,7 @@ import numpy as np
 from painmon.study.settings import find_column
 from painmon.study.stats.effects import is_separable
 from painmon.study.stats.permutation import Sample
-from painmon.study.stats.resting import MEASURES
+from painmon.study.stats.resting import ALL_MEASURES
 from painmon.study.table import CHROMOPHORES, MissingError, Rows, Study, has_values
 from painmon.study.wording import listed
 from painmon_models.arrays import Flags, Floats
@@ -22,12 +22,18 @@ class MapMeasure:
     rows: Rows
     values: Floats
     where: Flags
+    motion: Floats
+    """That of each row's run."""
     controls: Mapping[str, Flags] | None = None
     """For a response, the rows of each condition that is not painful."""
 
     def maps(self, among: Flags) -> Floats:
         """(patient, channel), over the rows `among` those that count."""
         return self.rows.means(self.values, self.where & among)
+
+    def mean_motion(self, among: Flags) -> Floats:
+        """(patient, 1), over the rows that give their map."""
+        return self.rows.means(self.motion[:, None], self.where & among & has_values(self.values))
 
 
 @dataclass(frozen=True)
@@ -45,13 +51,14 @@ def measures(study: Study) -> list[MapMeasure]:
     """The responses to pain and the resting measures, where there are any."""
     trials, runs = study.trials, study.runs
     controls = {name: trials.condition == name for name in trials.controls}
+    amplitude_um, motion = trials.amplitude_um, runs.motion[trials.run]
     found = [
-        MapMeasure(f"{name} response", trials, trials.amplitude_um[..., n], trials.pain, controls)
+        MapMeasure(f"{name} response", trials, amplitude_um[..., n], trials.pain, motion, controls)
         for n, name in enumerate(CHROMOPHORES)
     ]
     found += [
-        MapMeasure(name, runs, runs.rest[:, n], has_values(runs.rest[:, n]))
-        for n, name in enumerate(MEASURES)
+        MapMeasure(name, runs, runs.rest[:, n], has_values(runs.rest[:, n]), runs.motion)
+        for n, name in enumerate(ALL_MEASURES)
     ]
     return [measure for measure in found if np.isfinite(measure.values[measure.where]).any()]
 
@@ -87,21 +94,28 @@ def contrasts(measure: MapMeasure, two: Groups | None, among: Flags) -> dict[str
                 maps - measure.rows.means(measure.values, rows & among)
             )
     if two:
-        found[two.name] = Sample(
-            np.where(two.either[:, None], maps, np.nan), two.first, two.covariates
-        )
-    return {name: _complete(sample) for name, sample in found.items()}
+        covariates = np.column_stack([two.covariates, measure.mean_motion(among)])
+        found[two.name] = Sample(np.where(two.either[:, None], maps, np.nan), two.first, covariates)
+    return found
 
 
 def visit_contrasts(measure: MapMeasure) -> dict[str, Sample]:
-    """The paired contrasts between visits."""
+    """The paired contrasts between visits, at equal motion."""
     drug = measure.rows.drug
-    found = {"analgesic against none": measure.maps(drug) - measure.maps(~drug)}
+    pairs = {"analgesic against none": (drug, ~drug)}
     first, *later = measure.rows.occasions(measure.where & ~drug)
     if later:
-        found["second visit against first"] = measure.maps(later[0]) - measure.maps(first)
-    return {name: _complete(Sample(maps)) for name, maps in found.items()}
+        pairs["second visit against first"] = later[0], first
+    return {
+        name: Sample(
+            measure.maps(one) - measure.maps(other),
+            covariates=measure.mean_motion(one) - measure.mean_motion(other),
+        )
+        for name, (one, other) in pairs.items()
+    }
 
 
-def _complete(sample: Sample) -> Sample:
-    return sample.take(np.flatnonzero(has_values(sample.values)))
+def complete(sample: Sample, *others: Sample) -> Sample:
+    """Keep the patients who have a map, in this sample and in any `others`."""
+    known = [has_values(each.values) for each in (sample, *others)]
+    return sample.take(np.flatnonzero(np.all(known, axis=0)))

@@ -1,5 +1,6 @@
 """The parts of `painmon study response`."""
 
+from collections.abc import Mapping
 from itertools import product
 
 import numpy as np
@@ -18,11 +19,12 @@ TITLE = "Haemodynamic responses"
 SPECIES = (*CHROMOPHORES, "HbT")
 PEAK_S = (5, 12)
 _PEAK = (PEAK_S[0] <= LAGS_S) & (PEAK_S[1] >= LAGS_S)
+_NO_RESPONSE = "no run has a stimulus whose response can be estimated"
 
 
 def analyse(study: Study, findings: Findings) -> None:
     """Add every part to `findings`."""
-    responses = patient_responses(study)
+    responses = patient_responses(study, study.runs.responses_um)
     for condition in sorted(set(study.trials.condition[study.trials.pain]) - set(responses)):
         findings.lacks(f"Response to '{condition}'", "no drug-free run can estimate it")
     with findings.part("Mean responses"):
@@ -34,30 +36,30 @@ def analyse(study: Study, findings: Findings) -> None:
             channels += _on_the_probe(study, findings, condition, response, peak_um)
     findings.table("channel_responses", channels)
     findings.data("time_courses", _time_courses(study, responses))
+    with findings.part("Canonical-response GLM"):
+        _canonical(study, findings)
     with findings.part("Scalogram"):
         if study.example is None:
             raise MissingError("no run has a valid noxious trial")
         name, clean, events = study.example
         findings.figure(
-            f"Processed HbO in {name}, and its Morlet scalogram. Shading marks noxious stimuli. "
-            "The paper's features come from the bands below and above 0.08 Hz. Under the white "
-            "curve the wavelet reaches past the ends of the signal.",
+            f"Processed HbO in the whole of {name}, and its Morlet scalogram. Grey marks noxious "
+            "stimuli. The paper's features come from the bands below and above the dotted line. "
+            "Where it is pale, the wavelet reaches past the ends of the signal.",
             drawings.scalogram(clean, events),
         )
 
 
-def patient_responses(study: Study) -> dict[str, Floats]:
+def patient_responses(study: Study, fits: Mapping[str, Floats]) -> dict[str, Floats]:
     """By condition, pain first: (patient, lag, channel, `SPECIES`) over the drug-free runs."""
     runs, trials = study.runs, study.trials
     responses = {}
-    for condition in sorted(
-        runs.responses_um, key=lambda name: name not in trials.condition[trials.pain]
-    ):
+    for condition in sorted(fits, key=lambda name: name not in trials.condition[trials.pain]):
         # A run weighs as its valid trials do, and as one if it has only parts of trials.
         own = trials.condition == condition
         valid = np.bincount(trials.run, own & has_values(trials.amplitude_um), len(runs.name))
         counts = np.maximum(valid, np.isin(np.arange(len(valid)), trials.run[own]), dtype=float)
-        both = runs.means(runs.responses_um[condition], ~runs.drug, counts)
+        both = runs.means(fits[condition], ~runs.drug, counts)
         if has_values(both).any():
             responses[condition] = np.concatenate([both, both.sum(-1, keepdims=True)], axis=-1)
     return responses
@@ -65,7 +67,7 @@ def patient_responses(study: Study) -> dict[str, Floats]:
 
 def _mean_responses(findings: Findings, responses: dict[str, Floats]) -> None:
     if not responses:
-        raise MissingError("no run has a stimulus whose response can be estimated")
+        raise MissingError(_NO_RESPONSE)
     findings.explain(
         "Each run is corrected for motion, low-passed at 0.5 Hz and converted to haemoglobin. A "
         "GLM of 1 s Gaussians from -2 to 20 s, the best-correlated short channel and a cubic "
@@ -76,7 +78,7 @@ def _mean_responses(findings: Findings, responses: dict[str, Floats]) -> None:
     for condition, response in responses.items():
         whole = mean(response, axis=2)
         panels.append(figures.Curves(condition, LAGS_S, _bands(whole), {"": 0}))
-        sizes = [_size(whole[:, :, n]) for n in range(len(SPECIES))]
+        sizes = [_size(whole[:, _PEAK, n]) for n in range(len(SPECIES))]
         rows += [
             {"condition": condition, "chromophore": name, **size}
             for name, size in zip(SPECIES, sizes, strict=True)
@@ -93,42 +95,67 @@ def _mean_responses(findings: Findings, responses: dict[str, Floats]) -> None:
 def _on_the_probe(
     study: Study, findings: Findings, condition: str, response: Floats, peak_um: float
 ) -> list[Row]:
-    layout, enough = study.layout, has_values(response).sum() >= FEWEST_PATIENTS
-    sizes = [
-        [_size(response[:, :, channel, n]) for channel in range(len(layout.pairs))]
-        for n in range(len(SPECIES))
-    ]
-    q = [fdr(np.array([size["p"] for size in row])) for row in sizes]
+    enough = has_values(response).sum() >= FEWEST_PATIENTS
     shading = ", with 95% intervals" * bool(enough)
     findings.figure(
         f"The mean response in each channel, at its place on the probe{shading}.",
-        drawings.on_probe(layout, _bands(response), peak_um, enough),
+        drawings.on_probe(study.layout, _bands(response), peak_um, enough),
     )
-    maps = {
-        name: np.array([size["mean_um"] for size in sizes[n]]) for n, name in enumerate(SPECIES)
-    }
-    outlined = {name: q[n] <= ALPHA for n, name in enumerate(SPECIES)}
+    rows = _by_channel(study, condition, response[:, _PEAK])
+    sizes, q = (
+        np.reshape([row[key] for row in rows], (len(SPECIES), -1)) for key in ("mean_um", "q")
+    )
     findings.figure(
         "The size of that response."
         + " Outlined channels differ from zero at a false discovery rate of 5%." * bool(enough),
         figures.probe_maps(
-            layout, maps, "µM", outlined if enough else None, least_scale=0.8 * peak_um
+            study.layout,
+            dict(zip(SPECIES, sizes, strict=True)),
+            "µM",
+            dict(zip(SPECIES, q <= ALPHA, strict=True)) if enough else None,
+            least_scale=0.8 * peak_um,
         ),
     )
-    return [
-        {
-            "condition": condition,
-            "chromophore": name,
-            "channel": channel,
-            **sizes[n][c],
-            "q": q[n][c],
-        }
-        for (n, name), (c, channel) in product(enumerate(SPECIES), enumerate(layout.names))
+    return rows
+
+
+def _canonical(study: Study, findings: Findings) -> None:
+    weights = patient_responses(study, study.runs.canonical_um)
+    if not weights:
+        raise MissingError(_NO_RESPONSE)
+    findings.explain(
+        "For comparison with other studies, MNE-NIRS fits the same signals with SPM's canonical "
+        "response, a cubic drift and AR(1) noise. The weight is the level that a lasting stimulus "
+        "would reach. It understates a response whose shape is not canonical."
+    )
+    rows: list[Row] = [
+        {"condition": condition, "chromophore": name, **_size(mean(weight[..., n], axis=2))}
+        for condition, weight in weights.items()
+        for n, name in enumerate(SPECIES)
     ]
+    findings.table("canonical", rows, "The canonical response's weight, averaged over channels.", 3)
+    findings.table(
+        "channel_canonical",
+        [row for name, weight in weights.items() for row in _by_channel(study, name, weight)],
+    )
+
+
+def _by_channel(study: Study, condition: str, response: Floats) -> list[Row]:
+    """The size of (patient, lag, channel, `SPECIES`) in each species and channel, with its q."""
+    rows: list[Row] = []
+    for n, name in enumerate(SPECIES):
+        sizes = [_size(channel) for channel in np.moveaxis(response[..., n], 2, 0)]
+        q = fdr(np.array([size["p"] for size in sizes]))
+        rows += [
+            {"condition": condition, "chromophore": name, "channel": channel, **sizes[c], "q": q[c]}
+            for c, channel in enumerate(study.layout.names)
+        ]
+    return rows
 
 
 def _size(courses: Floats) -> Row:
-    effect = one_sample(courses[:, _PEAK].mean(axis=1))
+    """Test the mean of (patient, lag) against zero."""
+    effect = one_sample(courses.mean(axis=1))
     patients, size, low, high, d, p = effect
     return {"patients": patients, "mean_um": size, "low": low, "high": high, "d": d, "p": p}
 

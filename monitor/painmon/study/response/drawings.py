@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from painmon.cohorts.glm import LAGS_S
 from painmon.cohorts.paper_chain import CleanRun
 from painmon.output.page import GREY
-from painmon.pipeline.morlet import FREQUENCIES_HZ, VLFO, morlet_matrix
+from painmon.output.scalogram import draw_scalogram
+from painmon.pipeline.morlet import FREQUENCIES_HZ, VLFO
 from painmon.study.figures import (
     PALE,
     SPECIES_COLOURS,
@@ -21,8 +22,6 @@ from painmon.study.figures import (
 from painmon.study.layout import Layout
 from painmon_devices.recording import Event
 from painmon_models.arrays import Floats
-
-_SCALOGRAM_S = 420
 
 
 def on_probe(layout: Layout, bands: Mapping[str, Band], peak_um: float, shaded: bool) -> Drawing:
@@ -70,30 +69,18 @@ def _cell_mm(centres: Floats) -> tuple[float, float]:
 
 
 def scalogram(clean: CleanRun, events: Sequence[Event]) -> Drawing:
-    """Seven minutes of the most complete channel, from before the first stimulus."""
+    """The whole run, in its most complete channel."""
 
     def draw(figure: Figure) -> None:
-        start_s = max(events[0].onset_s - 60, 0)
-        part = (clean.time_s >= start_s) & (clean.time_s < start_s + _SCALOGRAM_S)
-        part &= clean.time_s % 1 == 0
-        time_s, hbo = clean.time_s[part], clean.haemoglobin_um[part, :, 0]
-        channel = np.isfinite(hbo).sum(axis=0).argmax()
-        signal = np.nan_to_num(hbo[:, channel])
-        # One frequency at a time, since the whole matrix would take over 100 MB.
-        power = [np.abs(morlet_matrix(time_s, hz)[0] @ signal) for hz in FREQUENCIES_HZ[:, None]]
+        channel = np.isfinite(clean.haemoglobin_um[..., 0]).sum(axis=0).argmax()
+        hbo_um = clean.haemoglobin_um[:, channel, 0]
         top, bottom = figure.subplots(2, sharex=True, height_ratios=(1, 2))
-        top.plot(time_s, hbo[:, channel], color=SPECIES_COLOURS["HbO"], linewidth=1)
+        top.plot(clean.time_s / 60, hbo_um, color=SPECIES_COLOURS["HbO"], linewidth=1)
         for event in events:
-            end_s = event.onset_s + max(event.duration_s, 1)
-            top.axvspan(event.onset_s, end_s, color=GREY, alpha=0.3, linewidth=0)
+            end_s = event.onset_s + event.duration_s
+            top.axvspan(event.onset_s / 60, end_s / 60, color=GREY, alpha=0.3, linewidth=0.5)
         top.set(title=clean.pairs[channel].name, ylabel="HbO, µM")
-        shown = np.where(np.isfinite(hbo[:, channel]), power, np.nan)
-        mesh = bottom.pcolormesh(time_s, FREQUENCIES_HZ, shown, shading="gouraud", rasterized=True)
-        from_edge_s = np.minimum(time_s - time_s[0], time_s[-1] - time_s).clip(1)
-        bottom.plot(time_s, math.sqrt(2) * 6 / (2 * math.pi * from_edge_s), "white", linewidth=0.8)
+        draw_scalogram(bottom, hbo_um)
         bottom.axhline(FREQUENCIES_HZ[VLFO], color="white", linewidth=0.8, linestyle=":")
-        bottom.set(yscale="log", xlim=time_s[[0, -1]], ylim=FREQUENCIES_HZ[[0, -1]])
-        bottom.set(yticks=[0.01, 0.02, 0.04, 0.08, 0.14], xlabel="Time, s", ylabel="Frequency, Hz")
-        figure.colorbar(mesh, ax=bottom, label="|T|, µM √s", pad=0.02)
 
     return Drawing(4.2, draw)

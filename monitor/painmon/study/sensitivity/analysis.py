@@ -8,6 +8,7 @@ from painmon.study import figures
 from painmon.study.findings import Findings
 from painmon.study.sensitivity import correlations, models
 from painmon.study.sensitivity.rated import FEWEST_TO_LEARN, Rated, rated
+from painmon.study.sensitivity.selectivity import selectivity
 from painmon.study.stats.effects import ALPHA, correlation
 from painmon.study.stats.lasso_pcr import FOLDS, LassoPcr, folds, held_out, shuffled_p
 from painmon.study.table import CHROMOPHORES, FEWEST_PATIENTS, MissingError, Study, require
@@ -32,8 +33,12 @@ def analyse(study: Study, findings: Findings) -> None:
         _relief(study, findings, pain())
     with findings.part("Channel correlations"):
         correlations.by_channel(study, findings, pain(FEWEST_PATIENTS))
-    with findings.part("Pain against other stimuli"):
-        correlations.selectivity(study, findings, pain(FEWEST_PATIENTS))
+    with findings.part("Patients that a correlation needs"):
+        correlations.sample_size(study, findings, pain(FEWEST_PATIENTS))
+    for title, matched in (("Pain against other stimuli", False), ("At matched ratings", True)):
+        with findings.part(title):
+            pain(FEWEST_PATIENTS)  # or it would blame the other stimuli for unrated pain
+            selectivity(study, findings, matched)
     with findings.part("Learning curve"):
         models.learning(study, findings, pain())
     with findings.part("Virtual lesions"):

@@ -1,17 +1,22 @@
-"""Which channels' responses go with patients' ratings, and whether only for pain."""
+"""Which channels' responses go with patients' ratings, and how many patients that takes."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from itertools import product
 
 import numpy as np
 
 from painmon.study import figures
 from painmon.study.findings import Findings
-from painmon.study.sensitivity.rated import Rated, rated
+from painmon.study.sensitivity.rated import Rated
 from painmon.study.stats import effects
-from painmon.study.table import CHROMOPHORES, FEWEST_PATIENTS, MissingError, Study
+from painmon.study.stats.power import bootstrap_power
+from painmon.study.table import CHROMOPHORES, MissingError, Study
 from painmon.study.wording import Row, listed, number_text
+
+_POWER = 0.8
+_LARGEST_STUDY = 400
+"""As in the paper, which also went in steps of 10."""
+_DRAWS = 200
 
 
 def by_channel(study: Study, findings: Findings, pain: Rated) -> None:
@@ -31,7 +36,7 @@ def by_channel(study: Study, findings: Findings, pain: Rated) -> None:
     else:
         methods["partial"] = partial
     tables = {
-        method: _with_fdr(
+        method: with_fdr(
             study,
             {"method": method},
             [
@@ -46,7 +51,7 @@ def by_channel(study: Study, findings: Findings, pain: Rated) -> None:
     findings.figure(
         "The correlation, across patients, of the response with the mean rating. Outlined "
         f"channels pass a false discovery rate of 5%.{held}",
-        _maps(study, {name: tables[name] for name in tables if name != "Spearman"}, "r"),
+        feature_maps(study, {name: tables[name] for name in tables if name != "Spearman"}, "r"),
     )
     passed = {name: sum(row["q"] <= effects.ALPHA for row in rows) for name, rows in tables.items()}
     top = max(tables["Pearson"], key=lambda row: np.nan_to_num(abs(row["r"])))
@@ -58,36 +63,50 @@ def by_channel(study: Study, findings: Findings, pain: Rated) -> None:
     )
 
 
-def selectivity(study: Study, findings: Findings, pain: Rated) -> None:
-    """Compare pain's correlations with those of each other stimulus and its own ratings."""
-    trials, tables = study.trials, {}
-    for name in trials.controls:
-        with suppress(MissingError):
-            other = rated(trials, (trials.condition == name) & ~trials.drug, FEWEST_PATIENTS)
-            rows = [
-                {"pain_r": a.estimate, "other_r": b.estimate} | effects.compare_correlations(a, b)
-                for a, b in zip(_correlations(pain), _correlations(other), strict=True)
-            ]
-            tables[name] = _with_fdr(study, {"other": name}, rows)
-    if not tables:
-        raise MissingError(f"no other stimulus has varied ratings from {FEWEST_PATIENTS} patients")
-    findings.table("selectivity", [row for rows in tables.values() for row in rows])
-    findings.figure(
-        "Fisher's z for pain's correlation with its ratings, less each other stimulus's with its "
-        "own. Outlined channels pass a false discovery rate of 5%.",
-        _maps(study, tables, "z"),
+def sample_size(study: Study, findings: Findings, pain: Rated) -> None:
+    """The patients that each of this cohort's correlations needs, by bootstrap."""
+    found = [{"r": effect.estimate, "p": effect.p} for effect in _correlations(pain)]
+    tested = [row for row in with_fdr(study, {}, found) if np.isfinite(row["p"])]
+    # Resampling takes any r for the truth, and so would give a size for mere noise.
+    real = [n for n, row in enumerate(tested) if row["q"] <= effects.ALPHA]
+    if not real:
+        raise MissingError("no channel's correlation passes the FDR, so there is none to plan for")
+    sizes = np.arange(10, max(_LARGEST_STUDY, len(pain.ratings)) + 1, 10)
+    features = pain.features[:, np.isfinite([row["p"] for row in found])]
+    rng = np.random.default_rng(study.settings.seed)
+    power = bootstrap_power(features, pain.ratings, sizes, _DRAWS, rng)[:, real]
+    needed = np.where(power >= _POWER, sizes[:, None], np.inf).min(axis=0)
+    places = [{key: tested[n][key] for key in ("channel", "chromophore", "r")} for n in real]
+    findings.table(
+        "correlation_sample_size",
+        [
+            place | {"patients_needed": int(size) if np.isfinite(size) else None}
+            for place, size in zip(places, needed, strict=True)
+        ],
+        f"For each correlation found, the patients with whom {_POWER:.0%} of {_DRAWS} bootstrap "
+        f"samples find it again at a false discovery rate of 5%. A dash is over {sizes[-1]}.",
     )
-    stronger = {
-        name: sum(r["q"] <= effects.ALPHA and abs(r["pain_r"]) > abs(r["other_r"]) for r in rows)
-        for name, rows in tables.items()
-    }
-    total = pain.features.shape[1]
-    counts = listed([f"in {count} of {total} against '{name}'" for name, count in stronger.items()])
+    findings.data(
+        "correlation_power",
+        [
+            place | {"patients": size, "power": share}
+            for place, curve in zip(places, power.T, strict=True)
+            for size, share in zip(sizes, curve, strict=True)
+        ],
+    )
+    band = figures.Band(np.median(power, axis=1), power.min(axis=1), power.max(axis=1))
+    panel = figures.Curves("", sizes.tolist(), {"Power": band}, {f"{_POWER:.0%} power": _POWER})
+    findings.figure(
+        "The power to find the median of those correlations, shaded from the weakest to the "
+        "strongest. The bootstrap takes this cohort's r for the truth, and an r that was picked "
+        "for passing is too large. So a new study will need more.",
+        figures.curves([panel], "Patients", "Power", (-0.04, 1.04)),
+    )
+    half = np.quantile(needed, 0.5, method="lower")
     findings.conclude(
-        f"Responses track ratings more closely for pain than for another stimulus {counts}."
-        if any(stronger.values())
-        else "No response tracks ratings of pain clearly better than it tracks those of "
-        f"{listed(list(stronger), 'or')} stimuli."
+        f"To find {f'half of these {len(real)} correlations' if len(real) > 1 else 'that one'} "
+        f"again with {_POWER:.0%} power, a study needs "
+        f"{f'at least {half:.0f}' if np.isfinite(half) else f'over {sizes[-1]}'} patients."
     )
 
 
@@ -95,7 +114,7 @@ def _correlations(data: Rated) -> list[effects.Effect]:
     return [effects.correlation(x, data.ratings) for x in data.features.T]
 
 
-def _with_fdr(study: Study, first: Row, rows: Sequence[Row]) -> list[Row]:
+def with_fdr(study: Study, first: Row, rows: Sequence[Row]) -> list[Row]:
     """Name the channel and chromophore of each feature's row, and add its q."""
     places = product(study.layout.names, CHROMOPHORES)
     return [
@@ -106,7 +125,8 @@ def _with_fdr(study: Study, first: Row, rows: Sequence[Row]) -> list[Row]:
     ]
 
 
-def _maps(study: Study, tables: Mapping[str, Sequence[Row]], key: str) -> figures.Drawing:
+def feature_maps(study: Study, tables: Mapping[str, Sequence[Row]], key: str) -> figures.Drawing:
+    """Draw a column of each `with_fdr` table on the probe, outlining what passes."""
     parts = {
         f"{title}, {name}": [row for row in rows if row["chromophore"] == name]
         for title, rows in tables.items()

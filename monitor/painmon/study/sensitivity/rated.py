@@ -24,9 +24,14 @@ class Rated:
         return self.maps_um.reshape(len(self.patients), -1)
 
 
+def rated_trials(trials: Trials, where: Flags) -> Flags:
+    """The trials `where` that have both a rating and a response."""
+    return where & np.isfinite(trials.rating) & has_values(trials.amplitude_um)
+
+
 def rated(trials: Trials, where: Flags, fewest: int, what: str = "noxious trials") -> Rated:
     """Average the rated trials `where`. Raises `MissingError` without `fewest` who differ."""
-    where = where & np.isfinite(trials.rating) & has_values(trials.amplitude_um)
+    where = rated_trials(trials, where)
     ratings = trials.means(trials.rating, where)
     known = np.isfinite(ratings)
     require(known, f"{what} with a rating in events.tsv (--rating)", fewest)

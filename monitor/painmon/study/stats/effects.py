@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import linalg, special, stats
 
 from painmon.cohorts.glm import MOST_INFLATION
 from painmon.study.stats.missing import mean, ratio
@@ -51,10 +51,14 @@ def residuals(values: Floats, nuisance: Floats) -> tuple[Floats, int]:
     return values - basis @ (basis.T @ values), len(values) - basis.shape[1]
 
 
-def is_separable(regressor: Floats, nuisance: Floats) -> bool:
-    """Whether a regressor's weight can be told from those of `nuisance`, which has a constant."""
+def is_separable(regressor: Floats, nuisance: Floats, centred: bool = True) -> bool:
+    """Whether a regressor's weight can be told from those of `nuisance`.
+
+    It is `centred` if `nuisance` has a constant.
+    """
     left, _ = residuals(regressor, nuisance)
-    return bool(0 < regressor.var() < MOST_INFLATION * left.var())
+    power = regressor.var() if centred else np.mean(regressor**2)
+    return bool(0 < power < MOST_INFLATION * np.mean(left**2))
 
 
 def correlation(x: Floats, y: Floats, covariates: Floats | None = None) -> Effect:
@@ -87,13 +91,46 @@ def rank_correlation(x: Floats, y: Floats) -> Effect:
     return correlation(stats.rankdata(x[both]), stats.rankdata(y[both]))
 
 
-def compare_correlations(first: Effect, second: Effect) -> dict[str, float]:
-    """Fisher's z for a difference between two correlations, and its p."""
-    if math.isnan(first.estimate + second.estimate):
-        return {"z": math.nan, "p": math.nan}
-    error = math.sqrt(1 / (first.patients - 3) + 1 / (second.patients - 3))
-    z = (math.atanh(first.estimate) - math.atanh(second.estimate)) / error
-    return {"z": z, "p": float(2 * stats.norm.sf(abs(z)))}
+def compare_correlations(columns: Floats) -> dict[str, float]:
+    """Test r(a, b) against r(c, d), in the patients who have all four (patient, 4) `columns`.
+
+    This is Dunn and Clark's (1969) z: the difference of two Fisher z values, which covary because
+    they come from the same patients.
+    """
+    columns = columns[np.isfinite(columns).all(axis=1)]
+    first, second = (correlation(*pair.T).estimate for pair in np.hsplit(columns, 2))
+    z = math.nan
+    if not math.isnan(first + second):
+        (ac, ad), (bc, bd) = np.asarray(np.corrcoef(columns.T))[:2, 2:]
+        covariance = (
+            first * second * (ac**2 + ad**2 + bc**2 + bd**2) / 2
+            + (ac * bd + ad * bc)
+            - first * (ac * ad + bc * bd)
+            - second * (ac * bc + ad * bd)
+        )
+        unshared = 1 - covariance / ((1 - first**2) * (1 - second**2))
+        if unshared > 1e-9:  # or the two are one correlation
+            error = math.sqrt(2 * unshared / (len(columns) - 3))
+            z = (math.atanh(first) - math.atanh(second)) / error
+    p = float(2 * special.ndtr(-abs(z)))
+    return {"patients": len(columns), "first": first, "second": second, "z": z, "p": p}
+
+
+def means_differ(first: Floats, second: Floats) -> bool:
+    """Whether Welch's 95% interval for the difference of two means leaves out zero."""
+    spreads = [float(each.std(ddof=1)) for each in (first, second)]
+    if max(spreads) < 1e-9:
+        return not math.isclose(first[0], second[0])
+    test = stats.ttest_ind_from_stats(
+        first.mean(),
+        spreads[0],
+        len(first),
+        second.mean(),
+        spreads[1],
+        len(second),
+        equal_var=False,
+    )
+    return bool(test.pvalue <= ALPHA)
 
 
 def fdr(p: Floats) -> Floats:

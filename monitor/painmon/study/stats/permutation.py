@@ -23,7 +23,7 @@ class Sample:
     """(patient, channel)."""
     group: Flags | None = None
     covariates: Floats | None = None
-    """(patient, covariate), held constant between groups."""
+    """(patient, covariate), held constant between groups or, without groups, at zero."""
 
     def take(self, patients: Integers) -> "Sample":
         """The same test on some of the patients."""
@@ -33,6 +33,15 @@ class Sample:
             None if group is None else group[patients],
             None if covariates is None else covariates[patients],
         )
+
+    @property
+    def design(self) -> tuple[Floats, Floats]:
+        """The regressor that is tested, and the (patient, column) nuisance."""
+        n = len(self.values)
+        covariates = np.empty((n, 0)) if self.covariates is None else self.covariates
+        if self.group is None:
+            return np.ones(n), covariates
+        return self.group.astype(float), np.column_stack([np.ones(n), covariates])
 
     @property
     def can_reject(self) -> bool:
@@ -54,6 +63,10 @@ class ChannelTest:
     def significant(self, correction: str = "tfce") -> Flags:
         return self.p[correction] <= ALPHA
 
+    def signs(self, correction: str = "tfce") -> Floats:
+        """1 or -1 in significant channels, 0 in the others, and NaN in untestable ones."""
+        return np.asarray(np.sign(self.t) * self.significant(correction))
+
 
 def permutation_test(
     sample: Sample, adjacency: Flags, permutations: int, rng: np.random.Generator
@@ -62,16 +75,12 @@ def permutation_test(
 
     The labelling that was observed counts as the first, so no p is below 1 / `permutations`.
     """
-    n = len(sample.values)
+    observed, _ = residuals(*sample.design)
     if sample.group is None:
-        nuisance, observed = np.empty((n, 0)), np.ones(n)
-        shuffled = rng.choice([-1.0, 1.0], (permutations - 1, n))
+        shuffled = observed * rng.choice([-1.0, 1.0], (permutations - 1, len(observed)))
     else:
-        covariates = np.empty((n, 0)) if sample.covariates is None else sample.covariates
-        nuisance = np.column_stack([np.ones(n), covariates])
-        observed, _ = residuals(sample.group.astype(float), nuisance)
         shuffled = rng.permuted(np.tile(observed, (permutations - 1, 1)), axis=1)
-    t, df = _t_maps(sample, np.vstack([observed, shuffled]), nuisance)
+    t, df = _t_maps(sample, np.vstack([observed, shuffled]))
     known = np.nan_to_num(t)
     score, extent = enhance(known, adjacency, special.stdtrit(df.max(), 1 - CLUSTER_FORMING_P / 2))
     p = {"fdr": fdr(2 * special.stdtr(df, -np.abs(t[0])))}
@@ -82,16 +91,16 @@ def permutation_test(
     return ChannelTest(t[0], p)
 
 
-def _t_maps(sample: Sample, regressors: Floats, nuisance: Floats) -> tuple[Floats, Floats]:
+def _t_maps(sample: Sample, regressors: Floats) -> tuple[Floats, Floats]:
     """t (labelling, channel) for `regressors`, and each channel's degrees of freedom."""
-    values, group = sample.values, sample.group
+    values, (tested, nuisance) = sample.values, sample.design
     t = np.full((len(regressors), values.shape[1]), np.nan)
     df = np.ones(values.shape[1])
     present = np.isfinite(values).T
     for rows in {rows.tobytes(): rows for rows in present}.values():
         channels = (present == rows).all(axis=1)
         y, left = residuals(values[rows][:, channels], nuisance[rows])
-        if left < 3 or not (group is None or is_separable(1.0 * group[rows], nuisance[rows])):
+        if left < 3 or not is_separable(tested[rows], nuisance[rows], sample.group is not None):
             continue
         x, _ = residuals(regressors[:, rows].T, nuisance[rows])
         r = ratio(

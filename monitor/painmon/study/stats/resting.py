@@ -3,12 +3,28 @@
 import numpy as np
 from scipy import stats
 
+from painmon.study.stats.effects import residuals
 from painmon.study.stats.missing import ratio
 from painmon_models.arrays import Flags, Floats, Integers
 
 MEASURES = ("ALFF", "fALFF", "regional homogeneity", "degree centrality", "homotopy")
+WITH_GSR = {name: f"{name}, GSR" for name in MEASURES}
+"""What each is called after global-signal regression."""
+ALL_MEASURES = (*MEASURES, *WITH_GSR.values())
 BAND_HZ = (0.01, 0.1)
 CONNECTED_R = 0.25
+FEWEST_FOR_GSR = 4
+"""GSR leaves n channels a mean correlation near -1 / (n - 1), which with fewer is all there is."""
+
+
+def regress_global_signal(signal: Floats) -> Floats:
+    """Regress the live channels' mean out of each of (time, channel). NaN if too few are alive."""
+    alive = np.isfinite(signal).all(axis=0)
+    left = np.full(signal.shape, np.nan)
+    if alive.sum() >= FEWEST_FOR_GSR:
+        nuisance = np.column_stack([np.ones(len(signal)), signal[:, alive].mean(axis=1)])
+        left[:, alive], _ = residuals(signal[:, alive], nuisance)
+    return left
 
 
 def resting_maps(signal: Floats, rate_hz: float, adjacency: Flags, mirror: Integers) -> Floats:
