@@ -108,5 +108,6 @@ def size_panels(rows: Sequence[Row], columns: Mapping[str, str]) -> list[figures
             label: figures.Band([row[column] for row in own], np.nan, np.nan)
             for label, column in columns.items()
         }
-        panels.append(figures.Curves("\n".join(key), [row["patients"] for row in own], lines))
+        title = "\n".join([key[0], *key[1].split(", ")])
+        panels.append(figures.Curves(title, [row["patients"] for row in own], lines))
     return panels
