@@ -10,7 +10,7 @@ from painmon.cli.progress import show_progress
 from painmon.output.gate import writing_folder
 from painmon_devices.errors import InputError
 
-_SIMULATED_NOISE_ONLY = ("patients", "visits", "minutes")
+_SIMULATED_NOISE_ONLY = ("patients", "visits", "minutes", "trial")
 _BACKGROUND_ONLY = ("copies", "device", "channels")
 
 
@@ -48,6 +48,15 @@ def command(
         bool,
         Option("--disturbances", help="In theatre: lamps, shadows, flicker and whole-head dips."),
     ] = False,
+    trial: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE",
+            min=0,
+            max=1,
+            help="Write a trial's sessions instead. Treatment takes this share off each response.",
+        ),
+    ] = None,
     background: Annotated[
         Path | None,
         Option(
@@ -62,7 +71,7 @@ def command(
     channels: options.Channels = None,
     unblind: options.Unblind = False,
 ) -> None:
-    """Write a simulated BIDS cohort, or put simulated responses into real recordings."""
+    """Write a simulated BIDS cohort or trial, or put simulated responses into real recordings."""
     from painmon_devices.simulator.bids import write_cohort
     from painmon_devices.simulator.cohort import simulate_cohort
     from painmon_devices.simulator.operation import Pressor, Theatre
@@ -72,6 +81,12 @@ def command(
         if (source := context.get_parameter_source(option)) and source.name != "DEFAULT":
             needs = "cannot go with" if background else "needs"
             raise BadParameter(f"it {needs} --background.", param_hint=f"--{option}")
+    if (
+        trial is not None
+        and (source := context.get_parameter_source("visits"))
+        and source.name != "DEFAULT"
+    ):
+        raise BadParameter("it cannot go with --trial.", param_hint="--visits")
     responses = find_preset(preset).description
     if response is not None:
         responses = f"responses of about {response:g} uM"
@@ -92,6 +107,13 @@ def command(
         with writing_folder(out) as folder, show_progress() as progress:
             used = write_injected(folder, real, people, theatre, copies, name, progress)
         written = f"{used} untouched and {used * copies} injected runs"
+    elif trial is not None:
+        from painmon.study.trial.simulating import Design, simulate_trial
+
+        design = Design(trial, preset, patients, seed, minutes, theatre, response)
+        with writing_folder(out) as folder, show_progress() as progress:
+            simulate_trial(folder, design, progress)
+        written = f"a blinded trial of {patients}, whose treatment takes {trial:.0%} off responses,"
     else:
         cohort = simulate_cohort(preset, patients, seed, visits, minutes, theatre, response)
         with writing_folder(out) as folder, show_progress() as progress:

@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Context, Option
 
 from painmon.cli import options
 from painmon.cli.progress import show_progress
@@ -17,6 +17,20 @@ class Analysis(StrEnum):
     RELIABILITY = "reliability"
     SENSITIVITY = "sensitivity"
     MAPS = "maps"
+    TRIAL = "trial"
+
+
+_TRIAL_ONLY = ("protocol", "endpoint", "arm", "outcome")
+_NOT_TRIAL = (
+    "device",
+    "channels",
+    "second",
+    "rating",
+    "level",
+    "drug",
+    "covariate",
+    "questionnaire",
+)
 
 
 def _column(flag: str, text: str) -> object:
@@ -24,10 +38,18 @@ def _column(flag: str, text: str) -> object:
 
 
 def command(
+    context: Context,
     analysis: Annotated[
-        Analysis, Argument(metavar="ANALYSIS", help="response, reliability, sensitivity or maps.")
+        Analysis,
+        Argument(metavar="ANALYSIS", help="response, reliability, sensitivity, maps or trial."),
     ],
-    cohort: options.Cohort,
+    cohort: Annotated[
+        Path,
+        Argument(
+            metavar="DIR",
+            help="A BIDS folder, a folder or a file per patient, or a trial's folder of sessions.",
+        ),
+    ],
     out: Annotated[
         Path, Option("--out", metavar="FOLDER", help="For report.html, results.json and CSV files.")
     ],
@@ -51,10 +73,26 @@ def command(
         list[str] | None,
         _column("--questionnaire", "A score to stack; repeatable. Default: other numeric columns."),
     ] = None,
+    protocol: options.ProtocolFile = None,
+    endpoint: Annotated[
+        str | None, _column("--endpoint", "A trial's measure to test, in cases.csv.")
+    ] = None,
+    arm: Annotated[str | None, _column("--arm", "A trial's arms, in participants.tsv.")] = None,
+    outcome: Annotated[
+        str | None, _column("--outcome", "A trial's outcome, in participants.tsv.")
+    ] = None,
     seed: options.Seed = 0,
     unblind: options.Unblind = False,
 ) -> None:
-    """Group analyses of a cohort: responses, reliability, pain sensitivity and channel maps."""
+    """Group analyses: responses, reliability, pain sensitivity, channel maps, or a whole trial."""
+    is_trial = analysis is Analysis.TRIAL
+    for option in _NOT_TRIAL if is_trial else _TRIAL_ONLY:
+        if context.params[option]:
+            raise BadParameter(f"`study {analysis}` does not take it.", param_hint=f"--{option}")
+    if is_trial:
+        columns = {"endpoint": endpoint, "arm": arm or group, "outcome": outcome}
+        _trial(cohort, out, protocol, columns, model, pain or [], unblind)
+        return
     from painmon.cohorts.finding import open_cohort
     from painmon.engine.montage import own_montage
     from painmon.pipeline.recipes import load_model
@@ -77,5 +115,39 @@ def command(
     for line in (*findings.conclusions, *findings.missing):
         print(line)
     for line in findings.notes:
+        print(f"Note: {line}")
+    print(f"Report: {out / 'report.html'}")
+
+
+def _trial(
+    folder: Path,
+    out: Path,
+    protocol: Path | None,
+    columns: dict[str, str | None],
+    model: Path | None,
+    pain: list[str],
+    unblind: bool,
+) -> None:
+    from painmon.output.gate import check_output_folder
+    from painmon.pipeline.recipes import load_model
+    from painmon.session.protocol_file import load_protocol
+    from painmon.study.trial import account
+    from painmon.study.trial.running import Request, study_trial
+    from painmon.study.trial.writing import write_trial
+
+    check_output_folder(out)
+    request = Request(
+        protocol=load_protocol(protocol) if protocol else None,
+        columns={key: name for key, name in columns.items() if name},
+        model=load_model(model) if model else None,
+        pain=tuple(pain),
+        unblind=unblind,
+    )
+    with show_progress() as progress:
+        trial = study_trial(folder, request, progress)
+    write_trial(out, trial)
+    for line in (*account.conclusions(trial), *(trial.results.missing if trial.results else ())):
+        print(line)
+    for line in account.notes(trial):
         print(f"Note: {line}")
     print(f"Report: {out / 'report.html'}")

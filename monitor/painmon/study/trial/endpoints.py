@@ -12,7 +12,7 @@ SURGERY = "surgery_"
 """Begins the name of a summary that is taken from incision to closure."""
 QUALITY = ("duration_s", "valid_share", "withheld_share", "mean_quality", "noxious_events")
 """What a blinded case gives too."""
-_OF_DRUG_OR_TRACK = re.compile(rf"(total|doses)_\w+|({SURGERY})?track_\w+_(mean|min|max)")
+_OF_DRUG_OR_TRACK = re.compile(rf"(total|doses)_\w+|({SURGERY})?track_\w+_(mean|p5|p95)")
 
 
 def column_name(text: str) -> str:

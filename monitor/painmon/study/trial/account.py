@@ -1,0 +1,108 @@
+"""A trial's results in plain words, for the terminal, the report and `results.json`."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from painmon.study.stats.effects import Effect
+from painmon.study.trial.analysis import NUMBER, Results
+from painmon.study.trial.running import BLINDED, Trial
+from painmon.study.wording import number_text, p_text
+from painmon_devices.labels import printable
+
+_MOST_CODES = 12
+_SMALL_ARM = 10
+"""With fewer patients, Welch's interval leans on the endpoint's being normally distributed."""
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count} {thing}{'s' * (count != 1)}"
+
+
+def span_text(low: float, high: float) -> str | None:
+    return f"{low:z.2f} to {high:z.2f}" if math.isfinite(low) else None
+
+
+def value_text(value: float) -> str:
+    """Three significant digits, whatever the endpoint's unit."""
+    return np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
+
+
+def conclusions(trial: Trial) -> list[str]:
+    valid = np.median([np.nan_to_num(case.numbers["valid_share"]) for case in trial.cases])
+    lines = [
+        f"{counted(len(trial.cases), 'case')}, of which {len(trial.analysed)} analysed; "
+        f"{counted(len(trial.left_out), 'file')} left out. The median case had a number for "
+        f"{valid:.0%} of its time."
+    ]
+    if trial.results:
+        lines += [
+            f"Simulated: {line}" if trial.simulated else line for line in _found(trial.results)
+        ]
+    return lines
+
+
+def notes(trial: Trial) -> Iterator[str]:
+    """What a reader must know before trusting the conclusions."""
+    reasons = trial.not_analysed
+    for reason in dict.fromkeys(reasons.values()):
+        codes = [code for code in reasons if reasons[code] == reason]
+        if reason == BLINDED:
+            yield (
+                f"Only data quality is given for {counted(len(codes), 'blinded case')}. "
+                "When the trial has closed, add --unblind."
+            )
+        else:
+            yield f"In no statistic ({reason}): {_codes(codes)}."
+    if table := trial.participants:
+        if unlisted := [case.code for case in trial.cases if case.code not in table.lines]:
+            yield f"{table.path.name} has no row for {_codes(unlisted)}."
+        if table.unmatched:
+            yield f"{table.path.name} has rows with no session: {_codes(table.unmatched)}."
+    if (models := len({model for case in trial.analysed for model in case.models})) > 1:
+        yield f"The cases were scored with {models} different models. --model gives them one."
+    if (results := trial.results) and (results.primary or results.association):
+        if results.plan.unplanned:
+            yield f"These tests are exploratory: {results.plan.unplanned}."
+        if any(min(each.patients) < _SMALL_ARM for each in results.primary):
+            yield f"An arm has under {_SMALL_ARM} patients, which is too few for firm results."
+        in_arms = sum(len(arm.values) for arm in results.arms)
+        if results.primary and (lacking := len(trial.analysed) - in_arms):
+            yield f"The comparison lacks {counted(lacking, 'case')} with no arm or no endpoint."
+
+
+def _found(results: Results) -> Iterator[str]:
+    plan = results.plan
+    label = "Exploratory" if plan.unplanned else "Primary endpoint"
+    for each in results.primary:
+        result = each.result
+        difference, low, high = map(value_text, (result.difference, result.low, result.high))
+        adjusted = ", adjusted for the number of arms" * (len(results.primary) > 1)
+        yield (
+            f"{label}: {plan.endpoint}, {each.arm} minus {each.reference} "
+            f"({each.patients[0]} and {each.patients[1]} patients), is {difference} "
+            f"(95% interval {low} to {high}; {p_text(each.adjusted_p)}{adjusted}). Hedges' g is "
+            f"{number_text(result.hedges_g)} ({span_text(result.g_low, result.g_high)})."
+        )
+    if effect := results.association:
+        yield (
+            f"{'Exploratory association' if plan.unplanned else 'Association'} of {plan.endpoint} "
+            f"with {plan.outcome}{', within arms' * results.within_arms}: Spearman's rho is "
+            f"{_estimate(effect)}."
+        )
+    if effect := results.pk.get(NUMBER):
+        yield f"The number tells noxious moments from quiet ones with a Pk of {_estimate(effect)}."
+
+
+def _estimate(effect: Effect) -> str:
+    patients = counted(effect.patients, "patient")
+    if math.isnan(effect.p):
+        return f"{number_text(effect.estimate)} (the same in all {patients}, so no interval)"
+    interval = f"95% interval {span_text(effect.low, effect.high)}"
+    return f"{number_text(effect.estimate)} ({interval}; {p_text(effect.p)}; {patients})"
+
+
+def _codes(codes: Sequence[str]) -> str:
+    more = f" and {len(codes) - _MOST_CODES} more" * (len(codes) > _MOST_CODES)
+    return printable(", ".join(codes[:_MOST_CODES])) + more

@@ -1,0 +1,101 @@
+"""A trial's participants table, and which of its rows is whose."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from painmon.study.trial.endpoints import column_name
+from painmon_devices import limits
+from painmon_devices.errors import InputError
+from painmon_devices.labels import label_key
+from painmon_devices.tables import Table, read_table
+
+_NAMES = ("participants.tsv", "participants.csv")
+_CODE_COLUMNS = (
+    *("case", "case_code", "case_id", "participant_id", "participant", "subject_id", "subject"),
+    *("patient_id", "patient", "study_id", "record_id", "code", "id"),
+)
+
+
+@dataclass(frozen=True)
+class Participants:
+    path: Path
+    table: Table
+    key: str
+    """The column of case codes."""
+    lines: dict[str, int]
+    """The line of each case that has one."""
+    unmatched: list[str]
+    """The codes of the rows that no case has."""
+
+    def column(self, name: str) -> str | None:
+        """The table's own name for a column, in whatever way either is spelled."""
+        return column_name(name) if column_name(name) in self.table.header else None
+
+    def text(self, column: str) -> dict[str, str]:
+        """A column's cells by case."""
+        cells = self.table.text(column)
+        return {code: cells[line] for code, line in self.lines.items() if line in cells}
+
+    def numbers(self, column: str) -> dict[str, float]:
+        """A column's numbers by case. Any other cell raises `InputError`."""
+        with limits.blaming(self.path.name):
+            cells = self.table.numbers(column)
+        return {code: cells[line] for code, line in self.lines.items() if line in cells}
+
+
+def read_participants(folder: Path, codes: Sequence[str]) -> Participants | None:
+    """Read the folder's table, if it has one, and find each of these cases in it."""
+    paths = sorted(path for path in folder.iterdir() if path.name.casefold() in _NAMES)
+    if len(paths) > 1:
+        names = " and ".join(path.name for path in paths)
+        raise InputError(f"{folder} holds both {names}. Keep the one that is right.")
+    if not paths:
+        return None
+    with limits.blaming(paths[0]):
+        table = read_table(paths[0], _is_header, "the column case, or participant_id")
+        keys = [name for name in _CODE_COLUMNS if name in table.header]
+        # Of several such columns, one may be the hospital's number and not the case code.
+        key = max(keys, key=lambda key: len(_matched(codes, table, key)))
+        lines = _matched(codes, table, key)
+        first_lines: dict[str, int] = {}
+        for line, row in table.rows.items():
+            first = first_lines.setdefault(_exact(row[key]), line) if key in row else line
+            if {**table.rows[first], key: ""} != {**row, key: ""}:
+                raise InputError(
+                    f"lines {first} and {line} are both of {row[key]}, and differ. Keep one."
+                )
+    taken = set(lines.values())
+    unmatched = [table.rows[line][key] for line in first_lines.values() if line not in taken]
+    return Participants(paths[0], table, key, lines, unmatched)
+
+
+def _is_header(header: Sequence[str]) -> bool:
+    # A title such as "Participants, by case" names one column at most.
+    return len(list(filter(None, header))) > 1 and any(name in header for name in _CODE_COLUMNS)
+
+
+def _matched(codes: Sequence[str], table: Table, key: str) -> dict[str, int]:
+    """Match codes as they are and then, where that can only mean one thing, more loosely."""
+    typed = {line: row[key] for line, row in reversed(table.rows.items()) if key in row}
+    exact = {_exact(code): line for line, code in typed.items()}
+    lines = {code: exact[_exact(code)] for code in codes if _exact(code) in exact}
+    cases = Counter(map(_loose, codes))
+    rows = Counter(map(_loose, exact))
+    loose = {_loose(code): line for code, line in exact.items()}
+    for code in codes:
+        if cases[_loose(code)] == rows[_loose(code)] == 1:
+            lines.setdefault(code, loose[_loose(code)])
+    return lines
+
+
+def _exact(code: str) -> str:
+    return code.casefold()
+
+
+def _loose(code: str) -> str:
+    """People drop or add hyphens, and spreadsheets drop zeros: sub-P-007 is P7."""
+    parts = re.findall(r"\d+|[^\W\d_]+", label_key(code.replace("_", "-")).removeprefix("sub-"))
+    return " ".join(part.lstrip("0") for part in parts)

@@ -1,0 +1,219 @@
+"""A trial's report: what it found, and then an account of every case and file."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from painmon.output.page import COLOURS, GREY, Page
+from painmon.study.trial import account, moments
+from painmon.study.trial.account import counted, span_text, value_text
+from painmon.study.trial.analysis import Comparison, Results
+from painmon.study.trial.running import BLINDED, Trial
+from painmon.study.wording import number_text, p_text
+
+_MOST_DRAWN_TRACKS = 16
+
+
+def trial_page(trial: Trial) -> Page:
+    hidden = BLINDED in trial.not_analysed.values()
+    banners = ["BLINDED"] if hidden else ["UNBLINDED"] * any(c.blinded for c in trial.cases)
+    protocol = f"Protocol: {trial.protocol.name}" if trial.protocol else "No protocol"
+    page = Page("Trial report", f"Folder: {trial.name}. {protocol}", trial.simulated, banners)
+    page.headlines(
+        {
+            "Cases": len(trial.cases),
+            "Analysed": len(trial.analysed),
+            "Hours recorded": sum(case.numbers["duration_s"] for case in trial.cases) / 3600,
+            "With deviations": sum(bool(case.deviations) for case in trial.cases),
+            "Files left out": len(trial.left_out),
+        }
+    )
+    page.section("Conclusions")
+    if trial.simulated:
+        page.note("These signals are simulated. They test the method, and say nothing of pain.")
+    for line in account.conclusions(trial):
+        page.paragraph(line.removeprefix("Simulated: "))
+    results = trial.results
+    for line in (*(results.missing if results else ()), *account.notes(trial)):
+        page.note(line)
+    if results:
+        _endpoint(page, results)
+        _association(page, results)
+        _pk(page, results)
+    _cases(page, trial)
+    _left_out(page, trial)
+    if results and results.exploratory:
+        page.section("Exploratory: every other measure between arms")
+        page.paragraph(
+            "None of these was planned, and among so many some will differ by chance. The "
+            "adjusted p allows for that (Benjamini and Hochberg). They suggest, and prove nothing."
+        )
+        _comparisons(page, results.exploratory)
+    return page
+
+
+def _endpoint(page: Page, results: Results) -> None:
+    if not results.arms:
+        return
+    plan = results.plan
+    page.section(f"{'Exploratory' if plan.unplanned else 'Primary'} endpoint: {plan.endpoint}")
+    arms = [arm for arm in results.arms if len(arm.values)]
+    caption = "Each point is a patient, and each bar an arm's mean."
+    with page.figure(caption, height_in=0.9 + 0.6 * len(arms)) as figure:
+        axes = figure.subplots()
+        for row, arm in enumerate(arms):
+            apart = np.linspace(-0.22, 0.22, len(arm.values) + 2)[1:-1]
+            axes.plot(arm.values, row + apart, "o", color=_colour(row), alpha=0.7, markersize=5)
+            axes.vlines(arm.values.mean(), row - 0.33, row + 0.33, color="black")
+        axes.set_yticks(range(len(arms)), [arm.name[:32] for arm in arms])
+        axes.set(xlabel=plan.endpoint, ylim=(len(arms) - 0.5, -0.5))
+    rows = [
+        [
+            arm.name,
+            len(arm.values),
+            arm.missing,
+            value_text(arm.values.mean()) if len(arm.values) else None,
+            value_text(arm.values.std(ddof=1)) if len(arm.values) > 1 else None,
+            value_text(float(np.median(arm.values))) if len(arm.values) else None,
+        ]
+        for arm in results.arms
+    ]
+    page.table(["Arm", "Patients", "Without a value", "Mean", "SD", "Median"], rows)
+    if results.primary:
+        page.paragraph(
+            "The difference has Welch's interval and test. Hedges' g is the difference in "
+            "standard deviations. With over two arms, the adjusted p is Bonferroni's."
+        )
+        _comparisons(page, results.primary)
+
+
+def _comparisons(page: Page, comparisons: list[Comparison]) -> None:
+    header = ["Measure", "Arms", "Patients", "Difference", "95% interval", "Hedges' g (95%)"]
+    rows = []
+    for column, arm, reference, patients, result, adjusted_p in comparisons:
+        rows.append(
+            [
+                column,
+                f"{arm} \N{MINUS SIGN} {reference}",
+                "{} + {}".format(*patients),
+                value_text(result.difference),
+                f"{value_text(result.low)} to {value_text(result.high)}",
+                f"{number_text(result.hedges_g)} ({span_text(result.g_low, result.g_high)})",
+                _p(adjusted_p),
+            ]
+        )
+    page.table([*header, "Adjusted p"], rows)
+
+
+def _association(page: Page, results: Results) -> None:
+    if not (effect := results.association):
+        return
+    plan = results.plan
+    page.section(
+        f"{'Exploratory association' if plan.unplanned else 'Association'} with {plan.outcome}"
+    )
+    within = " It is taken within arms, so it is not merely the treatment moving both."
+    page.paragraph(
+        f"Spearman's rho is {number_text(effect.estimate)} (95% interval "
+        f"{span_text(effect.low, effect.high)}; {p_text(effect.p)}) in {effect.patients} patients."
+        + within
+        * results.within_arms
+    )
+    with page.figure("Each point is a patient.") as figure:
+        axes = figure.subplots()
+        points = [
+            axes.plot(*both, "o", color=_colour(at), alpha=0.7, markersize=5)[0]
+            for at, both in enumerate(results.scatter.values())
+        ]
+        axes.set(xlabel=plan.endpoint, ylabel=plan.outcome)
+        if results.within_arms:
+            figure.legend(points, [arm[:32] for arm in results.scatter], loc="outside right upper")
+
+
+def _pk(page: Page, results: Results) -> None:
+    if not results.pk:
+        return
+    page.section("Telling noxious moments from quiet ones")
+    page.paragraph(
+        "The prediction probability, Pk, is the chance that a noxious moment has a higher value "
+        "than a quiet one of the same patient. 0.5 is a guess, and 1 is always right; a measure "
+        f"that falls with a stimulus is best at 0. A moment is a mean over {moments.MOMENT_S} s, "
+        "after a marked noxious event or in quiet time near one. Each patient counts once, and "
+        "the interval is the jackknife's over patients. The p values are not adjusted."
+    )
+    drawn = dict(list(results.pk.items())[:_MOST_DRAWN_TRACKS])
+    with page.figure("Pk, with its 95% interval.", height_in=0.8 + 0.3 * len(drawn)) as figure:
+        axes = figure.subplots()
+        axes.axvline(0.5, color=GREY, linestyle=":")
+        for row, effect in enumerate(drawn.values()):
+            axes.plot([effect.low, effect.high], [row, row], color=COLOURS[0])
+            axes.plot(effect.estimate, row, "o", color=COLOURS[0], clip_on=False)
+        axes.set_yticks(range(len(drawn)), [title[:40] for title in drawn])
+        axes.set(xlabel="Pk", xlim=(0, 1), ylim=(len(drawn) - 0.5, -0.5))
+    rows = [
+        [title, e.patients, number_text(e.estimate), span_text(e.low, e.high), _p(e.p)]
+        for title, e in results.pk.items()
+    ]
+    page.table(["Measure", "Patients", "Pk", "95% interval", "p, against 0.5"], rows)
+
+
+def _cases(page: Page, trial: Trial) -> None:
+    page.section("Cases and their data quality")
+    header = ["Case", "Minutes", "With a number, %", "Withheld, %", "Quality", "Noxious events"]
+    rows = [
+        [
+            case.code,
+            f"{case.numbers['duration_s'] / 60:.1f}",
+            _rounded(100 * case.numbers["valid_share"], 0),
+            _rounded(100 * case.numbers["withheld_share"], 0),
+            _rounded(case.numbers["mean_quality"], 2),
+            case.numbers["noxious_events"],
+            case.has_record,
+            f"no: {trial.not_analysed[case.code]}" if case.code in trial.not_analysed else "yes",
+            ", ".join(case.files),
+        ]
+        for case in trial.cases
+    ]
+    page.table([*header, "Record", "Analysed", "Files"], rows)
+    page.section("Deviations")
+    kinds = Counter(kind for case in trial.cases for kind in {d.kind for d in case.deviations})
+    if not kinds:
+        page.paragraph("None.")
+        return
+    page.paragraph("A deviation takes no case out of the analysis.")
+    page.facts({kind.capitalize(): counted(count, "case") for kind, count in sorted(kinds.items())})
+    if listed := [
+        [case.code, deviation.text]
+        for case in trial.cases
+        for deviation in case.deviations
+        if trial.protocol or deviation.kind != "no protocol"
+    ]:
+        page.table(["Case", "Deviation"], listed)
+
+
+def _left_out(page: Page, trial: Trial) -> None:
+    page.section("Files left out")
+    if trial.left_out:
+        page.table(
+            ["File", "Case", "Why"], [[f, code or None, why] for f, code, why in trial.left_out]
+        )
+    else:
+        page.paragraph("No session or recording.")
+    if others := trial.other_files:
+        endings = ", ".join(
+            f"{count} {ending or 'with no ending'}" for ending, count in others.items()
+        )
+        page.paragraph(f"Other files, which are not sessions: {endings}.")
+
+
+def _colour(arm: int) -> str:
+    return COLOURS[arm % len(COLOURS)]
+
+
+def _rounded(value: float, decimals: int) -> str | None:
+    return number_text(value, decimals) if math.isfinite(value) else None
+
+
+def _p(p: float) -> str | None:
+    return p_text(p).lstrip("p =") if math.isfinite(p) else None

@@ -1,0 +1,84 @@
+"""A trial's two statistics that no study shares. Intervals are 95%, and p values two-sided."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from painmon.study.stats.effects import ALPHA, Effect, correlation, one_sample
+from painmon_models.arrays import Floats
+
+FEWEST = 3
+"""The patients that an arm, or a mean Pk, needs. Two leave one degree of freedom."""
+
+
+class Difference(NamedTuple):
+    """One arm's mean less another's. What the values do not define is NaN."""
+
+    difference: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    p: float = math.nan
+    hedges_g: float = math.nan
+    g_low: float = math.nan
+    g_high: float = math.nan
+
+
+def compare(arm: Floats, reference: Floats) -> Difference:
+    """Welch's test, and Hedges' g with the interval of Hedges and Olkin (1985)."""
+    arm, reference = arm[np.isfinite(arm)], reference[np.isfinite(reference)]
+    n, m = len(arm), len(reference)
+    if min(n, m) < FEWEST or not (np.ptp(arm) or np.ptp(reference)):
+        return Difference()
+    difference = float(arm.mean() - reference.mean())
+    sizes = np.array([n, m])
+    variances = np.array([arm.var(ddof=1), reference.var(ddof=1)])
+    squared_errors = variances / sizes
+    error = math.sqrt(squared_errors.sum())
+    df = error**4 / (squared_errors**2 / (sizes - 1)).sum()
+    reach = float(stats.t.isf(ALPHA / 2, df)) * error
+    pooled_sd = math.sqrt(variances @ (sizes - 1) / (n + m - 2))
+    g = difference / pooled_sd * (1 - 3 / (4 * (n + m) - 9))
+    g_reach = float(stats.norm.isf(ALPHA / 2)) * math.sqrt(1 / n + 1 / m + g**2 / (2 * (n + m)))
+    return Difference(
+        difference=difference,
+        low=difference - reach,
+        high=difference + reach,
+        p=float(2 * stats.t.sf(abs(difference) / error, df)),
+        hedges_g=g,
+        g_low=g - g_reach,
+        g_high=g + g_reach,
+    )
+
+
+def association(x: Floats, y: Floats, arms: list[str] | None = None) -> Effect:
+    """Spearman's rho. Given arms, it is partial on them: a treatment may move both x and y."""
+    known = np.isfinite(x + y) & (True if arms is None else np.array(arms) != "")
+    own_arms = np.array(arms)[known] if arms else np.zeros(known.sum())
+    in_arm = (own_arms[:, None] == np.unique(own_arms)).astype(float)
+    return correlation(stats.rankdata(x[known]), stats.rankdata(y[known]), in_arm)
+
+
+def prediction_probability(noxious: Floats, quiet: Floats) -> float:
+    """Pk (Smith, Dutton and Smith, 1996) of two states: the chance that a noxious moment has a
+    higher value than a quiet one, with a tie counting half."""
+    noxious, quiet = noxious[np.isfinite(noxious)], quiet[np.isfinite(quiet)]
+    n, m = len(noxious), len(quiet)
+    if not (n and m):
+        return math.nan
+    ranks = stats.rankdata(np.concatenate([noxious, quiet]))
+    return float((ranks[:n].sum() - n * (n + 1) / 2) / (n * m))
+
+
+def mean_pk(own: Floats) -> Effect:
+    """The mean of the patients' own Pk, tested against 0.5.
+
+    Leaving out one patient at a time gives a mean its usual standard error, so this is the
+    jackknife over patients. Moments of one patient are not independent, and are never pooled.
+    """
+    above = one_sample(own - 0.5)
+    if above.patients < FEWEST:
+        return Effect(above.patients)
+    estimate, low, high = np.clip(np.add([above.estimate, above.low, above.high], 0.5), 0, 1)
+    return above._replace(estimate=float(estimate), low=float(low), high=float(high))

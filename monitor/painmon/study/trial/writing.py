@@ -1,0 +1,61 @@
+"""A trial's four files, written together or not at all."""
+
+from pathlib import Path
+
+from painmon.output.page import writing_report
+from painmon.study.stats.effects import Effect
+from painmon.study.trial import account
+from painmon.study.trial.analysis import Comparison, Results
+from painmon.study.trial.report import trial_page
+from painmon.study.trial.running import Trial
+from painmon.study.trial.tables import write_cases, write_events
+
+
+def write_trial(folder: Path, trial: Trial) -> None:
+    results = {
+        "analysis": "trial",
+        "simulated": trial.simulated,
+        "protocol": trial.protocol.name if trial.protocol else None,
+        "cases": {case.code: case.files for case in trial.cases},
+        "patients": len(trial.analysed),
+        "not_analysed": trial.not_analysed,
+        "left_out": [file._asdict() for file in trial.left_out],
+        "other_files": trial.other_files,
+        "without_session": trial.participants.unmatched if trial.participants else [],
+        "deviations": {case.code: case.deviations for case in trial.cases if case.deviations},
+        "conclusions": account.conclusions(trial),
+        "notes": list(account.notes(trial)),
+        **(_statistics(trial.results) if trial.results else {}),
+    }
+    with writing_report(folder, trial_page(trial), results) as scratch:
+        write_cases(scratch / "cases.csv", trial.cases, trial.participants, trial.not_analysed)
+        write_events(scratch / "events.csv", trial.cases, list(trial.tracks))
+
+
+def _statistics(results: Results) -> dict[str, object]:
+    plan, effect = results.plan, results.association
+    return {
+        "missing": results.missing,
+        "endpoint": {
+            "column": plan.endpoint,
+            "role": "exploratory" if plan.unplanned else "primary",
+            "arm_column": plan.arm,
+            "comparisons": [_comparison(each) for each in results.primary],
+            "association": effect
+            and {"outcome": plan.outcome, "within_arms": results.within_arms}
+            | _effect(effect, "rho"),
+        },
+        "pk": {title: _effect(each, "pk") for title, each in results.pk.items()},
+        "exploratory": [_comparison(each) for each in results.exploratory],
+    }
+
+
+def _comparison(comparison: Comparison) -> dict[str, object]:
+    fields = comparison._asdict()
+    result = fields.pop("result")._asdict()
+    return {**fields, **result}
+
+
+def _effect(effect: Effect, name: str) -> dict[str, object]:
+    interval = {"low": effect.low, "high": effect.high}
+    return {"patients": effect.patients, name: effect.estimate, **interval, "p": effect.p}
