@@ -19,7 +19,7 @@ ARMING_AUC = 0.75
 _LARGEST = 1e30
 
 
-def _frozen_array(value: Any) -> NDArray[np.float64]:
+def checked_array(value: Any) -> NDArray[np.float64]:
     try:
         array = np.array(value, np.float64, order="C")
     except (TypeError, OverflowError) as error:
@@ -36,7 +36,7 @@ def _are_shares(array: NDArray[np.float64]) -> bool:
 
 Array = Annotated[
     NDArray[np.float64],
-    PlainValidator(_frozen_array),
+    PlainValidator(checked_array),
     PlainSerializer(np.ndarray.tolist, when_used="json"),
 ]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -122,6 +122,8 @@ class Verdict(StrEnum):
     PERSONALISED = "personalised"
     COHORT = "cohort"
     NO_RESPONSE = "no_response"
+    NOT_SPECIFIC = "not_specific"
+    """There is a response, but it is not shown to be larger to noxious stimuli than to others."""
 
 
 class Calibration(Part):
@@ -131,6 +133,8 @@ class Calibration(Part):
     verdict: Verdict
     summary: str
     p_value: Share
+    specificity_p_value: Share | None = None
+    """That noxious stimuli give no more than innocuous ones. None if it could not be tested."""
     trials: int
     simulated: bool
     threshold: Share
@@ -165,6 +169,13 @@ class Model(Part):
         return tuple(self.classifier.membership.tolist())
 
     @property
+    def cohort_membership(self) -> NDArray[np.float64]:
+        """The shares of the cohort's clusters, as they were before any calibration."""
+        return (
+            self.calibration.cohort_membership if self.calibration else self.classifier.membership
+        )
+
+    @property
     def armed(self) -> bool:
         """Whether there is evidence enough to raise pain alerts."""
         return self._arming()[0]
@@ -178,6 +189,8 @@ class Model(Part):
         if self.calibration:
             if self.calibration.verdict is Verdict.NO_RESPONSE:
                 return False, "Calibration found no response"
+            if self.calibration.verdict is Verdict.NOT_SPECIFIC:
+                return False, "Calibration found no larger response to noxious stimuli"
             return True, "Calibration found a response"
         if card.simulated:
             return False, "Not calibrated, and the model was trained on simulation"

@@ -1,171 +1,197 @@
-"""One patient's response: whether there is one, and what weights detect it.
+"""One patient's response, learnt from trials, and the classifier that goes with it.
 
-Windows are given as g, their whitened components: standard normal without a response, and of mean
-L'b with one, where b is the response as a multiple of each component and L L' is the information.
-The prior for b is the Dirichlet process's base measure,
+A response b is given as a multiple of each component, the first of which peaks at 1 uM. Its prior
+is the Dirichlet process's base measure,
 
-    b = a (e0 + d),    d[1:] ~ N(0, I),    |a| log-uniform, of either sign
+    b = a (e0 + d),    d[1:] ~ N(0, I),    |a| log-normal, of either sign
 
 so a patient may respond at any size, even the other way, with the cohort's variety of shapes.
 """
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from painmon_models.arrays import Floats
 from painmon_models.hblr.prediction import predict
-from painmon_models.hblr.selection import Examples, log_loss, logit
+from painmon_models.hblr.selection import logit
 from painmon_models.model import Classifier
+from painmon_models.response import COMPONENTS, Evidence
 
-OWN = -2
-"""The feature that is the matched filter for the patient's own response."""
+SIZES = 0.35 * 2.0 ** np.arange(5)
+"""The sizes that a single response is tried at, as multiples of the typical one."""
+TRIAL_SPREAD = 0.35
+"""The SD of a patient's responses, as a share of their mean. It bridges `SIZES` too."""
+_MEAN_SIZES = np.geomspace(0.15, 10, 10)  # of a patient's mean response, likewise
+_MEAN_SPREAD = 0.25  # bridges those
+_SAME_SIGN = 0.85  # with the published mean and SD of 0.1 uM, HbO falls in 84% of people
+_OTHER_SIGN_AT = 0.8  # the chance of the other sign at which that is looked for instead
+_RESPONDS = 0.9
+_UNLIKE_TRIALS = 0.15  # the share of a case's responses whose size is not that of the trials
+_FIRST = np.eye(COMPONENTS)[0]
 
-_SIZES = np.geomspace(0.4, 20, 18)  # of a response, in standard deviations of one window's noise
-_SAME_SIGN = 0.8
-_TRIAL_SPREAD = 0.35  # of a patient's trials, as a share of their mean response
-_DECIDING_Z = 2.0  # where the likelihood ratio, which is a parabola, is matched by a line
-_NEW_CLUSTER = 0.8  # the prior chance that none of the cohort's clusters fits
-_PRIOR_WINDOWS = 20
-_DRAWS = 4000
+
+def _log_normal(multiples: Floats) -> Floats:
+    weight = np.exp(-0.5 * np.log(multiples) ** 2)
+    return np.asarray(weight / weight.sum())
 
 
-class Response(NamedTuple):
-    """The posterior of a patient's response, in g."""
+class Expectation(NamedTuple):
+    """The response to look for: its shape at a size of 1 uM, and the chance of each of `SIZES`."""
 
     mean: Floats
-    size_variance: float
+    """Its first entry is 1 or, if the patient responds the other way, -1."""
+    precision: Floats
+    size_share: Floats
+
+    @classmethod
+    def of_cohort(cls) -> Self:
+        return cls.of(_FIRST, np.eye(COMPONENTS - 1), _log_normal(SIZES))
+
+    @classmethod
+    def of(cls, mean: Floats, departures: Floats, size_share: Floats) -> Self:
+        precision = np.zeros((COMPONENTS, COMPONENTS))
+        precision[0, 0], precision[1:, 1:] = (2 * _MEAN_SPREAD) ** -2, np.linalg.inv(departures)
+        return cls(mean, precision, size_share)
+
+    def mixing(self, found: Evidence, drift: float) -> Floats:
+        """Rows for the mean shape and for independent departures from it, given more evidence.
+
+        The departures keep a share `drift` of the cohort's variance, whatever the evidence.
+        """
+        precision = self.precision + found.information
+        mean = np.linalg.solve(precision, self.precision @ self.mean + found.score)
+        departures = (1 - drift) * np.linalg.inv(precision[1:, 1:]) + drift * np.eye(COMPONENTS - 1)
+        rows = np.zeros((COMPONENTS, COMPONENTS))
+        rows[0], rows[1:, 1:] = mean / max(abs(mean[0]), 0.5), np.linalg.cholesky(departures).T
+        rows[0, 0] = self.mean[0]
+        return rows
 
 
-class ResponsePrior:
-    def __init__(self, root: Floats) -> None:
-        sizes = np.concatenate([_SIZES, -_SIZES]) / root[0, 0]
-        self._log_weight = np.log(
-            np.repeat([_SAME_SIGN, 1 - _SAME_SIGN], len(_SIZES)) / len(_SIZES)
+class Belief(NamedTuple):
+    """A mixture of Gaussians over b, with one for each mean size."""
+
+    size_um: Floats
+    log_weight: Floats
+    """Prior weights times likelihood ratios, so that they add up to the Bayes factor."""
+    mean: Floats
+    covariance: Floats
+    typical_um: float
+
+    @classmethod
+    def of_cohort(cls, typical_um: float) -> Self:
+        size_um = typical_um * np.concatenate([_MEAN_SIZES, -_MEAN_SIZES])
+        weight = np.outer([_SAME_SIGN, 1 - _SAME_SIGN], _log_normal(_MEAN_SIZES)).ravel()
+        shape = np.diag(np.where(_FIRST, _MEAN_SPREAD**2, 1))
+        covariance = size_um[:, None, None] ** 2 * shape
+        return cls(size_um, np.log(weight), np.outer(size_um, _FIRST), covariance, typical_um)
+
+    @property
+    def log_evidence(self) -> float:
+        """The log Bayes factor for a response against noise alone, over the trials so far."""
+        return float(np.logaddexp.reduce(self.log_weight))
+
+    def given(self, trial: Evidence) -> Self:
+        """After a trial whose evidence is one of these, such as one for each possible onset.
+
+        Each Gaussian is refitted to its mixture over them. Whatever that loses, the trial is judged
+        by a proper distribution that was fixed before it, so the Bayes factor stays an e-value.
+        """
+        log_ratio, gain, pull = self.judge(trial.score[:, None], trial.information[:, None])
+        means = self.mean + (self.covariance @ pull[..., None])[..., 0]
+        total = np.logaddexp.reduce(log_ratio)
+        share = np.exp(log_ratio - total)[..., None]
+        mean = (share * means).sum(0)
+        apart = (means - mean)[..., None]
+        within = self.covariance - self.covariance @ gain @ self.covariance
+        return self._replace(
+            log_weight=self.log_weight + total - math.log(len(log_ratio)),
+            mean=mean,
+            covariance=(share[..., None] * (within + apart * apart.mT)).sum(0),
         )
-        self._cohort = root[0]
-        self._mean = sizes[:, None] * root[0]
-        self._covariance = sizes[:, None, None] ** 2 * (root[1:].T @ root[1:])
 
-    def log_odds(self, means: Floats, trials: int) -> Floats:
-        """The log Bayes factor for a response, for each row of means over `trials` windows."""
-        evidence = np.logaddexp.reduce(self._log_joint(means, trials)[0], axis=0)
-        return np.asarray(evidence + trials * (means**2).sum(1) / 2)
+    def judge(self, score: Floats, information: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each Gaussian's log likelihood ratio, with the trial's precision and pull on its mean."""
+        mean = self.mean[..., None]
+        spread = self.covariance + TRIAL_SPREAD**2 * mean * mean.mT
+        widened = np.eye(COMPONENTS) + information @ spread
+        inverse = np.linalg.inv(widened)
+        residual = score - (information @ mean)[..., 0]
+        pull = (inverse @ residual[..., None])[..., 0]
+        fit = np.vecdot(self.mean, score + residual)
+        fit += np.vecdot(residual, (spread @ pull[..., None])[..., 0])
+        return (fit - np.linalg.slogdet(widened).logabsdet) / 2, inverse @ information, pull
 
-    def log_odds_of_new(self, trials: Floats) -> float:
-        """The log Bayes factor for a response of the patient's own, against the cohort's."""
-        mean = trials.mean(0, keepdims=True)
-        new = np.logaddexp.reduce(self._log_joint(mean, len(trials))[0][:, 0])
-        cohort = _log_density(mean, len(trials), self._cohort[None], np.zeros(()))[0]
-        return float(new - cohort[0, 0])
-
-    def update(self, trials: Floats) -> Response:
-        mean = trials.mean(0)
-        log_joint, precision = self._log_joint(mean[None], len(trials))
-        weight = np.exp(log_joint[:, 0] - np.logaddexp.reduce(log_joint[:, 0]))
-        gain = self._covariance @ precision
-        each = self._mean + np.einsum("aij,aj->ai", gain, mean - self._mean)
-        estimate = weight @ each
-        along = estimate / np.linalg.norm(estimate)
-        within = along @ (self._covariance - gain @ self._covariance) @ along
-        return Response(estimate, float(weight @ (within + ((each - estimate) @ along) ** 2)))
-
-    def _log_joint(self, means: Floats, trials: int) -> tuple[Floats, Floats]:
-        density, precision = _log_density(means, trials, self._mean, self._covariance)
-        return self._log_weight[:, None] + density, precision
-
-
-def _log_density(
-    means: Floats, trials: int, centre: Floats, spread: Floats
-) -> tuple[Floats, Floats]:
-    """Of (draw, component) trial means, for each response N(centre, spread); and its precision."""
-    varying = _TRIAL_SPREAD**2 * centre[:, :, None] * centre[:, None]
-    covariance = spread + (np.eye(means.shape[1]) + varying) / trials
-    precision, residual = np.linalg.inv(covariance), means - centre[:, None]
-    volume = np.linalg.slogdet(covariance).logabsdet[:, None]
-    return -(volume + np.vecdot(residual @ precision, residual)) / 2, np.asarray(precision, float)
-
-
-def p_value(
-    prior: ResponsePrior, trials: Floats, rests: Sequence[Floats], rng: np.random.Generator
-) -> float:
-    """The chance of evidence as strong as the trials', if stimuli made no difference.
-
-    Each of `rests` is a set of no-stimulus windows that do not overlap. With no response, trials
-    are exchangeable with those windows and as likely to have either sign, so the test is exact.
-    """
-    each, null = _DRAWS // len(rests), []
-    for rest in rests:
-        pool = np.concatenate([trials, rest])
-        drawn = rng.random((each, len(pool))).argsort(1)[:, : len(trials)]
-        null.append((pool[drawn] * rng.choice([-1, 1], drawn.shape)[..., None]).mean(1))
-    odds = prior.log_odds(np.vstack([trials.mean(0), *null]), len(trials))
-    return float(np.mean(odds >= odds[0] - 1e-9))
-
-
-def personalise(
-    cohort: Classifier, examples: Examples, prior: ResponsePrior, pain_prior: float
-) -> tuple[Classifier, Response]:
-    """Add a last cluster that is the patient's own, and find their membership of every cluster.
-
-    The new cluster's share is the chance that their trials come from a fresh draw of the base
-    measure and not from the cohort's response. The rest goes by each cluster's likelihood.
-    """
-    features, painful, weight = examples
-    trials = features[painful, :OWN]
-    response = prior.update(trials)
-    own = 1 / (1 + math.exp(-np.clip(prior.log_odds_of_new(trials) + logit(_NEW_CLUSTER), -50, 50)))
-
-    log_joint = np.log(cohort.membership + 1e-300)
-    for cluster, one in enumerate(_each(len(log_joint))):
-        chance = predict(cohort.model_copy(update={"membership": one}), features)[:, 0]
-        log_joint[cluster] -= (
-            log_loss(chance, painful, weight, pain_prior) * len(trials) / pain_prior
+    def expectation(self) -> Expectation:
+        weight = np.exp(self.log_weight - self.log_evidence)
+        sign = -1 if weight[self.size_um < 0].sum() > _OTHER_SIGN_AT else 1
+        weight *= sign * self.size_um > 0
+        weight /= weight.sum()
+        size_um = np.abs(self.size_um)[:, None]
+        shapes = self.mean / size_um
+        mean = weight @ shapes
+        apart = (shapes - mean)[..., None]
+        spread = np.tensordot(
+            weight, self.covariance / size_um[..., None] ** 2 + apart * apart.mT, 1
         )
-    shares = np.exp(log_joint - np.logaddexp.reduce(log_joint))
-    # Innocuous stimuli, and noise that the whitening missed, widen the windows without pain.
-    quiet = features[~painful, :OWN] @ response.mean / np.linalg.norm(response.mean)
-    power = (weight[~painful] @ quiet**2 + _PRIOR_WINDOWS) / (
-        weight[~painful].sum() + _PRIOR_WINDOWS
+
+        multiple = np.clip(np.abs(self.mean[:, :1]) / self.typical_um, SIZES[0], SIZES[-1])
+        own = weight @ np.exp(-0.5 * (np.log(SIZES / multiple) / TRIAL_SPREAD) ** 2)
+        responds = _chance(self.log_evidence + logit(_RESPONDS))
+        own = responds * own / own.sum() + (1 - responds) * (SIZES[0] == SIZES)
+        share = (1 - _UNLIKE_TRIALS) * own + _UNLIKE_TRIALS * _log_normal(SIZES)
+        mean[0] = sign * max(sign * mean[0], 0.5)
+        return Expectation.of(mean / abs(mean[0]), spread[1:, 1:], share)
+
+
+def size_of(trial: Evidence, typical_um: float) -> tuple[float, float]:
+    """A trial's multiple of the first component, and the standard error that its noise gives.
+
+    Departures from that shape are given their prior at the typical size, and the size has none.
+    """
+    prior = np.diag(np.where(_FIRST, 1e-9, typical_um**-2.0))
+    weights = np.linalg.solve(trial.information + prior, _FIRST)
+    return float(weights @ trial.score), math.sqrt(abs(weights @ trial.information @ weights))
+
+
+def cohort_classifier(classifier: Classifier, shares: Floats) -> Classifier:
+    """The classifier's first clusters, which are the cohort's, with these shares."""
+    return Classifier(
+        mean=classifier.mean,
+        scale=classifier.scale,
+        theta=classifier.theta[: len(shares)],
+        gamma=classifier.gamma[: len(shares)],
+        membership=shares,
     )
-    theta, gamma = _own_weights(
-        response, math.sqrt(max(power, 1)), cohort.theta.shape[1], pain_prior
+
+
+def personalised(
+    classifier: Classifier, cohort: Floats, belief: Belief, features: Floats
+) -> Classifier:
+    """The cohort's clusters, whose shares are given, then one that is the patient's own.
+
+    Their own has the cohort's mean weights, on features matched to the response learnt from them.
+    Its share is 1 - 1 / (the Bayes factor for a response). The rest goes to the cohort's clusters
+    by the chance that each gave to the `features` of their noxious trials.
+    """
+    clusters = len(cohort)
+    log_share = np.log(classifier.membership[:clusters] + 1e-12)
+    for cluster, one in enumerate(np.eye(clusters)):
+        log_share[cluster] += np.log(
+            predict(cohort_classifier(classifier, one), features)[:, 0]
+        ).sum()
+    shares = np.exp(log_share - np.logaddexp.reduce(log_share))
+    own = -math.expm1(-max(belief.log_evidence, 0))
+    theta, gamma = classifier.theta[:clusters], classifier.gamma[:clusters]
+    return Classifier(
+        mean=classifier.mean,
+        scale=classifier.scale,
+        theta=np.vstack([theta, cohort @ theta]),
+        gamma=np.vstack([gamma, [np.tensordot(cohort, gamma, 1)]]),
+        membership=np.append((1 - own) * shares, own),
     )
-    classifier = Classifier(
-        mean=cohort.mean,
-        scale=cohort.scale,
-        theta=np.vstack([cohort.theta, theta]),
-        gamma=np.vstack([cohort.gamma, gamma[None]]),
-        membership=np.append(shares * (1 - own), own),
-    )
-    return classifier, response
 
 
-def chance_at(classifier: Classifier, response: Response, z: float) -> float:
-    """What a personalised classifier reads when the patient's own matched filter gives `z`."""
-    features = classifier.mean.copy()
-    features[:OWN], features[OWN] = z * response.mean / np.linalg.norm(response.mean), z
-    return float(predict(classifier, features[None])[0, 0])
-
-
-def _each(clusters: int) -> Floats:
-    memberships = np.eye(clusters)
-    memberships.flags.writeable = False  # as every model's are, so that numba compiles only once
-    return memberships
-
-
-def _own_weights(
-    response: Response, noise: float, columns: int, pain_prior: float
-) -> tuple[Floats, Floats]:
-    """Weights that tell N(size, 1 + (spread size)^2) from N(0, 1) in z / noise, and their
-    covariance."""
-    size, z = float(np.linalg.norm(response.mean)) / noise, _DECIDING_Z
-    variance = 1 + (_TRIAL_SPREAD * size) ** 2
-    slope = z - (z - size) / variance
-    log_ratio = (z**2 - (z - size) ** 2 / variance - math.log(variance)) / 2
-    theta, change = np.zeros((2, columns))
-    theta[[OWN - 1, -1]] = slope / noise, log_ratio - slope * z + logit(pain_prior)
-    change[[OWN - 1, -1]] = 1 / variance / noise, -size / variance
-    return theta, response.size_variance / noise**2 * np.outer(change, change)
+def _chance(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-max(log_odds, -50)))

@@ -5,7 +5,7 @@ b has the log likelihood ratio  b'f - b'Fb / 2  against noise alone.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,11 +13,14 @@ from painmon_models.arrays import Floats
 
 RESPONSE_SHAPE = (20, 2, 4)
 """A response's axes: seconds since onset, HbO or HbR, and spatial pattern. Its unit is uM."""
+COMPONENTS = 6
+"""The mean response, then departures in its three spatial patterns, its HbR and its latency."""
 _PATTERNS = RESPONSE_SHAPE[-1]
 _COURSE_SD_UM, _PATTERN_SD = 2.0, 0.3
 # How far patients are taken to depart from the mean response, until the cohort shows otherwise:
 # as a share of it, but for the shift in time, which is in seconds.
 _DEPARTURES = {"pattern": 0.2, "hbr": 0.15, "shift_s": 1.2}
+_PUBLISHED_UM, _PUBLISHED_PEAK_S = (-0.1, 0.03), 9.5  # HbO and HbR, with the filters' delay
 _PRIOR_PATIENTS = 8
 _ROUNDS = 30
 
@@ -27,8 +30,33 @@ class Evidence(NamedTuple):
     information: Floats
 
     @classmethod
-    def none(cls, size: int) -> "Evidence":
+    def none(cls, size: int) -> Self:
         return cls(np.zeros(size), np.zeros((size, size)))
+
+    @classmethod
+    def stack(cls, each: Sequence[Self]) -> Self:
+        """Several, along a new first axis."""
+        return cls(*map(np.array, zip(*each, strict=True)))
+
+    def of(self, index: Any) -> Self:
+        """Index the first axis."""
+        return type(self)(self.score[index], self.information[index])
+
+    def total(self) -> Self:
+        return type(self)(self.score.sum(0), self.information.sum(0))
+
+    def times(self, weight: float) -> Self:
+        return type(self)(weight * self.score, weight * self.information)
+
+    def plus(self, other: Self, weight: float = 1.0) -> Self:
+        score, information = other.times(weight)
+        return type(self)(self.score + score, self.information + information)
+
+
+def peak_um(components: Floats) -> float:
+    """The mean response's largest change in HbO over the forehead, with its sign."""
+    hbo_um = components[0, :, 0, 0]
+    return float(hbo_um[np.abs(hbo_um).argmax()])
 
 
 def wide_basis(waveforms: Floats) -> Floats:
@@ -43,12 +71,29 @@ def fit_components(patients: Sequence[Evidence], waveforms: Floats) -> Floats:
     Each patient's evidence is in `wide_basis(waveforms)`. The mean is one time course of HbO and
     HbR times one spatial pattern, so it takes some 20 numbers to learn where a free one takes 64.
     """
-    score, information = (np.array(part) for part in zip(*patients, strict=True))
-    course, pattern = _mean_response(score.sum(0), information.sum(0))
+    score, information = Evidence.stack(patients)
+    directions = _directions(*_mean_response(score.sum(0), information.sum(0)), waveforms)
+    spread = _spread(score @ directions.T, directions @ information @ directions.T)
+    spread[0] = 1
+    return np.tensordot(spread[:, None] * directions, wide_basis(waveforms), 1)
+
+
+def assumed_components(waveforms: Floats) -> Floats:
+    """Those of the published response, until training has found a cohort's own."""
+    age = np.arange(1, RESPONSE_SHAPE[0] + 1) / _PUBLISHED_PEAK_S
+    course_um = np.outer((age * np.exp(1 - age)) ** 6, _PUBLISHED_UM)
+    directions = _directions(
+        np.linalg.pinv(waveforms.T) @ course_um, np.eye(_PATTERNS)[0], waveforms
+    )
+    return np.tensordot(directions, wide_basis(waveforms), 1)
+
+
+def _directions(course: Floats, pattern: Floats, waveforms: Floats) -> Floats:
+    """A response and the departures that are assumed of it, in the wide basis."""
     # Differentiating in time, and projecting back onto the waveforms.
     slope = np.linalg.pinv(waveforms.T) @ np.gradient(waveforms.T @ course, axis=0)
     more_hbr = np.column_stack([np.zeros(len(course)), course[:, 0]])
-    directions = np.array(
+    return np.array(
         [
             np.kron(course.ravel(), pattern),
             *(_DEPARTURES["pattern"] * np.kron(course.ravel(), p) for p in np.eye(_PATTERNS)[1:]),
@@ -56,9 +101,6 @@ def fit_components(patients: Sequence[Evidence], waveforms: Floats) -> Floats:
             _DEPARTURES["shift_s"] * np.kron(slope.ravel(), pattern),
         ]
     )
-    spread = _spread(score @ directions.T, directions @ information @ directions.T)
-    spread[0] = 1
-    return np.tensordot(spread[:, None] * directions, wide_basis(waveforms), 1)
 
 
 def time_course(evidence: Evidence, waveforms: Floats) -> tuple[Floats, Floats]:

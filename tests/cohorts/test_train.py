@@ -35,10 +35,12 @@ def test_the_response_is_learnt_from_data_whichever_way_it_goes(response_um):
     assert course[np.abs(course).argmax()] == pytest.approx(-response_um, rel=0.45)
     assert model.card.held_out_auc > 0.9
     onsets_s = ONSETS_S + 330
-    chance = chances(readings(light(1100, onsets_s, who=patient(response_um, 99)), model))
-    assert auc(np.nan_to_num(chance[onsets_s + 19]), chance[60:400]) > 0.9
-    assert np.median(chance[60:400]) < 0.1
-    assert np.mean(chance[60:400] > model.threshold) < 0.03
+    lights = [light(1100, onsets_s, who=patient(response_um, n)) for n in range(96, 100)]
+    chance = np.array([chances(readings(each, model, controls=[])) for each in lights])
+    quiet = chance[:, 60:400].ravel()
+    assert auc(np.nan_to_num(chance[:, onsets_s + 19].ravel()), quiet) > 0.9
+    assert np.median(quiet) < 0.1
+    assert np.mean(quiet > model.threshold) < 0.03
 
 
 def test_a_cohort_without_responses_gets_no_credit():

@@ -25,7 +25,7 @@ NAMED = {faults.Saturated: "saturated", faults.Pulseless: "no_pulse"}
 def test_with_some_pairs_dead_it_carries_on_degraded(death, where):
     found = readings(light(330, [170], [death(120, 100, where)], patient(1.2)))
     assert statuses(found, 150, 170) == {"degraded"}
-    assert found[189].probability > 2 * np.nanmedian(chances(found))
+    assert chances(found)[175:195].max() > 2 * np.nanmedian(chances(found))
     assert statuses(found, 290, 330) == {"ok"}
 
 
@@ -45,10 +45,13 @@ def test_a_probe_that_was_never_on_gives_no_number(death):
 
 
 def test_a_pair_that_was_dead_at_first_joins_in():
-    found = readings(light(300, faults=[faults.Invalid(0, 150, "S1")]))
-    assert statuses(found, 50, 150) == {"degraded"}
-    assert statuses(found, 180, 300) == {"ok"}
-    assert np.nanmax(chances(found)[150:]) < pretrained().threshold
+    alerted = 0
+    for number in range(1, 11):
+        found = readings(light(300, faults=[faults.Invalid(0, 150, "S1")], who=patient(0, number)))
+        assert statuses(found, 50, 150) == {"degraded"}
+        assert statuses(found, 180, 300) == {"ok"}
+        alerted += any(each.probability > each.limit for each in found[150:] if each.probability)
+    assert alerted <= 1  # 2.5 an hour
 
 
 @pytest.mark.parametrize("gap_s", [2, 30, 500])

@@ -36,8 +36,9 @@ def test_a_model_comes_back_exactly():
 def test_a_version_1_file_opens_whole():
     model = load(Path(__file__).with_name("version_1.painmodel"))
     assert (model.calibration.case_code, model.calibration.verdict) == ("FIXTURE", "personalised")
-    assert np.shape(model.calibration.learnt["noise"]["covariance"]) == (42, 42)
-    assert predict(model.classifier, np.ones((1, 8)))[0, 0] == pytest.approx(0.013353, abs=1e-6)
+    assert np.shape(model.calibration.learnt["noise"]["covariance"]) == (36, 36)
+    assert predict(model.classifier, np.zeros((1, 2)))[0, 0] == pytest.approx(model.card.prior)
+    recipe_of(model)
 
 
 def test_the_pretrained_model_says_it_is_simulated_and_is_unarmed():

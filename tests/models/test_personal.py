@@ -1,31 +1,78 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from painmon.pipeline.recipes.bedside.stage import waveforms
-from painmon_models.personal import ResponsePrior, p_value
+from painmon_models.personal import TRIAL_SPREAD, Belief, size_of
 from painmon_models.response import Evidence, fit_components, time_course, wide_basis
+from painmon_models.significance import larger_p_value, response_p_value
 
-ROOT = np.diag([3.0, 1.5, 0.8, 0.6, 0.8, 1.0])
+ROOT = np.diag([12.0, 6, 3, 2.5, 3, 4]) + np.tril(np.ones((6, 6)), -1)
+INFORMATION = ROOT @ ROOT.T
+COHORT = Belief.of_cohort(0.2)
 
 
-def test_the_test_is_exact_on_noise_of_any_size_and_shape():
+def trials(noise, response_um=(0,) * 6):
+    score = noise @ ROOT.T + INFORMATION @ response_um
+    return Evidence(score, np.tile(INFORMATION, (len(score), 1, 1)))
+
+
+def believing(evidence):
+    beliefs = [COHORT]
+    for n in range(len(evidence.score)):
+        beliefs.append(beliefs[-1].given(evidence.of([n])))
+    return beliefs
+
+
+def is_uniform(p):
+    return np.abs(np.sort(p) - np.linspace(0, 1, len(p))).max() < 1.95 / len(p) ** 0.5  # KS, 0.1%
+
+
+def test_both_tests_are_exact_on_noise_of_any_size_and_shape():
     rng = np.random.default_rng(0)
-    draws = [3 * rng.standard_t(4, (26, 6)) * [2, 1, 1, 1, 1, 1] for _ in range(200)]
-    p = np.array([p_value(ResponsePrior(ROOT), x[:6], [x[6:]], rng) for x in draws])
-    assert np.abs(np.sort(p) - np.linspace(0, 1, len(p))).max() < 1.95 / len(p) ** 0.5  # KS, 0.1%
+    draws = [3 * rng.standard_t(4, (26, 6)) * [2, 1, 1, 1, 1, 1] for _ in range(100)]
+    assert is_uniform([response_p_value(trials(x[:6]), [trials(x[6:])], 0.2, rng) for x in draws])
+    same = [trials(x[:12], [1, 0, 0, 0, 0, 0]) for x in draws]
+    assert is_uniform([larger_p_value(x.of(slice(6)), x.of(slice(6, 12)), 0.2, rng) for x in same])
 
 
-@pytest.mark.parametrize("truth", [(3, 1, 0, 0, 0, 0), (-8, 3, 1, 0, 0, -2)])
+def test_a_trials_bayes_factor_is_the_ratio_of_two_densities():
+    trial = trials(np.random.default_rng(4).standard_normal((1, 6)), [0.2, 0.1, 0, 0, 0, 0])
+    estimate, noise = np.linalg.solve(INFORMATION, trial.score[0]), np.linalg.inv(INFORMATION)
+    density = sum(
+        weight
+        * stats.multivariate_normal.pdf(
+            estimate, mean, noise + covariance + TRIAL_SPREAD**2 * np.outer(mean, mean)
+        )
+        for weight, mean, covariance in zip(
+            np.exp(COHORT.log_weight), COHORT.mean, COHORT.covariance, strict=True
+        )
+    )
+    expected = np.log(density) - stats.multivariate_normal.logpdf(estimate, cov=noise)
+    assert COHORT.given(trial).log_evidence == pytest.approx(expected, abs=1e-9)
+
+
+def test_looking_after_every_trial_keeps_to_the_level_of_the_test():
+    draws = np.random.default_rng(5).standard_normal((150, 20, 6))
+    most = [max(each.log_evidence for each in believing(trials(x))) for x in draws]
+    assert 0 < np.mean(np.array(most) > np.log(5)) <= 1 / 5
+
+
+@pytest.mark.parametrize("truth", [(0.3, 0.2, 0, 0, 0, 0), (-0.8, 0.6, 0.3, 0, 0, -0.5)])
 def test_a_response_of_either_sign_is_found_and_measured(truth):
     rng = np.random.default_rng(1)
-    trials, prior = truth + rng.standard_normal((40, 6)), ResponsePrior(ROOT)
-    assert p_value(prior, trials, [rng.standard_normal((20, 6))], rng) < 0.001
-    assert prior.update(trials).mean == pytest.approx(truth, abs=0.7)
+    given, rest = trials(rng.standard_normal((60, 6)), truth), trials(rng.standard_normal((20, 6)))
+    assert response_p_value(given, [rest], 0.2, rng) < 0.001
+    assert larger_p_value(given, rest, 0.2, rng) < 0.001
+    shape = believing(given)[-1].expectation().mean
+    assert shape == pytest.approx(np.divide(truth, abs(truth[0])), abs=0.5)
 
 
-def test_only_a_patient_unlike_the_cohort_needs_a_new_cluster():
-    noise, prior = np.random.default_rng(2).standard_normal((12, 6)), ResponsePrior(ROOT)
-    assert prior.log_odds_of_new(ROOT[0] + noise) < -2 < 2 < prior.log_odds_of_new(noise - ROOT[0])
+def test_a_trials_size_is_unbiased_and_has_the_error_that_it_states():
+    given = trials(np.random.default_rng(2).standard_normal((2000, 6)), [0.3, 0, 0, 0, 0, 0])
+    size_um, error_um = np.transpose([size_of(given.of(n), 0.2) for n in range(2000)])
+    assert size_um.mean() == pytest.approx(0.3, abs=0.01)
+    assert size_um.std() == pytest.approx(error_um[0], rel=0.05)
 
 
 def test_a_planted_response_and_its_spread_between_patients_are_recovered():

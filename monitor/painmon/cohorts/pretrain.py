@@ -1,6 +1,7 @@
 """Rebuilds the pretrained model: `python -m painmon.cohorts.pretrain FILE`."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from painmon.cohorts.finding import Run
@@ -10,23 +11,37 @@ from painmon.output.gate import write_model
 from painmon.pipeline.recipes import new_recipe
 from painmon_devices.selection import select_montage
 from painmon_devices.simulator.cohort import simulate_cohort
-from painmon_models.model import Model
+from painmon_devices.simulator.operation import Theatre
 
-_PATIENTS, _THEATRE_MINUTES = 400, 20
-_SEED = 20190903  # one that nobody will pick for a test cohort
+_PATIENTS, _THEATRE_MINUTES = 150, 30
+_RESPONSE_UM = 0.3  # at the published 0.1 uM, the response's shape takes nine times the patients
+_SEEDS = {"theatre": 20190903, "surgery": 20190904}  # that nobody will pick for a test cohort
+TRAINING = Training(
+    f"simulation: the `realistic` preset, at {_RESPONSE_UM} µM", new_recipe("bedside")
+)
 
 
-def pretrain() -> Model:
-    cohort, recipe = [], new_recipe("bedside")
-    for participant in simulate_cohort("realistic", _PATIENTS, _SEED, 1, _THEATRE_MINUTES):
-        runs = []
-        for task, visit in participant.schedule:
-            recording = participant.run(task, visit)
-            montage = select_montage(recording.info.probe, None, None, None)
-            runs.append(Run(recording, montage, participant.code, task, ""))
-        cohort.append(Subject(participant.code, graded(runs, (), recipe)))
-    return train(cohort, Training("simulation: the `realistic` preset", recipe))
+def subjects() -> Iterator[Subject]:
+    """Half are given brief stimuli in theatre, and half an operation's."""
+    for task, seed in _SEEDS.items():
+        for participant in simulate_cohort(
+            "realistic",
+            _PATIENTS,
+            seed,
+            visits=1,
+            minutes=_THEATRE_MINUTES,
+            theatre=Theatre(surgery=task == "surgery"),
+            response_um=_RESPONSE_UM,
+        ):
+            if participant.columns["group"] != "control":  # The other group's response is lopsided.
+                continue
+            code, runs = f"{task}{participant.code}", []
+            for name in ("rest", "electrical", task):
+                recording = participant.run(name)
+                montage = select_montage(recording.info.probe, None, None, None)
+                runs.append(Run(recording, montage, code, name))
+            yield Subject(code, graded(runs, (), TRAINING.recipe))
 
 
 if __name__ == "__main__":
-    write_model(Path(sys.argv[1]), pretrain())
+    write_model(Path(sys.argv[1]), train(list(subjects()), TRAINING))

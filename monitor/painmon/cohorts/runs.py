@@ -22,6 +22,8 @@ from painmon_models.hblr.prediction import predict
 from painmon_models.metrics.trace import Trace
 from painmon_models.model import Classifier, Model, RecipeSettings
 
+_SAME_EVENT_S = 3
+
 
 @dataclass(eq=False)
 class GradedRun:
@@ -81,6 +83,9 @@ def graded(runs: Iterable[Run], pain: Sequence[str], recipe: RecipeSettings) -> 
         longest_s: dict[float, float] = defaultdict(float)
         for event in compress(recording.events, noxious):
             longest_s[event.onset_s] = max(longest_s[event.onset_s], event.duration_s)
+        # A chart's `incision` beside a noxious mark is that same event, and a drug is no stimulus.
+        other_s = np.setdiff1d([event.onset_s for event in run.stimuli(pain)], onsets_s[noxious])
+        other_s = other_s[~(np.abs(other_s[:, None] - onsets_s[noxious]) <= _SAME_EVENT_S).any(1)]
         controls = defaultdict(list)
         for stamped in run.controls:
             controls[int(stamped.time_s + 1e-6)].append(stamped.control)
@@ -89,7 +94,7 @@ def graded(runs: Iterable[Run], pain: Sequence[str], recipe: RecipeSettings) -> 
             probability=np.zeros(len(seconds.quality)),
             noxious_s=np.unique(onsets_s[noxious]),
             noxious_duration_s=np.array([longest_s[onset_s] for onset_s in sorted(longest_s)]),
-            other_s=np.unique(onsets_s[~noxious]),
+            other_s=other_s,
             window_s=recipe.window_s,
         )
         result.append(

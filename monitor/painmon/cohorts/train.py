@@ -88,6 +88,8 @@ def train(cohort: Sequence[Subject], training: Training, progress: Progress = si
     ]
     detection, rate = score_detection(held_out, resamples=0), training.false_alerts_per_hour
     recipe, most_auc = recipe.fitted(evidence).validated(patients, rate)
+    classifier = fit_classifier(examples, choice, recipe.prior, training.seed)
+    assumed = recipe.assumed_limit(classifier) if detection.block_design else None
     card = Card(
         trained_on=training.name,
         simulated=simulated,
@@ -97,13 +99,12 @@ def train(cohort: Sequence[Subject], training: Training, progress: Progress = si
         pain_labels=training.pain or (DEFAULT_PAIN_LABEL,),
         prior=recipe.prior,
         held_out_auc=min(detection.auc.value, most_auc or 1) if detection.auc else None,
-        threshold=alert_threshold(held_out, rate),
+        threshold=assumed or alert_threshold(held_out, rate),
         false_alerts_per_hour=None if detection.block_design else rate,
         prior_variance=choice.prior_variance,
         montage=stored(patients[0][0][0].montage),
         software=version("painmon"),
     )
-    classifier = fit_classifier(examples, choice, recipe.prior, training.seed)
     progress("Fitting", 1, 1)
     return Model(recipe=recipe, classifier=classifier, card=card)
 

@@ -28,14 +28,20 @@ def as_drawn(points_mm: Floats, left_is_negative_x: bool) -> Floats:
     return np.stack([x if left_is_negative_x else -x, z if np.ptp(z) > 1 else y], -1)
 
 
-def patterns(montage: Montage) -> Floats:
+def patterns(montage: Montage, reach_mm: float) -> Floats:
     """(pair, 4) cortical patterns: whole, right against left, top against bottom, sides against
-    middle. The last three average 0 over the long pairs, and all are 0 in short pairs."""
+    middle. All fade from the probe's middle as a Gaussian of SD `reach_mm`. Over the long pairs
+    the first averages 1 and the others 0, and all are 0 in short pairs."""
     is_long = np.array([not pair.is_short for pair in montage.pairs])
     points = flatten(montage)[is_long]
-    x, y = (points / np.maximum(points.std(0), _LEAST_SPREAD_MM)).T
+    distance = (points**2).sum(1) / reach_mm**2
+    fading = np.exp(-0.5 * (distance - distance.min()))
+    share = fading / fading.sum()
+    points = points - share @ points
+    x, y = (points / np.maximum(np.sqrt(share @ points**2), _LEAST_SPREAD_MM)).T
+    shapes = np.column_stack([np.ones_like(x), x, y, x**2 - share @ x**2])
     result = np.zeros((len(is_long), 4))
-    result[is_long] = np.column_stack([np.ones_like(x), x, y, x**2 - np.mean(x**2)])
+    result[is_long] = len(share) * share[:, None] * shapes
     return result
 
 

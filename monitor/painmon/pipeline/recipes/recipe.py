@@ -11,7 +11,7 @@ from painmon_models.arrays import Flags, Floats
 from painmon_models.errors import ModelError
 from painmon_models.hblr.selection import Examples, Hyperparameters
 from painmon_models.metrics.trace import Trace
-from painmon_models.model import Calibration, Model, RecipeSettings
+from painmon_models.model import Calibration, Classifier, Model, RecipeSettings
 
 _TUNING_STRIDE = 5  # windows 5 s apart choose a classifier as well as those 1 s apart
 
@@ -158,6 +158,10 @@ class BaseRecipe(RecipeSettings):
     ) -> tuple[Examples, Examples]:
         """The windows to fit the classifier on, and those to choose it on."""
         return every_window(runs, tables), every_window(runs, tables, stride=_TUNING_STRIDE)
+
+    def assumed_limit(self, classifier: Classifier) -> float | None:
+        """The alert limit to use if a cohort has too little quiet time to measure one."""
+        return None
 
     def validated(
         self, patients: Sequence[tuple[Patient, Sequence[Floats]]], false_alerts_per_hour: float

@@ -1,87 +1,173 @@
-"""The default recipe: a matched filter for the cohort's response, in the patient's own noise."""
+"""The default recipe: the odds of a response of any length, in the patient's own noise."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
 from pydantic import Field
 
-from painmon.pipeline.recipes.bedside.calibration import Learnt, calibrate
-from painmon.pipeline.recipes.bedside.stage import BedsideFeatures, waveforms, weigh_trials
+from painmon.pipeline.recipes.bedside.adaptation import BedsideAdaptation
+from painmon.pipeline.recipes.bedside.calibration import Learnt, calibrate, noxious_trials
+from painmon.pipeline.recipes.bedside.courses import WINDOW_S
+from painmon.pipeline.recipes.bedside.settings import Settings
+from painmon.pipeline.recipes.bedside.stage import (
+    LEAST_EVIDENCE,
+    MOST_EVIDENCE,
+    BedsideStage,
+    waveforms,
+)
 from painmon.pipeline.recipes.recipe import BaseRecipe, CalibrationResult, Patient
 from painmon_devices.probe import Montage
-from painmon_models.arrays import Floats
-from painmon_models.hblr.selection import Hyperparameters
+from painmon_models.arrays import Flags, Floats
+from painmon_models.hblr.prediction import predict
+from painmon_models.hblr.selection import Examples, Hyperparameters
 from painmon_models.metrics.detection import alert_threshold, score_detection
-from painmon_models.model import Array, Calibration, Model
-from painmon_models.response import RESPONSE_SHAPE, Evidence, fit_components, wide_basis
+from painmon_models.metrics.trace import Trace
+from painmon_models.model import Array, Calibration, Classifier, Model
+from painmon_models.response import (
+    COMPONENTS,
+    RESPONSE_SHAPE,
+    Evidence,
+    assumed_components,
+    fit_components,
+    peak_um,
+    wide_basis,
+)
 
-# The matched filter and the energy carry the cohort's response; the rest only refine it.
-_EMPHASIS = (100, 1, 1, 1, 1, 1, 1, 10)
-_Z_SCALE = 10.0  # squeezes the matched filter's output between 0 and 1, to be scored
+# Of each feature's weight. The evidence holds what the window's match does, unless stimuli follow
+# one another without a pause.
+_PRIOR_VARIANCES = ((1, 1e-3), (1e-4, 1))
+_PAINFUL_SHARE = 0.25  # of each patient's examples, by weight
+_STRIDE_S = 6  # windows this far apart fit a classifier as well as those 1 s apart
+# Seconds after an onset in which the blood has yet to show it, and after the window that follows
+# a stimulus's end in which it still does. They are examples of neither kind.
+_UNSEEN_S, _LINGERING_S = (3, 8), 5
+_LIMIT_MATCH = 3.2  # which a window's match passes about twice an hour in Gaussian noise
+_BRIEF_S, _LEAST_PAUSE = 5, 0.2
 
 
 class Recipe(BaseRecipe):
     name: Literal["bedside"] = "bedside"
-    memory_s: float = Field(default=1500, ge=60)
-    """The time constant with which the patient's noise is forgotten."""
-    components: Array = Field(default_factory=lambda: wide_basis(waveforms())[:1])
-    """(component, *RESPONSE_SHAPE): the cohort's mean response, then the ways in which patients
-    depart from it, each one standard deviation long."""
-    matched_threshold: float | None = None
-    """The matched filter's output that gives the card's rate of false alerts."""
+    window_s: Literal[20] = 20
+    settings: Settings = Settings()
+    components: Array = Field(default_factory=lambda: assumed_components(waveforms()))
+    """(component, *RESPONSE_SHAPE): the cohort's mean response to a 5 s stimulus, then the ways in
+    which patients depart from it, each one standard deviation long."""
+    limit_evidence: float = Field(default=1.7, ge=LEAST_EVIDENCE, le=MOST_EVIDENCE)
+    """The evidence that gives the card's rate of false alerts."""
 
-    choices: ClassVar = [Hyperparameters(k, v, _EMPHASIS) for k in (1, 2, 4) for v in (0.01, 0.1)]
+    choices: ClassVar = [
+        Hyperparameters(k, 1, each) for k in (1, 2, 4) for each in _PRIOR_VARIANCES
+    ]
     learns_features: ClassVar = True
     calibrates: ClassVar = True
 
-    def stage(self, montage: Montage, calibration: Calibration | None = None) -> BedsideFeatures:
-        learnt = Learnt(**calibration.learnt) if calibration else Learnt()
-        stage = BedsideFeatures(
-            montage, self.components, self.baseline_s, self.memory_s, own=learnt.response
-        )
+    def stage(self, montage: Montage, calibration: Calibration | None = None) -> BedsideStage:
+        stage = BedsideStage(montage, self.components, self.settings, self.baseline_s)
+        learnt = _learnt(calibration)
+        if learnt.trials:
+            stage.expected = learnt.belief(self.settings.typical_um).expectation()
         if calibration and learnt.noise:
             stage.recall(calibration.montage, learnt.noise.covariance, learnt.noise.seconds)
         return stage
 
+    def adaptation(self, model: Model, stage: BedsideStage) -> BedsideAdaptation:
+        belief = _learnt(model.calibration).belief(self.settings.typical_um)
+        return BedsideAdaptation(model, stage, belief, self.limit_evidence)
+
     def check(self, model: Model) -> None:
-        count = len(self.components)
-        if self.components.shape[1:] != RESPONSE_SHAPE or model.classifier.mean.size != count + 2:
+        shapes = self.components.shape, model.classifier.mean.size
+        if shapes != ((COMPONENTS, *RESPONSE_SHAPE), BedsideStage.width):
             raise ValueError("its weights do not fit its recipe")
-        if calibration := model.calibration:
-            own = Learnt(**calibration.learnt).response
-            clusters = len(calibration.cohort_membership) + (own is not None)
-            if clusters != len(model.membership) or (own is not None and own.shape != (count,)):
-                raise ValueError("its calibration does not fit its weights")
+        if abs(peak_um(self.components)) < 1e-9:
+            raise ValueError("its response has no HbO")
+        _learnt(model.calibration)
 
     def evidence(self, runs: Patient) -> Evidence:
-        total = Evidence.none(len(wide_basis(waveforms())))
+        basis = wide_basis(waveforms())
+        total = Evidence.none(len(basis))
         for run, stage in self.staged([r for r in runs if r.is_rest or len(r.trace.noxious_s)]):
-            weigh_trials(stage, run, total)
+            designs, trials = stage.lay_out(basis), noxious_trials(run.trace)
+            for index, _ in run.windows(stage):
+                if index in trials:
+                    total = total.plus(stage.weigh(designs, trials[index]))
+                    stage.innovations.spare(WINDOW_S)
         return total
 
     def fitted(self, evidence: Sequence[Evidence]) -> Self:
-        return self.model_validate(dict(self, components=fit_components(evidence, waveforms())))
+        components = fit_components(evidence, waveforms())
+        typical_um = max(abs(peak_um(components)), self.settings.typical_um)
+        settings = self.settings.model_copy(update={"typical_um": typical_um})
+        return self.model_validate(dict(self, components=components, settings=settings))
+
+    def examples(
+        self, runs: Patient, tables: Sequence[Floats], rng: np.random.Generator
+    ) -> tuple[Examples, Examples]:
+        if not any(_has_pauses(run.trace) for run in runs):
+            # A stimulus has then always acted lately, and only a response's timing can be learnt.
+            return super().examples(runs, tables, rng)
+        parts = [_examples(run.trace, table) for run, table in zip(runs, tables, strict=True)]
+        examples = Examples(*map(np.concatenate, zip(*parts, strict=True)))
+        if examples.has_both_kinds:  # or clusters would tell protocols apart, and not patients
+            share = np.where(examples.painful, _PAINFUL_SHARE, 1 - _PAINFUL_SHARE)
+            had = np.average(examples.painful, weights=examples.weight)
+            examples = examples._replace(
+                weight=examples.weight * share / np.where(examples.painful, had, 1 - had)
+            )
+        return examples, examples
+
+    def assumed_limit(self, classifier: Classifier) -> float:
+        return float(predict(classifier, np.array([[self.limit_evidence, _LIMIT_MATCH]]))[0, 0])
 
     def validated(
         self, patients: Sequence[tuple[Patient, Sequence[Floats]]], false_alerts_per_hour: float
     ) -> tuple[Self, float | None]:
-        # A fold's classifier learns from features that its held-out patients helped to shape. The
-        # matched filter owes them nothing, so it bounds the AUC that can arm alerts.
-        from scipy.special import ndtr, ndtri
-
-        matched = [
-            [
-                replace(run.trace, probability=ndtr(table[:, 0] / _Z_SCALE))
-                for run, table in zip(runs, tables, strict=True)
+        def traces(feature: int) -> list[list[Trace]]:
+            return [
+                [
+                    replace(run.trace, probability=0.5 + np.arctan(table[:, feature]) / np.pi)
+                    for run, table in zip(runs, tables, strict=True)
+                ]
+                for runs, tables in patients
             ]
-            for runs, tables in patients
-        ]
-        threshold = _Z_SCALE * ndtri(max(alert_threshold(matched, false_alerts_per_hour), 0.5))
-        auc = score_detection(matched, resamples=0).auc
-        recipe = self.model_copy(update={"matched_threshold": float(threshold)})
-        return recipe, auc.value if auc else None
+
+        # A fold's classifier learns from features that its held-out patients helped to shape. The
+        # window's match owes them nothing, so it bounds the AUC that can arm alerts.
+        matched, recipe = score_detection(traces(1), resamples=0), self
+        if not matched.block_design:
+            evidence = np.tan(np.pi * (alert_threshold(traces(0), false_alerts_per_hour) - 0.5))
+            recipe = self.model_copy(
+                update={"limit_evidence": float(np.clip(evidence, 0, MOST_EVIDENCE))}
+            )
+        return recipe, matched.auc.value if matched.auc else None
 
     def calibrate(self, model: Model, runs: Patient, seed: int, **facts: Any) -> CalibrationResult:
         stage = self.stage(runs[0].montage)
-        return calibrate(model, stage, self.matched_threshold, runs, seed, **facts)
+        return calibrate(model, stage, self.limit_evidence, runs, seed, **facts)
+
+
+def _learnt(calibration: Calibration | None) -> Learnt:
+    return Learnt(**calibration.learnt) if calibration else Learnt()
+
+
+def _labels(trace: Trace) -> tuple[Flags, Flags]:
+    """The seconds in which a noxious stimulus has lately acted, and those in which none has."""
+    since_s = trace.time_s[:, None] - trace.noxious_s
+    until_s = np.maximum(trace.noxious_duration_s, _BRIEF_S) + WINDOW_S
+    painful = np.asarray(((since_s >= _UNSEEN_S[1]) & (since_s <= until_s)).any(1))
+    return painful, ~((since_s > _UNSEEN_S[0]) & (since_s <= until_s + _LINGERING_S)).any(1)
+
+
+def _has_pauses(trace: Trace) -> bool:
+    """Whether its noxious stimuli leave quiet time between them."""
+    if len(trace.noxious_s) < 2:
+        return bool(len(trace.noxious_s))
+    between = (trace.time_s > trace.noxious_s[0]) & (trace.time_s < trace.noxious_s[-1])
+    return bool(_labels(trace)[1][between].sum() > _LEAST_PAUSE * between.sum())
+
+
+def _examples(trace: Trace, table: Floats) -> Examples:
+    painful, quiet = _labels(trace)
+    kept = np.flatnonzero((painful | quiet) & np.isfinite(table[:, 0]))[::_STRIDE_S]
+    return Examples(table[kept], painful[kept], np.full(len(kept), _STRIDE_S / WINDOW_S))

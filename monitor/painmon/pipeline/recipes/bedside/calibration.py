@@ -1,31 +1,32 @@
-"""Calibrating on one patient's rest and stimulus runs. It may find no response."""
+"""Calibrating on one patient's rest and stimulus runs. It may find no response.
+
+The stage goes over the runs without being told of any stimulus, so that under the null hypothesis
+a trial's window is exchangeable with any other.
+"""
 
 from collections.abc import Sequence
-from copy import copy
-from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import model_validator
 
-from painmon.pipeline.recipes.bedside.stage import (
-    WINDOW_S,
-    BedsideFeatures,
-    information_root,
-    waveforms,
-    weigh_trials,
-)
-from painmon.pipeline.recipes.recipe import CalibrationResult, LabelledRun, Patient, every_window
+from painmon.pipeline.recipes.bedside.adaptation import limit_for
+from painmon.pipeline.recipes.bedside.courses import WINDOW_S, course_for
+from painmon.pipeline.recipes.bedside.stage import BedsideStage, Window, waveforms
+from painmon.pipeline.recipes.recipe import CalibrationResult, LabelledRun, Patient
 from painmon_devices.errors import InputError
-from painmon_models.arrays import Floats
-from painmon_models.model import Array, Calibration, Classifier, Model, Part, Verdict
-from painmon_models.personal import OWN, ResponsePrior, chance_at, p_value, personalise
-from painmon_models.response import Evidence, time_course, wide_basis
+from painmon_models.arrays import Flags, Floats
+from painmon_models.metrics.trace import Trace
+from painmon_models.model import Array, Calibration, Model, Part, Verdict
+from painmon_models.personal import Belief, cohort_classifier, personalised
+from painmon_models.response import COMPONENTS, Evidence, time_course, wide_basis
+from painmon_models.significance import larger_p_value, response_p_value
 
 SIGNIFICANCE = 0.01
+SPECIFICITY = 0.05
+"""The level of the one-sided test that noxious stimuli give more than the others."""
 FEWEST_TRIALS = 3
-_STIMULUS_S, _RECOVERY_S = 5, 25
-_APART_S = 15
+_BRIEF_S, _RECOVERY_S = 5, 20  # after a stimulus's end, its response is over by the second
 _NOISE_WORTH_S = 400  # the probe may be put on again before the case, so the case soon outweighs it
 
 
@@ -36,8 +37,23 @@ class Noise(Part):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        rounding = 1e-9 * np.abs(self.covariance).max()
-        if (self.seconds < 0).any() or np.linalg.eigvalsh(self.covariance).min() < -rounding:
+        if (self.seconds < 0).any() or not _is_covariance(self.covariance):
+            raise ValueError("holds a negative variance")
+        return self
+
+
+class Trials(Part):
+    """The evidence of each noxious trial, in the recipe's components."""
+
+    score: Array
+    information: Array
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        shapes = self.score.shape[1:], self.information.shape
+        if shapes != ((COMPONENTS,), (*self.score.shape, COMPONENTS)):
+            raise ValueError("its calibration does not fit its recipe")
+        if not _is_covariance(self.information):
             raise ValueError("holds a negative variance")
         return self
 
@@ -45,66 +61,126 @@ class Noise(Part):
 class Learnt(Part):
     """What a calibration keeps of the patient."""
 
-    response: Array | None = None
-    """(component,): their own response, if the last cluster is theirs alone."""
+    trials: Trials | None = None
     noise: Noise | None = None
+
+    def belief(self, typical_um: float) -> Belief:
+        belief, trials = Belief.of_cohort(typical_um), self.trials
+        for score, information in (
+            zip(trials.score, trials.information, strict=True) if trials else ()
+        ):
+            belief = belief.given(Evidence(score[None], information[None]))
+        return belief
+
+
+def _is_covariance(matrix: Floats) -> bool:
+    return bool(np.linalg.eigvalsh(matrix).min() >= -1e-5 * np.abs(matrix).max())
+
+
+def noxious_trials(trace: Trace) -> dict[int, float]:
+    """The index of the second that ends each noxious trial's window, and its stimulus's length.
+
+    Only the first of a train of marks counts. Their windows share their noise, which would add
+    up to a response if each were a trial.
+    """
+    durations_s = np.broadcast_to(trace.noxious_duration_s, len(trace.noxious_s))
+    trials: dict[int, float] = {}
+    free_s = -np.inf
+    for onset_s, duration_s in zip(trace.noxious_s, durations_s, strict=True):
+        if onset_s >= free_s:
+            trials |= {int(index): float(duration_s) for index in trace.reading_of(onset_s[None])}
+            free_s = onset_s + WINDOW_S - _BRIEF_S
+    return trials
+
+
+class _Seen(NamedTuple):
+    """What the stage made of one run."""
+
+    trace: Trace
+    windows: dict[int, Window]
+    noxious: dict[int, float]
+
+    def others(self) -> list[int]:
+        """The windows of other stimuli that overlap neither a noxious response nor each other."""
+        clear, kept = self._clear_of_noxious(), [-WINDOW_S]
+        for index in self.trace.reading_of(self.trace.other_s).tolist():
+            if index in self.windows and clear[index] and index >= kept[-1] + WINDOW_S - _BRIEF_S:
+                kept.append(index)
+        return kept[1:]
+
+    def rests(self) -> list[int]:
+        """The windows that hold no stimulus."""
+        clear = self._clear_of_noxious() & self._clear(self.trace.other_s, _BRIEF_S)
+        return [index for index in self.windows if clear[index]]
+
+    def _clear_of_noxious(self) -> Flags:
+        lasting_s = np.maximum(self.trace.noxious_duration_s, _BRIEF_S) + _RECOVERY_S - _BRIEF_S
+        return self._clear(self.trace.noxious_s, lasting_s)
+
+    def _clear(self, onsets_s: Floats, lasting_s: Floats | float) -> Flags:
+        ends_s = self.trace.time_s[:, None]
+        return np.asarray(
+            ~((ends_s > onsets_s) & (ends_s - WINDOW_S < onsets_s + lasting_s)).any(1)
+        )
 
 
 def calibrate(
     model: Model,
-    stage: BedsideFeatures,
-    matched_threshold: float | None,
+    stage: BedsideStage,
+    limit_evidence: float,
     runs: Patient,
     seed: int,
     **facts: Any,
 ) -> CalibrationResult:
-    """Learn the patient's noise, test for a response and, if it helps, personalise the weights."""
-    spaced, components, basis = list(map(_spaced, runs)), stage.components, wide_basis(waveforms())
-    evidence = Evidence.none(len(basis))
-    tables = [weigh_trials(stage, run, evidence) for run in spaced]
-    examples = every_window(spaced, tables, other_trials=True)
-    trials = examples.features[examples.painful, :OWN]
-    if len(trials) < FEWEST_TRIALS or examples.painful.all():
+    """Learn the patient's noise and response, and test whether there is one to noxious stimuli."""
+    shapes: list[Evidence] = []
+    seen = [_see(stage, run, shapes) for run in runs]
+    trials = [
+        (run.windows[index], length_s) for run in seen for index, length_s in run.noxious.items()
+    ]
+    if len(trials) < FEWEST_TRIALS or not any(run.rests() for run in seen):
         raise InputError(
             f"Only {len(trials)} noxious trials have clean signal, and calibration needs"
-            f" {FEWEST_TRIALS}. Check the probe, rest for a minute, then give at least 6 stimuli."
+            f" {FEWEST_TRIALS} and some rest. Check the probe, rest for a minute, then give at"
+            " least 6 stimuli."
         )
-
-    mix = components.reshape(len(components), -1) @ np.linalg.pinv(basis.reshape(len(basis), -1))
-    root = information_root(mix @ evidence.information @ mix.T / len(trials))
-    prior = ResponsePrior(root)
-    p = p_value(prior, trials, _rests(runs, tables), np.random.default_rng(seed))
-    cohort = _cohort_classifier(model)
-    personal, response = personalise(cohort, examples, prior, model.card.prior)
-    verdict = Verdict.PERSONALISED if personal.membership[-1] > 0.5 else Verdict.COHORT
-    if p > SIGNIFICANCE:
-        verdict = Verdict.NO_RESPONSE
-    responds = verdict is not Verdict.NO_RESPONSE
-
-    threshold = model.card.threshold
-    if responds and matched_threshold is not None:
-        threshold = max(threshold, chance_at(personal, response, matched_threshold))
-
-    mean_um, error_um = (np.vstack([[0, 0], part]) for part in time_course(evidence, waveforms()))
-    seconds = stage.noise.seconds
+    evidence = Evidence.stack([each.evidence.of(course_for(length_s)) for each, length_s in trials])
+    seconds = stage.innovations.noise.seconds
     learnt = Learnt(
-        response=np.linalg.solve(root.T, response.mean) if responds else None,
+        trials=Trials(score=evidence.score, information=evidence.information),
         noise=Noise(
-            covariance=stage.noise.covariance(),
+            covariance=stage.innovations.noise.covariance(),
             seconds=seconds * min(1, _NOISE_WORTH_S / seconds.max()),
         ),
     )
+    course = course_for(float(np.median([length_s for _, length_s in trials])))
+    tests = _test(seen, course, stage.settings.typical_um, np.random.default_rng(seed))
+
+    shares = model.cohort_membership
+    classifier, threshold = cohort_classifier(model.classifier, shares), model.card.threshold
+    verdict = Verdict.NO_RESPONSE
+    if tests.p_value <= SIGNIFICANCE:
+        belief = learnt.belief(stage.settings.typical_um)
+        features = np.array([each.features for each, _ in trials])
+        classifier = personalised(classifier, shares, belief, features)
+        threshold = limit_for(model, classifier, limit_evidence)
+        verdict = Verdict.PERSONALISED if classifier.membership[-1] > 0.5 else Verdict.COHORT
+        if tests.specificity_p_value is not None and tests.specificity_p_value > SPECIFICITY:
+            verdict = Verdict.NOT_SPECIFIC
+
+    course_um = time_course(Evidence.stack(shapes).total(), waveforms())
+    mean_um, error_um = (np.vstack([[0, 0], part]) for part in course_um)
     calibration = Calibration(
         verdict=verdict,
-        summary=_summary(verdict, len(trials), p, mean_um[:, 0]),
-        p_value=p,
+        summary=_summary(verdict, len(trials), tests, mean_um[:, 0]),
+        p_value=tests.p_value,
+        specificity_p_value=tests.specificity_p_value,
         trials=len(trials),
         threshold=threshold,
-        cohort_membership=cohort.membership,
+        cohort_membership=shares,
         learnt=learnt.model_dump(mode="json"),
         **facts,
     )
-    classifier = personal if responds else cohort
     return CalibrationResult(
         model.model_copy(update={"classifier": classifier, "calibration": calibration}),
         time_s=np.arange(WINDOW_S + 1.0),
@@ -114,60 +190,80 @@ def calibrate(
     )
 
 
-def _spaced(run: LabelledRun) -> LabelledRun:
-    """The run with only the first of each train of marks. Their windows share their noise, which
-    would add up to a response if each counted as a trial."""
-    kept: list[float] = []
-    for onset_s in run.trace.noxious_s:
-        if not kept or onset_s - kept[-1] >= _APART_S:
-            kept.append(onset_s)
-    spaced = copy(run)
-    spaced.trace = replace(run.trace, noxious_s=np.array(kept))
-    return spaced
+def _see(stage: BedsideStage, run: LabelledRun, shapes: list[Evidence]) -> _Seen:
+    """Step the stage over a run, and add each noxious trial's evidence of any shape to `shapes`."""
+    designs, trials = stage.lay_out(wide_basis(waveforms())), noxious_trials(run.trace)
+    seen = _Seen(run.trace, {}, {})
+    for index, _ in run.windows(stage):
+        if window := stage.window():
+            seen.windows[index] = window
+            if index in trials:
+                seen.noxious[index] = trials[index]
+                shapes.append(stage.weigh(designs, trials[index]))
+    return seen
 
 
-def _cohort_classifier(model: Model) -> Classifier:
-    """The model's classifier without any earlier patient's calibration."""
-    old = model.classifier
-    shares = model.calibration.cohort_membership if model.calibration else old.membership
-    kept = slice(len(shares))
-    return Classifier(
-        mean=old.mean,
-        scale=old.scale,
-        theta=old.theta[kept],
-        gamma=old.gamma[kept],
-        membership=shares,
-    )
+class _Tests(NamedTuple):
+    p_value: float
+    others: int
+    """How many trials of other stimuli there were to compare with."""
+    specificity_p_value: float | None
 
 
-def _rests(runs: Patient, tables: Sequence[Floats]) -> list[Floats]:
-    """Every way of tiling the no-stimulus time with windows that do not overlap."""
-    quiet = []
-    for run, table in zip(runs, tables, strict=True):
-        free = np.isfinite(table[:, 0])
-        for onsets_s, lasting_s in (
-            (run.trace.noxious_s, _RECOVERY_S),
-            (run.trace.other_s, _STIMULUS_S),
-        ):
-            for onset in np.floor(onsets_s).astype(int):
-                free[max(onset, 0) : max(onset + lasting_s + WINDOW_S, 0)] = False
-        quiet.append(np.where(free[:, None], table[:, :OWN], np.nan))
-    tilings = [np.concatenate([own[first::WINDOW_S] for own in quiet]) for first in range(WINDOW_S)]
-    return [tiling[np.isfinite(tiling[:, 0])] for tiling in tilings]
+def _test(
+    seen: Sequence[_Seen], course: int, typical_um: float, rng: np.random.Generator
+) -> _Tests:
+    def evidence(windows: Sequence[Window]) -> Evidence:
+        """Without their doubt, which differs between the start of a run and its middle."""
+        each = [window.evidence.of(course).times(window.doubt) for window in windows]
+        return (
+            Evidence.stack(each) if each else Evidence.none(COMPONENTS).of(np.newaxis).of(slice(0))
+        )
+
+    noxious = evidence([run.windows[index] for run in seen for index in run.noxious])
+    rests = [(run, run.rests()) for run in seen]
+    tilings = [
+        evidence([run.windows[i] for run, own in rests for i in own if i % WINDOW_S == first])
+        for first in range(WINDOW_S)
+    ]
+    p_value = response_p_value(noxious, tilings, typical_um, rng)
+    # Stimuli that were mixed in with the noxious ones are the fairer comparison.
+    for runs in ([run for run in seen if run.noxious], seen):
+        others = [run.windows[index] for run in runs for index in run.others()]
+        if len(others) >= FEWEST_TRIALS:
+            larger = larger_p_value(noxious, evidence(others), typical_um, rng)
+            return _Tests(p_value, len(others), larger)
+    return _Tests(p_value, 0, None)
 
 
-def _summary(verdict: Verdict, trials: int, p: float, hbo_um: Floats) -> str:
-    test = f"{trials} noxious trials, p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}"
+def _summary(verdict: Verdict, trials: int, tests: _Tests, hbo_um: Floats) -> str:
+    test = f"{trials} noxious trials, {_p(tests.p_value)}"
     if verdict is Verdict.NO_RESPONSE:
         return (
-            f"No response could be told from this patient's resting signal ({test}). Readings use"
-            " the cohort's weights, and the pain alert stays off."
+            f"No response could be told from this patient's resting signal ({test}). The pain"
+            " alert stays off, unless events marked in the case show one."
         )
     peak = int(np.abs(hbo_um).argmax())
     change = f"{'rises' if hbo_um[peak] > 0 else 'falls'} by {abs(hbo_um[peak]):.2f} µM at {peak} s"
-    outcome = (
-        "The model is now personalised to them."
-        if verdict is Verdict.PERSONALISED
-        else "Weights of their own would do no better than the cohort's."
-    )
-    return f"This patient responds: HbO {change} ({test}). {outcome}"
+    found = f"This patient responds: HbO {change} ({test})."
+    if tests.specificity_p_value is None:
+        compared = (
+            "Whether innocuous stimuli do the same could not be tested: that takes at least"
+            f" {FEWEST_TRIALS} of them."
+        )
+    else:
+        larger = "not clearly larger" if verdict is Verdict.NOT_SPECIFIC else "larger"
+        compared = (
+            f"That is {larger} than to innocuous stimuli ({tests.others} trials,"
+            f" {_p(tests.specificity_p_value)})."
+        )
+    outcome = {
+        Verdict.NOT_SPECIFIC: "The pain alert stays off.",
+        Verdict.PERSONALISED: "The model is now personalised to them.",
+        Verdict.COHORT: "Weights of their own would do no better than the cohort's.",
+    }
+    return f"{found} {compared} {outcome[verdict]}"
+
+
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"

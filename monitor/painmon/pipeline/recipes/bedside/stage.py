@@ -1,163 +1,46 @@
-"""The `bedside` recipe: the window's signed Morlet components, whitened by the patient's noise.
+"""The `bedside` recipe at work on one patient: innovations in, the odds of a stimulus out.
 
-With B the recipe's response components laid out on this probe, C the noise's covariance over the
-window and x the window,
-
-    score = B' inv(C) x,    information = B' inv(C) B = L L',    g = inv(L) score
-
-so g is standard normal at rest in every patient and on every probe. g[0] is the matched filter
-for the cohort's response, and the rest are departures from it. The features are g, the matched
-filter for a calibrated patient's own response, and the energy of the departures.
-
-Ramps follow the components in B. A response comes back within the window and a drug's or a tilt's
-effect does not, so the features shrink as the ramps explain more of it. A window that looks like a
-response but is far better explained by ramps, or that holds a jolt, is `unstable`.
+A window's two features are the evidence for a stimulus in the last 20 s, as the log of the odds
+over their prior, and the window's signed Morlet coefficients projected on the expected response.
 """
 
 import math
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
-from painmon.pipeline.layout import from_stored, same_inputs
+from painmon.pipeline.frontend.optics import haemoglobin_matrix
+from painmon.pipeline.layout import from_stored, patterns, same_inputs
 from painmon.pipeline.morlet import morlet_basis
-from painmon.pipeline.recipes.bedside.changes import Inputs
-from painmon.pipeline.recipes.bedside.noise import LAGS, NoiseModel, lagged
-from painmon.pipeline.recipes.recipe import LabelledRun
+from painmon.pipeline.recipes.bedside import courses, sequence
+from painmon.pipeline.recipes.bedside.courses import AGES, BRIEF, FULL_WINDOW, WINDOW_S, YOUNGEST
+from painmon.pipeline.recipes.bedside.innovations import Innovations
+from painmon.pipeline.recipes.bedside.noise import TERMS, rows_of
+from painmon.pipeline.recipes.bedside.sequence import HISTORY_S, RIVALS, TAIL_SHARE
+from painmon.pipeline.recipes.bedside.settings import Settings
 from painmon_devices.probe import Montage
 from painmon_models.arrays import Flags, Floats
-from painmon_models.response import RESPONSE_SHAPE, Evidence, wide_basis
+from painmon_models.personal import SIZES, Expectation
+from painmon_models.response import COMPONENTS, Evidence, peak_um
 
-WINDOW_S = RESPONSE_SHAPE[0]
-_SPAN = WINDOW_S + LAGS  # seconds that one window's features rest on
-_REFIT_S = 20
-_KEPT = _SPAN + _REFIT_S
-_LEAST_S = 15  # of an input's own noise before it is used
-_YOUNG_S = 60  # until then the noise model needs every second, and is refitted more often
-_RESPONSE_Z = 3.5  # above this the window is taken for a response, and not learnt as noise
-_FIRST_VARIANCE, _SCALE_PRIOR_S, _SCALE_S = 1.0, 40, 500
-_CAUTION_S = 40  # the noise is taken as larger by this over the seconds that it rests on
-_LEAD = 3  # how many of the other components the matched filter counts for, in that variance
-_RAMP_STARTS_S = (0, 12)
-_RAMP_POWER, _RAMP_SHARE = 12.0, 0.1  # of g's power: as much as the ramps may explain unremarked
-_SUSPECT_Z, _UNSTABLE_DOUBT = 2.0, 3.0
-_JOLT_Z = 7.0  # more than a jolt gives once it is drawn in; a response this large is its own jolt
-
-# Entries of the running scale: g's variance, the seconds it rests on, g's rank on this probe, and
-# the divisor that keeps a young noise model's errors from raising alerts.
-_VARIANCE, _WEIGHT, _RANK, _CAUTION = range(4)
+LEAST_EVIDENCE, MOST_EVIDENCE = -3.0, 5.0
+"""The evidence tends to these, beyond which the model's own errors outweigh it."""
+_REFIT_S = (10, 60)  # the least and the most, between which it is a twelfth of the signal so far
+_FIRST_JUDGED_S = 25  # of clean signal, before which the noise model is too young to judge by
+_SPARED_BEFORE_S, _SPARED_AFTER_S, _RISING = 12, 10, 0.2  # around each second of rising log odds
+_MOST_UNCLEAN_S = 4  # in a window that is measured, as in one that has a number
+_PATTERN_DRIFT = 0.1  # of the cohort's variance in shape, which no learning takes away
+_CORTICAL_PATTERNS = 4  # the mean response and its three departures in place
 
 
-class BedsideFeatures:
-    """`own` is a calibrated patient's response, as a multiple of each component."""
+class Window(NamedTuple):
+    """One 20 s window, in the recipe's own components and for each course that has an onset."""
 
-    def __init__(
-        self,
-        montage: Montage,
-        components: Floats,
-        baseline_s: int,
-        memory_s: float,
-        own: Floats | None = None,
-    ) -> None:
-        self.components, self.width = components, len(components) + 2
-        self._montage, self._baseline_s, self._memory_s = montage, baseline_s, memory_s
-        self._own = np.zeros(len(components)) if own is None else own
-        self.restart()
-
-    def restart(self) -> None:
-        self.needed_s, self.clean_s = self._baseline_s, 0
-        self.unstable = self._grown = False
-        self._inputs = Inputs(self._montage, _KEPT)
-        self.noise = NoiseModel(self._inputs.count, self._memory_s)
-        self._whitener = self.noise.whitener(self._inputs.usable)
-        self._designs = self.lay_out(np.concatenate([self.components, _ramps()]))
-        self._filters: Floats | None = None
-        self._shrink = np.zeros(len(self._own))
-        self._scale = np.array([_FIRST_VARIANCE, _SCALE_PRIOR_S, len(self._own), 1.0])
-        self._learnable = np.zeros(_KEPT, np.bool_)
-        self._unlearnt_s = self._since_fit_s = 0
-
-    def recall(self, montage: dict[str, Any], covariance: Floats, seconds: Floats) -> None:
-        """Begin with a calibration's noise if it is this montage's, however it was numbered."""
-        if same_inputs(from_stored(montage), self._montage):
-            self.noise.restore(covariance, seconds)
-            self.needed_s = WINDOW_S
-
-    def step(
-        self, haemoglobin_um: Floats, weight: Floats, trusted: Flags, learn: bool
-    ) -> Floats | None:
-        variance = self._scale.item(_VARIANCE)
-        changed = self._inputs.step(haemoglobin_um, weight, trusted, self._whitener, variance)
-        self._learnable[:-1], self._learnable[-1] = self._learnable[1:], learn
-        self.clean_s += learn
-        self._unlearnt_s += 1
-        self._since_fit_s += 1
-        due_s = _REFIT_S if self.clean_s > 2 * _YOUNG_S else _REFIT_S // 2
-        if changed or self._since_fit_s >= due_s or (learn and self.clean_s == self.needed_s):
-            self._learn()
-            self._design_filters()
-        if self.clean_s < self.needed_s or self._filters is None:
-            return None
-        features = np.empty(self.width)
-        adapt, calm = learn and self._grown, self._inputs.calm_s >= WINDOW_S
-        is_response, self.unstable = _project(
-            self._filters, self._shrink, self._inputs.history, adapt, calm, self._scale, features
-        )
-        if is_response:
-            self.spare_window()
-        return features
-
-    def lay_out(self, responses: Floats) -> Floats:
-        """What responses would add to this probe's inputs: (response, second, lag, input)."""
-        levels = (responses @ self._inputs.patterns.T).mT.reshape(len(responses), WINDOW_S, -1)
-        before = np.zeros((len(levels), LAGS + 1, self._inputs.count))
-        return lagged(np.diff(levels, axis=1, prepend=before))
-
-    def evidence(self, designs: Floats) -> tuple[Floats, Floats]:
-        """The latest window's score and information, for any responses that were laid out."""
-        whitened, window = self._whiten(designs), lagged(self._inputs.history[None, -_SPAN:])
-        scaled = whitened / self._scale[_VARIANCE]
-        return scaled @ self._whiten(window)[0], scaled @ whitened.T
-
-    def spare_window(self) -> None:
-        """Keep the latest window from being learnt as noise, which would cancel later responses."""
-        self._learnable[-WINDOW_S:] = False
-
-    def _whiten(self, designs: Floats) -> Floats:
-        rows = designs.reshape(len(designs) * WINDOW_S, -1) @ self._whitener.white.T
-        return rows.reshape(len(designs), -1)
-
-    def _learn(self) -> None:
-        # A grown model learns a window only after judging it, so it is never judged in sample.
-        self._grown = bool(self.noise.seconds.max() > _YOUNG_S)
-        wait_s = min(WINDOW_S * self._grown, self._unlearnt_s)
-        ripe = slice(_KEPT - self._unlearnt_s - LAGS, _KEPT - wait_s)
-        learnable = self._learnable[ripe][LAGS:]
-        present = np.asarray(lagged(self._inputs.present[ripe])[learnable].all(1))
-        self.noise.learn(lagged(self._inputs.history[ripe])[learnable], present)
-        self._unlearnt_s, self._since_fit_s = wait_s, 0
-        self._whitener = self.noise.whitener(self._inputs.usable & (self.noise.seconds >= _LEAST_S))
-
-    def _design_filters(self) -> None:
-        """Fold the whitening into a row each for g, the own response and the ramps."""
-        count, inputs = len(self._own), self._inputs.count
-        whitened = self._whiten(self._designs)
-        information = whitened @ whitened.T
-        if not information[0, 0]:  # no long pair is in use
-            self._filters = None
-            return
-        root = information_root(information)
-        rows = np.linalg.inv(root) @ whitened
-        own = self._own @ root[:count, :count]
-        own = own @ rows[:count] / (math.sqrt(own @ own) or 1)
-        rows = np.concatenate([rows[:count], own[None], rows[count:]])
-        by_lag = rows.reshape(-1, inputs) @ self._whitener.white
-        self._filters = _fold(by_lag.reshape(len(rows), WINDOW_S, LAGS + 1, inputs))
-        self._shrink = 1 - 1 / (1 + root.diagonal()[:count] ** 2)
-        self._scale[_CAUTION] = math.sqrt(1 + _CAUTION_S / self.noise.seconds.max())
-        self._scale[_RANK] = np.vdot(rows[:count], rows[:count])
+    evidence: Evidence
+    doubt: float
+    """By how much the evidence was tempered, beyond the noise that was measured."""
+    features: Floats
 
 
 @cache
@@ -166,81 +49,220 @@ def waveforms() -> Floats:
     return morlet_basis(np.arange(1.0, WINDOW_S + 1), 8)
 
 
-def weigh_trials(stage: BedsideFeatures, run: LabelledRun, total: Evidence) -> Floats:
-    """Add the evidence of a run's noxious trials to `total`. Return its feature table."""
-    trials = set(run.trace.reading_of(run.trace.noxious_s))
-    designs = stage.lay_out(wide_basis(waveforms()))
-    table = np.full((len(run.trace.time_s), stage.width), np.nan)
-    for index, features in run.windows(stage):
-        table[index] = features
-        if index in trials:
-            for part, more in zip(total, stage.evidence(designs), strict=True):
-                part += more
-            stage.spare_window()
-    return table
+class BedsideStage:
+    width, unstable = 2, False
+
+    def __init__(
+        self, montage: Montage, components: Floats, settings: Settings, baseline_s: int
+    ) -> None:
+        self.montage, self.settings, self._baseline_s = montage, settings, baseline_s
+        self._settings, self._prior = settings.as_record(), sequence.prior_log_odds(settings)
+        self._history = np.zeros(HISTORY_S, sequence.WINDOW)
+        self.second = 0
+        self.expected = Expectation.of_cohort()
+        """The response to look for, from the next second on."""
+        self.restart()
+        self.hbo_sign = math.copysign(1, peak_um(components))
+        """Whether the recipe's response is a rise or a fall."""
+        unit = components / abs(peak_um(components))
+        self._lengthening = courses.lengthening(unit[0, :, 0, 0])
+        self._designs = np.concatenate([self.lay_out(unit), self._rivals(unit[0, :, 0, 0])], 1)
+
+    def restart(self) -> None:
+        self.needed_s, self.clean_s = self._baseline_s, 0
+        self.innovations = Innovations(self.montage, self.settings)
+        self._states = sequence.at_rest()
+        self._states["second"], self._states["size_um"] = self.second, self._sizes_um
+        self._filters = np.zeros((0, 0), np.float32)
+        self._found = Evidence.none(COMPONENTS)
+        self._mixed_for: Expectation | None = None
+        self._refit_at, self._sparing_s, self._youth = self.second + _REFIT_S[0], 0, 1.0
+        self._judging, self.log_odds = False, self._prior
+        self.limit_odds = max(self.settings.first_tail_ratio, 1.0)
+        """At least 1: how much commoner than in Gaussian noise this patient's outliers are."""
+
+    @property
+    def _sizes_um(self) -> Floats:
+        return self.settings.typical_um * SIZES
+
+    def recall(self, montage: dict[str, Any], covariance: Floats, seconds: Floats) -> None:
+        """Begin with a calibration's noise if it is this montage's, however it was numbered."""
+        if same_inputs(from_stored(montage), self.montage):
+            self.innovations.noise.restore(covariance, seconds)
+            self.needed_s = WINDOW_S
+
+    def step(
+        self, haemoglobin_um: Floats, weight: Floats, trusted: Flags, learn: bool
+    ) -> Floats | None:
+        innovations, before = self.innovations, self.log_odds
+        if self._mixed_for is not self.expected and self._judging:
+            self._design()
+        changed, worth, stray, shock = innovations.step(haemoglobin_um, weight, trusted, learn)
+        self.clean_s += learn
+        self.second += 1
+        judged = self._judging and self.clean_s > min(_FIRST_JUDGED_S, self.needed_s - 1)
+        self.log_odds, matched, doubt = sequence.advance(
+            innovations.white,
+            worth * judged,
+            stray,
+            shock * self._youth,
+            learn and judged,
+            learn and judged and innovations.is_grown,
+            self._filters,
+            self._states,
+            self._settings,
+            self._history,
+        )
+        if self.log_odds > max(self.settings.spared_log_odds, before + _RISING):
+            innovations.spare(_SPARED_BEFORE_S)
+            self._sparing_s = _SPARED_AFTER_S
+        elif matched**2 * doubt > self.settings.spared_z**2:
+            innovations.spare(WINDOW_S)
+        elif self._sparing_s:
+            innovations.spare(1)
+            self._sparing_s -= 1
+        if changed or self.second >= self._refit_at:
+            self._refit()
+        if self.clean_s < self.needed_s or not self._judging:
+            return None
+        return np.array((self._evidence(self.log_odds), matched))
+
+    def lay_out(self, responses: Floats) -> Floats:
+        """What responses would add to this probe's rows: (age, response, term x input)."""
+        in_inputs = self.innovations.pooling @ patterns(self.montage, self.settings.reach_mm)
+        levels_um = np.einsum("rtcp,np->trnc", responses, in_inputs)
+        return _rows(levels_um.reshape(WINDOW_S, len(responses), -1))
+
+    def weigh(self, designs: Floats, duration_s: float) -> Evidence:
+        """The latest window's evidence for any responses that were laid out, at this duration."""
+        course = courses.course_for(duration_s)
+        ages = self._lengthening[FULL_WINDOW[course] : YOUNGEST[course] + 1][::-1]
+        white, weight = self.innovations.latest(WINDOW_S)
+        whitened = np.tensordot(ages, designs @ self.innovations.whitener.white.T, 1)
+        weight = weight / self._states["variance"][0, 0] / self._youth
+        weighted = whitened * weight[:, None, None]
+        return Evidence(
+            np.einsum("ari,ai->r", weighted, white),
+            np.tensordot(weighted, whitened, ((0, 2), (0, 2))),
+        )
+
+    def window(self, ago_s: int = 0) -> Window | None:
+        """The window that ended this long ago, if its signal was clean and is still kept."""
+        last = self.second - 1 - ago_s
+        if ago_s < 0 or last < WINDOW_S or ago_s + WINDOW_S > HISTORY_S:
+            return None
+        clean = self._history["clean"].take(range(last + 1 - WINDOW_S, last + 1), mode="wrap")
+        kept = self._history[last % HISTORY_S]
+        if clean.sum() < WINDOW_S - _MOST_UNCLEAN_S or not kept["information"][BRIEF, 0, 0]:
+            return None
+        log_odds, matched = kept["features"].tolist()
+        return Window(
+            _unmixed(kept["score"], kept["information"], kept["unmix"].astype(float)),
+            float(kept["doubt"]),
+            np.array([self._evidence(log_odds), matched]),
+        )
+
+    def visible_um(self, evidence: float) -> float:
+        """The size of brief response whose evidence would pass this half the time."""
+        return sequence.visible_um(self._states, self._settings, _stretched(evidence) + self._prior)
+
+    def _evidence(self, log_odds: float) -> float:
+        excess = log_odds - self._prior
+        bound = MOST_EVIDENCE if excess > 0 else LEAST_EVIDENCE
+        return bound * math.tanh(excess / bound)
+
+    def _rivals(self, hbo: Floats) -> Floats:
+        """Changes in HbO, HbR and timing that short pairs share, and light at both wavelengths."""
+        montage, pooling = self.montage, self.innovations.pooling
+        light = np.array(
+            [
+                haemoglobin_matrix(montage.probe.wavelengths_nm, pair.distance_mm).sum(1)
+                for pair in montage.pairs
+            ]
+        )
+        light /= np.abs(light).max(1).min()
+        head = np.ones((len(pooling), 1))
+        shapes = [
+            (hbo, head * [1, 0]),
+            (hbo, head * [0, 0.5]),
+            (2 * np.gradient(hbo), head * [1, -0.3]),
+            (hbo, pooling @ light),
+        ]
+        levels_um = np.stack([np.outer(course, where) for course, where in shapes], 1)
+        return _rows(self.settings.rival_um * levels_um)
+
+    def _refit(self) -> None:
+        innovations, settings, state = self.innovations, self.settings, self._states[0]
+        innovations.refit(wait_s=WINDOW_S)
+        learnt_s = innovations.noise.seconds.max()
+        self._refit_at = self.second + int(min(max(learnt_s / 12, _REFIT_S[0]), _REFIT_S[1]))
+        self._judging = innovations.sees_cortex
+        if self._judging:
+            self._youth = 1 + (settings.young_s / learnt_s) ** 2
+            self._design()
+        expected_s = TAIL_SHARE * (settings.limit_prior_s + state["null_s"])
+        tail_s = TAIL_SHARE * settings.first_tail_ratio * settings.limit_prior_s + state["tail_s"]
+        self.limit_odds = max(float(tail_s / expected_s), 1.0)
+
+    def _design(self) -> None:
+        """Whiten the response that is now expected, and lay it out over the slots."""
+        state, white = self._states[0], self.innovations.whitener.white
+        whitened = (self._designs.reshape(-1, white.shape[1]) @ white.T).reshape(
+            AGES, -1, len(white)
+        )
+        self.innovations.cortex = _span(whitened[:, :_CORTICAL_PATTERNS])
+        whitened[:, :COMPONENTS] = self._remix() @ whitened[:, :COMPONENTS]
+        if not self.innovations.sees_scalp:  # A change in the whole head is then a response.
+            whitened[:, COMPONENTS:-1] = 0
+        slots = (self._lengthening @ whitened.reshape(AGES, -1)).reshape(-1, *whitened.shape[1:])
+        gain = (slots @ slots.mT.copy()).T
+        state["gain"], state["rival_gain"] = gain[:-RIVALS, :-RIVALS], gain[-RIVALS:, -RIVALS:]
+        self._filters = np.ascontiguousarray(slots.T, np.float32).reshape(len(white), -1)
+
+    def _remix(self) -> Floats:
+        """Turn the components into the expected response and the departures still in doubt.
+
+        The expectation from marked events is the prior, and the responses found refine it.
+        """
+        state, expected, unmix = self._states[0], self.expected, self._states[0]["unmix"]
+        more = _unmixed(state["found_score"], state["found_information"], unmix)
+        self._found = self._found.plus(more, self.settings.unmarked_weight)
+        if self._mixed_for and self._mixed_for.mean[0] != expected.mean[0]:
+            self._found = Evidence.none(COMPONENTS)  # They were found with the other sign.
+        state["found_score"] = state["found_information"] = 0
+        state["size_share"], self._mixed_for = expected.size_share, expected
+        mix = expected.mixing(self._found, _PATTERN_DRIFT)
+
+        change = mix @ unmix
+        state["score"][:COMPONENTS] = change @ state["score"][:COMPONENTS]
+        sequence.transform(state["information"], change)
+        state["unmix"] = np.linalg.inv(mix)
+        return mix
 
 
-def information_root(information: Floats) -> Floats:
-    """L. The ridge silences components that this probe cannot tell from earlier ones."""
-    ridge = np.diag(1e-4 * information.diagonal() + 1e-12)
-    return np.linalg.cholesky(information + ridge).astype(np.float64)
+def _rows(levels_um: Floats) -> Floats:
+    """(second, response, input) levels as (age, response, term x input) rows."""
+    rows = rows_of(courses.changes(levels_um).reshape(AGES, -1))
+    rows = rows.reshape(AGES, TERMS, *levels_um.shape[1:]).swapaxes(1, 2)
+    return rows.reshape(AGES, levels_um.shape[1], -1)
 
 
-def _ramps() -> Floats:
-    ramps = np.zeros((len(_RAMP_STARTS_S), 2, *RESPONSE_SHAPE))
-    for ramp, start_s in zip(ramps, _RAMP_STARTS_S, strict=True):
-        ramp[0, :, 0, 0] = ramp[1, :, 1, 0] = np.maximum(np.arange(1, WINDOW_S + 1) - start_s, 0)
-    return ramps.reshape(-1, *RESPONSE_SHAPE)
+def _span(whitened: Floats) -> Floats:
+    """Orthonormal rows for the main directions of (age, response, input) whitened responses."""
+    course = np.linalg.eigh(whitened[:, 0] @ whitened[:, 0].T)[1]
+    directions = np.vstack(
+        [course[:, -2] @ whitened[:, 0], np.tensordot(course[:, -1], whitened, 1)]
+    )
+    _, length, rows = np.linalg.svd(directions, full_matrices=False)
+    return np.ascontiguousarray(rows[length > 1e-6 * length[0]], np.float64)
 
 
-@njit(cache=True, nogil=True)
-def _fold(by_lag: Floats) -> Floats:
-    """(row, second, lag, input) weights, as weights on the (second, input) history."""
-    rows, _, _, inputs = by_lag.shape
-    filters = np.zeros((rows, _SPAN, inputs))
-    for row in range(rows):
-        for second in range(WINDOW_S):
-            for lag in range(LAGS + 1):
-                for i in range(inputs):
-                    filters[row, second + LAGS - lag, i] += by_lag[row, second, lag, i]
-    return filters.reshape(rows, -1)
+def _unmixed(score: Floats, lower: Floats, unmix: Floats) -> Evidence:
+    information = lower + lower.mT * ~np.eye(COMPONENTS, dtype=bool)
+    return Evidence(score @ unmix.T, unmix @ information @ unmix.T)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-def _project(
-    filters: Floats,
-    shrink: Floats,
-    history: Floats,
-    adapt: bool,
-    calm: bool,
-    scale: Floats,
-    features: Floats,
-) -> tuple[bool, bool]:
-    """Fill `features`. Tell whether the window holds a clear response, and if it is unstable."""
-    window, count = history[_KEPT - _SPAN :].reshape(-1), len(shrink)
-    power = clipped = energy = drift = 0.0
-    for k in range(len(filters)):
-        z = 0.0
-        for i in range(len(window)):
-            z += filters[k, i] * window[i]
-        z /= math.sqrt(scale[_VARIANCE])
-        if k > count:
-            drift += z * z
-        else:
-            features[k] = z
-        if k < count:
-            power += z * z
-            clipped += min(z * z, 6.0) * (1 if k else _LEAD)
-            energy += shrink[k] * z * z * (k > 0)
-    if adapt:  # what the noise model misses, or has yet to learn, shows as g's variance
-        scale[_WEIGHT] = min(scale[_WEIGHT] + 1, _SCALE_S)
-        excess = clipped / (scale[_RANK] + _LEAD - 1) - 1
-        scale[_VARIANCE] = max(scale[_VARIANCE] * (1 + excess / scale[_WEIGHT]), 0.25)
-    match = features[count] or features[0]  # the patient's own response, if they have one
-    doubt = max(drift / (_RAMP_POWER + _RAMP_SHARE * power), 1.0)
-    for k in range(count + 1):
-        features[k] /= doubt * scale[_CAUTION]
-    features[-1] = math.log1p(energy / doubt**2)
-    jolted = not calm and match < _JOLT_Z
-    unstable = match > _SUSPECT_Z and (doubt > _UNSTABLE_DOUBT or jolted)
-    return abs(match) > _RESPONSE_Z * doubt, unstable
+def _stretched(evidence: float) -> float:
+    """The inverse of the bound on the evidence."""
+    bound = MOST_EVIDENCE if evidence > 0 else LEAST_EVIDENCE
+    return bound * math.atanh(min(evidence / bound, 0.999))
