@@ -22,6 +22,7 @@ from painmon.engine.view import VIEW_S, EngineView, view_of
 from painmon.pipeline.frontend.chain import FrontEnd, Seconds
 from painmon.pipeline.recipes import recipe_of
 from painmon.pipeline.trends import Meters
+from painmon_devices.files.quality_marks import withholding_spans
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Chunk, Quantity, Recording
 from painmon_models.hblr.prediction import predict
@@ -188,7 +189,8 @@ class Engine:
 
 def event_controls(recording: Recording) -> list[StampedControl]:
     """A recording's events as marks. Each acts from its onset, so all can be given at the start."""
-    return [StampedControl(0, mark) for mark in Marks(recording.events).in_order]
+    events = [*recording.events, *withholding_spans(recording)]
+    return [StampedControl(0, mark) for mark in Marks(events).in_order]
 
 
 class Monitored(NamedTuple):

@@ -7,6 +7,7 @@ from painmon.engine.scalp import Scalp
 from painmon.pipeline.frontend.chain import Seconds
 from painmon.pipeline.frontend.quality import Condition
 from painmon.pipeline.recipes.recipe import Stage
+from painmon_devices.files.quality_marks import is_exclusion
 from painmon_devices.probe import Montage
 from painmon_models.arrays import Floats
 
@@ -68,7 +69,7 @@ class Scorer:
             self.apply(NewBaseline())
         verdict = self._judge(status, features)
         self.withheld_features = verdict[1] if withheld else None
-        if withheld and (clean or status is Status.UNSTABLE):
+        if withheld and (clean or status is Status.UNSTABLE or is_exclusion(withheld.label)):
             return Status.WITHHELD, None
         return verdict
 
