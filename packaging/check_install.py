@@ -77,6 +77,8 @@ def exercise(program: Path, home: Path) -> None:
     shutil.copy(ROOT / "tests/session/version_1.painmon", home / "case.painmon")
     painmon("report case.painmon --out case.html")
     painmon("export case.painmon --out case.snirf")
+    painmon(f"report {run} --out run.html")
+    painmon("score cohort/sub-01 --out scores")
     for name, make in (("light_raw.fif", builders.make_fif), ("light.xdf", builders.make_xdf)):
         make(home / name)
         painmon(f"inspect {name}")

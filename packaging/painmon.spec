@@ -16,8 +16,15 @@ PACKAGES = ("painmon", "painmon_devices", "painmon_models")
 ICON = HERE.parent / "monitor/painmon/display/assets/painmon.svg"
 
 UNUSED_MODULES = [
-    *("IPython", "pandas", "pytest", "setuptools", "tkinter", "mypy", "nibabel", "nilearn"),
-    *("PySide6.QtQml", "PySide6.QtQuick", "PySide6.QtMultimediaWidgets", "pyqtgraph.opengl"),
+    "IPython",
+    "pytest",
+    "setuptools",
+    "tkinter",
+    "mypy",
+    "PySide6.QtQml",
+    "PySide6.QtQuick",
+    "PySide6.QtMultimediaWidgets",
+    "pyqtgraph.opengl",
 ]
 UNUSED_FILES = re.compile(
     r"Qt6(Pdf|VirtualKeyboard|EglF)|PySide6/.*translations/"
@@ -34,7 +41,8 @@ kernels = [name for name in ours if b"@njit" in Path(find_spec(name).origin).rea
 
 data = [file for package in PACKAGES for file in collect_data_files(package)]
 data += collect_data_files("mne", includes=["**/*.pyi", "data/*.mat", "data/fsaverage/*-fid*"])
-for distribution in ("painmon", "mne", "numba", "numpy", "pylsl"):
+data += collect_data_files("nilearn", excludes=["**/tests", "datasets/data", "**/*.nii*"])
+for distribution in ("painmon", "mne", "mne-nirs", "numba", "numpy", "pylsl", "wakepy"):
     data += copy_metadata(distribution)
 
 # MNE names its modules in .pyi files, and imports them when they are first used.
@@ -42,7 +50,12 @@ lazy = collect_submodules("mne", lambda name: not re.search(r"\.(tests|gui|comma
 
 found = Analysis(
     [str(HERE / "frozen_main.py")],
-    hiddenimports=[*ours, *lazy, "joblib.externals.loky.backend.popen_loky_posix"],
+    hiddenimports=[
+        *ours,
+        *lazy,
+        *collect_submodules("wakepy"),
+        "joblib.externals.loky.backend.popen_loky_posix",
+    ],
     datas=data,
     excludes=UNUSED_MODULES,
     module_collection_mode=dict.fromkeys(kernels, "py"),
