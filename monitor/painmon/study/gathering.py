@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from painmon.cohorts.finding import Cohort
 from painmon.cohorts.glm import LAGS_S, MAX_CONDITIONS, RATE_HZ
 from painmon.cohorts.parallel import Progress, in_parallel, silent
+from painmon.study.canonical import canonical_glm
 from painmon.study.layout import Layout
 from painmon.study.measuring import Measured, measure_patient
 from painmon.study.settings import (
@@ -63,7 +65,7 @@ def gather(
     columns = {name: [patient.columns.get(name, "") for patient in patients] for name in names}
     pain = {label_key(label) for label in settings.pain or [DEFAULT_PAIN_LABEL]}
     name = cohort.folder.resolve().name
-    jobs = [(patient, pain, model, canonical) for patient in patients]
+    jobs = [(patient, pain, model) for patient in patients]
     results = in_parallel(measure_patient, jobs, f"Reading {name}", progress)
     measured = [(n, run) for n, runs in enumerate(results) for run in runs]
 
@@ -81,7 +83,7 @@ def gather(
             "drug": _drug_column(settings.drug, columns, {row.run.visit for row in placed}),
         }
     spelling = {label_key(event.label): event.label for event in reversed(events)}
-    runs = _runs(placed, len(patients), layout, columns.get(used["drug"]), spelling)
+    runs = _runs(placed, len(patients), layout, columns.get(used["drug"]), spelling, canonical)
     trials = _trials(placed, runs, pain, spelling, used)
     usable = trials.drug_free_pain & np.isfinite(trials.amplitude_um).any(axis=(1, 2))
     example = None
@@ -130,6 +132,7 @@ def _runs(
     layout: Layout,
     drug_visits: Sequence[str] | None,
     spelling: Mapping[str, str],
+    canonical: bool,
 ) -> Runs:
     visits = []
     for row in placed:
@@ -150,6 +153,9 @@ def _runs(
             for key, _ in counts.most_common(MAX_CONDITIONS)
         }
 
+    # Here and not in the workers, since each would spend longer on the import than on its fits.
+    with threadpool_limits(1):
+        weights = [canonical_glm(r.run.clean, r.run.events) if canonical else {} for r in placed]
     return Runs(
         patients,
         patient=np.array([row.patient for row in placed]),
@@ -160,7 +166,7 @@ def _runs(
         rest=np.array([_rest(row, layout) for row in placed]),
         motion=np.array([row.run.clean.motion for row in placed]),
         responses_um=by_condition([row.run.clean.responses_um for row in placed], len(LAGS_S)),
-        canonical_um=by_condition([row.run.canonical_um for row in placed], 1),
+        canonical_um=by_condition(weights, 1),
     )
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from painmon.cohorts.finding import Patient, Run
 from painmon.cohorts.paper_chain import CleanRun, clean_run
 from painmon.engine.engine import score
-from painmon.study.canonical import canonical_glm
 from painmon.study.layout import Layout
 from painmon.study.single_trial import single_trials
 from painmon.study.stats.missing import mean
@@ -36,17 +35,14 @@ class Measured:
     quiet_index: float
     withheld: bool
     marked_bad: bool
-    canonical_um: dict[str, Floats]
 
 
-def measure_patient(
-    patient: Patient, pain: Collection[str], model: Model | None, canonical: bool
-) -> list[Measured]:
+def measure_patient(patient: Patient, pain: Collection[str], model: Model | None) -> list[Measured]:
     """Measure every run. `pain` holds label keys. Without a `model`, the index is NaN."""
-    return [_measure(run, pain, model, canonical) for run in patient.runs()]
+    return [_measure(run, pain, model) for run in patient.runs()]
 
 
-def _measure(run: Run, pain: Collection[str], model: Model | None, canonical: bool) -> Measured:
+def _measure(run: Run, pain: Collection[str], model: Model | None) -> Measured:
     clean, resting = clean_run(run, pain), run.is_rest(pain)
     events = () if resting else run.stimuli(pain)
     index, quiet_index = np.full(len(events), np.nan), np.nan
@@ -76,5 +72,4 @@ def _measure(run: Run, pain: Collection[str], model: Model | None, canonical: bo
         quiet_index,
         bool(run.withholding),
         bool(run.recording.excluded or run.recording.bad_pairs),
-        canonical_glm(clean, events) if canonical else {},
     )
