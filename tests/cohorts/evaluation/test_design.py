@@ -46,3 +46,9 @@ def test_patients_who_can_train_are_spread_over_the_folds(seed):
     folds = assign_folds(splits, seed)
     assert len(set(folds[:3])) == 3
     assert Counter(folds) == dict.fromkeys(range(5), 3)
+
+
+@pytest.mark.parametrize(("patients", "folds"), [(133, 5), (134, 4), (150, 3), (199, 3), (200, 2)])
+def test_a_large_cohort_has_the_fewest_folds_that_leave_100_to_train_on(patients, folds):
+    splits = split_cohort([subject(0, ("electrical",))]) * patients
+    assert len(set(assign_folds(splits, 0))) == folds

@@ -16,6 +16,8 @@ from painmon_models.metrics.trace import Trace
 from painmon_models.model import RecipeSettings
 
 FOLDS = 5
+ENOUGH_TO_TRAIN = 100
+"""Over twice the published cohort. Fewer folds are used if they leave this many to train on."""
 THEATRE_FROM_S = 180
 BASELINE_S = RecipeSettings.model_fields["baseline_s"].default
 _OPENING_S = 40
@@ -97,7 +99,9 @@ def assign_folds(splits: Sequence[Split], seed: int) -> list[int]:
     """Each patient's fold. Those who can train are dealt first, so that every fold leaves some."""
     shuffled = np.random.default_rng(seed).permutation(len(splits))
     order = sorted(shuffled, key=lambda patient: not splits[patient].can_train)
-    return [int(place) % FOLDS for place in np.argsort(order)]
+    trainers = sum(split.can_train for split in splits)
+    folds = next((n for n in range(2, FOLDS) if trainers * (n - 1) >= ENOUGH_TO_TRAIN * n), FOLDS)
+    return [int(place) % folds for place in np.argsort(order)]
 
 
 def _split(subject: Subject, theatre: bool) -> Split:

@@ -27,6 +27,7 @@ REFUSED = "refused"
 """In place of a verdict, when calibration would not run."""
 MARK_ERROR_S = 3.0
 """A busy anaesthetist's marks are taken to be up to this early or late."""
+_PATIENTS_WORTH_WORKERS = 6
 
 
 Readings = Sequence[Trace]
@@ -64,7 +65,8 @@ def hold_out(
         seen = [split.training for split, own in patients if own != fold]
         unseen = [split for split, own in patients if own == fold and split.test]
         jobs.append((arms[name].method, seen, unseen))
-    done = in_parallel(_fold, jobs, "Training and testing by folds", progress)
+    fewest = 2 if len(folds) >= _PATIENTS_WORTH_WORKERS else len(jobs) + 1
+    done = in_parallel(_fold, jobs, "Training and testing by folds", progress, fewest)
     outcomes: dict[str, list[Outcome]] = {name: [] for name in arms}
     errors = {}
     for (name, _), result in zip(tasks, done, strict=True):
