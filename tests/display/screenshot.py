@@ -1,6 +1,6 @@
 """Retake the README's picture from the running demo: python -m tests.display.screenshot
 
-It takes about two minutes. Without a sound device, the picture shows that technical alert.
+It takes about two minutes. It is taken as if there were a sound device.
 """
 
 import time
@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from painmon.display.flow import Flow
 from painmon.display.kit import theme
+from painmon.live.commands import SoundDevice
 from painmon.live.demo import Demo
 from tests.conftest import TESTS
 
@@ -16,13 +17,9 @@ PICTURE = TESTS.parent / "docs" / "images" / "monitor.png"
 
 
 def is_worth_taking(screen, snapshot):
-    """The incision's response is at its height, and its alert is lit."""
-    incised = any(event.label == "incision" for event in snapshot.events)
-    return (
-        incised
-        and screen.alerts.pain.shown.lit
-        and snapshot.trend.peak(snapshot.time_s)[1] in (1, 2, 3)
-    )
+    """Well into the long manoeuvre, with its alert lit."""
+    running = [event for event in snapshot.events if event.ongoing]
+    return running and snapshot.time_s > running[0].onset_s + 30 and screen.alerts.pain.shown.lit
 
 
 if __name__ == "__main__":
@@ -32,7 +29,8 @@ if __name__ == "__main__":
     flow.window.show()
     flow.open_case(lambda: demo)
     while not is_worth_taking(flow.window.current, demo.snapshot()):
-        assert demo.snapshot().time_s < 240, "The demo raised no alert after its incision."
+        assert demo.snapshot().time_s < 490, "The demo raised no alert during its manoeuvre."
+        demo.send(SoundDevice(present=True))
         app.processEvents()
         time.sleep(0.02)
     picture = flow.window.grab().toImage()

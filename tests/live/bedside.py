@@ -7,7 +7,6 @@ from functools import cache
 from painmon.cohorts.calibrate import calibrate
 from painmon.cohorts.finding import Run
 from painmon.engine.marks import Mark
-from painmon.live import demo_script
 from painmon.live.case_settings import CaseSettings
 from painmon.live.resume import join
 from painmon.live.settings import make_plan
@@ -17,11 +16,11 @@ from painmon.session.records import Action, AlertChange
 from painmon_devices.lsl.items import Connected, Identity, Samples
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Event
-from painmon_devices.simulator import Simulator, simulate
+from painmon_devices.simulator import Simulator, make_patient, simulate
 from painmon_devices.simulator.protocols import protocol
 from painmon_models import model_file
 
-PATIENT = demo_script.PATIENT
+PATIENT = replace(make_patient("demo", responder=True), response_um=0.7, background_um=0.4)
 
 
 @cache

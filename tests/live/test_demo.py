@@ -5,7 +5,7 @@ from tests.live.bedside import Bedside, kinds
 
 
 def test_the_monitor_does_what_the_captions_say(tmp_path):
-    scenes = list(takewhile(lambda scene: scene.time_s < 1100, demo_script.scenes()))
+    scenes = list(takewhile(lambda scene: scene.time_s < 1000, demo_script.scenes()))
     with Bedside(tmp_path, attended=False) as bed:
         bed.patient, shown = demo_script.theatre(), []
         bed.run(round(scenes[0].time_s))
@@ -20,9 +20,11 @@ def test_the_monitor_does_what_the_captions_say(tmp_path):
     opening = next(each for each in shown if each.time_s >= demo_script.OPENS_AT_S - 1)
     assert opening.reading.probability is not None
     assert (opening.reading.armed, opening.model.calibration) == (False, None)
-    assert 0 < opening.learning.progress < during("tetanic")[-1].learning.progress
-    assert not during("arms")[0].reading.armed
-    assert all(each.reading.alert for each in during("long")[15:])
+    assert not during("teaches")[10].reading.armed
+    assert during("arms")[0].reading.armed
+    assert during("arms")[0].learning.mean.low_um > 0
+    assert any(each.reading.alert for each in during("raises"))
+    assert all(each.reading.alert for each in during("long")[20:])
     assert not during("is over")[-1].events[-1].ongoing
     assert kinds(during("lifts")[-1]) == ["poor_contact"]
     assert during("vasopressor")[-1].reason == "Withheld: vasopressor"

@@ -13,12 +13,14 @@ from painmon_devices.simulator.faults import Lifted, Vasopressor
 from painmon_devices.simulator.response import NOXIOUS, STIMULUS_S
 
 CASE_CODE = "DEMO"
-OPENS_AT_S = 180.0
-"""The case so far is sent in one burst, so that there is a number at once."""
+OPENS_AT_S = 300.0
+"""The case so far is sent in one burst, so that a number and the slow trends show at once."""
 
-PATIENT = replace(make_patient("demo", responder=True), response_um=0.7, background_um=0.4)
-_MANOEUVRE_S, _LASTS_S, _LIFT_S, _DRUG_S = 275.0, 45.0, 355.0, 400.0
-_AFTERWARDS_S, _EVERY_S = 900.0, 90.0
+PATIENT = replace(
+    make_patient("demo", responder=True), response_um=1.0, background_um=0.4, fading=0.0
+)
+_MANOEUVRE_S, _LASTS_S, _LIFT_S, _DRUG_S = 410.0, 45.0, 495.0, 540.0
+_AFTERWARDS_S, _EVERY_S = 860.0, 90.0
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,12 @@ class Scene:
 def scenes() -> Iterator[Scene]:
     """Four minutes from the opening, then a stimulus now and then, for ever."""
     opening = "A simulated patient, never calibrated. Responses are far larger than real ones."
-    yield Scene(5, opening, "induction")
-    yield Scene(130, opening, "intubation", STIMULUS_S)
-    words = "A tetanic test stimulus. Each marked event is measured, and adds to the evidence."
-    yield Scene(OPENS_AT_S + 10, words, TETANIC, STIMULUS_S)
-    yield Scene(
-        230, "Incision. Once the evidence is strong enough, the alert arms.", "incision", STIMULUS_S
-    )
+    yield Scene(170, opening, DRUG, drug="fentanyl", dose_ug=100)
+    yield Scene(230, opening, "induction")
+    words = "Intubation is marked. Its response is measured, and teaches the monitor this patient."
+    yield Scene(OPENS_AT_S + 8, words, "intubation", STIMULUS_S)
+    yield Scene(354, "So large a response arms the alert at once. A real one takes many events.")
+    yield Scene(365, "Incision. This time the response raises an alert.", "incision", STIMULUS_S)
     words = "A long, painful manoeuvre. The number stays up while it goes on."
     yield Scene(_MANOEUVRE_S, words, MANOEUVRE, _LASTS_S)
     words = "The manoeuvre is over. Its alert stays until it is acknowledged."
