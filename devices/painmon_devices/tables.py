@@ -87,6 +87,11 @@ def read_text(path: Path) -> str:
         raise InputError("it is not UTF-8 text. Save it as UTF-8 (or 'CSV UTF-8').") from None
 
 
+def column_name(text: str) -> str:
+    """Return what all spellings of a column's name share."""
+    return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
+
+
 def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], expected: str) -> Table:
     """Read the table below the first row that satisfies `is_header`, whatever its separator.
 
@@ -98,7 +103,7 @@ def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], expected:
             split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
             for at, line in enumerate(lines[:_MOST_TITLE_ROWS], 1):
                 (cells,) = split([line])
-                header = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in cells]
+                header = [column_name(cell) for cell in cells]
                 if is_header(header):
                     # Strict, or one unclosed quote would swallow every row below it.
                     reader = split(lines[at:], strict=True)

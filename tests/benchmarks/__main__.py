@@ -20,7 +20,7 @@ for name in names or sorted(path.stem.removeprefix("bench_") for path in HERE.gl
         sys.executable,
         "-m",
         f"tests.benchmarks.bench_{name}",
-        *flags * (name == "commands"),
+        *flags * (name in ("commands", "trial")),
     ]
     failed |= subprocess.run(command, env=environment, check=False).returncode != 0
 sys.exit(failed)

@@ -128,16 +128,16 @@ def _trial(
     pain: list[str],
     unblind: bool,
 ) -> None:
+    from painmon.live.locking import read_protocol
     from painmon.output.gate import check_output_folder
     from painmon.pipeline.recipes import load_model
-    from painmon.session.protocol_file import load_protocol
     from painmon.study.trial import account
     from painmon.study.trial.running import Request, study_trial
     from painmon.study.trial.writing import write_trial
 
     check_output_folder(out)
     request = Request(
-        protocol=load_protocol(protocol) if protocol else None,
+        protocol=read_protocol(protocol) if protocol else None,
         columns={key: name for key, name in columns.items() if name},
         model=load_model(model) if model else None,
         pain=tuple(pain),

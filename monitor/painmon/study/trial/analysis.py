@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from painmon.study.stats.effects import Effect, fdr
-from painmon.study.trial.endpoints import column_name
 from painmon.study.trial.measuring import Case
 from painmon.study.trial.participants import Participants
 from painmon.study.trial.statistics import FEWEST, Difference, association, compare, mean_pk
@@ -18,6 +17,7 @@ from painmon.study.trial.tables import number_columns
 from painmon.study.wording import listed
 from painmon_devices.errors import InputError
 from painmon_devices.labels import label_key, printable
+from painmon_devices.tables import column_name
 from painmon_models.arrays import Floats
 
 NUMBER, PULSE = "Pain probability", "Pulse, from the light"
@@ -202,6 +202,6 @@ def _tell_moments(results: Results, cases: Sequence[Case], tracks: Mapping[str, 
     if lacking := [title for title in effects if title not in results.pk]:
         which = f" of {'; '.join(lacking)}" if results.pk else ""
         results.missing.append(
-            f"Not done (Pk{which}): it needs {FEWEST} patients with both a marked noxious moment "
-            "and a quiet one."
+            f"Not done (Pk{which}): it needs {FEWEST} patients with a marked noxious moment "
+            "between two quiet ones."
         )

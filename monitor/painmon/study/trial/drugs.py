@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from painmon.engine.marks import DRUG, Mark
-from painmon.study.trial.endpoints import column_name
+from painmon_devices.tables import column_name
 
 _MILLIGRAMS = {"ng": 1e-6, "ug": 1e-3, "mg": 1.0, "g": 1e3}
 _SECONDS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60}

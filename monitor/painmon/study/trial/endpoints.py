@@ -6,6 +6,7 @@ import re
 from painmon.pipeline.measure import Measure
 from painmon.pipeline.trends import TRENDS
 from painmon_devices.errors import InputError
+from painmon_devices.tables import column_name
 
 DEFAULT_ENDPOINT = "mean_probability"
 SURGERY = "surgery_"
@@ -13,11 +14,6 @@ SURGERY = "surgery_"
 QUALITY = ("duration_s", "valid_share", "withheld_share", "mean_quality", "noxious_events")
 """What a blinded case gives too."""
 _OF_DRUG_OR_TRACK = re.compile(rf"(total|doses)_\w+|({SURGERY})?track_\w+_(mean|p5|p95)")
-
-
-def column_name(text: str) -> str:
-    """Spell a drug, a track or a typed name as `read_table` spells a column."""
-    return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
 
 
 def trend_column(trend: Measure) -> str:

@@ -24,7 +24,6 @@ from painmon.study.trial import moments
 from painmon.study.trial.drugs import Dose, doses
 from painmon.study.trial.endpoints import SURGERY, reading_columns, trend_column
 from painmon.study.trial.folder import CaseFiles, LeftOut, name_in, unreadable
-from painmon.study.trial.statistics import prediction_probability
 from painmon.study.trial.timeline import LONGEST_PAUSE_S, Rescoring, Timeline
 from painmon_devices.errors import InputError
 from painmon_models.arrays import Floats
@@ -173,12 +172,7 @@ def _add_results(case: Case, timeline: Timeline) -> None:
     number, pulse = (moments.of_readings(timeline, name) for name in ("probability", "pulse_bpm"))
     case.events = _events(timeline, number, pulse)
     onsets_s = np.array([event.onset_s for event in case.events])
-    both_s = moments.noxious_and_quiet(timeline)
-
-    def pk(track: Track) -> float:
-        noxious, quiet = (moments.means(track, starts_s, moments.MOMENT_S) for starts_s in both_s)
-        return prediction_probability(noxious, quiet)
-
+    pk = moments.moments_of(timeline).pk
     case.pk, case.pulse_pk = pk(number), pk(pulse)
     for name, track in timeline.tracks.items():
         case.tracks[name] = TrackSummary(

@@ -1,12 +1,14 @@
 """What the number, the pulse and the attached tracks did around a case's events."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from painmon.engine.marks import Mark
 from painmon.session.anaesthesia import Track
 from painmon.study.stats.missing import ratio
+from painmon.study.trial.statistics import prediction_probability
 from painmon.study.trial.timeline import Timeline
 from painmon_models.arrays import Floats
 from painmon_models.metrics.trace import BRIEF_S, GRACE_S, RECOVERY_S
@@ -15,8 +17,8 @@ BEFORE_S, AFTER_S = 30, 60
 """Heart rate and blood pressure answer a stimulus within a minute."""
 MOMENT_S = 30
 """From `GRACE_S` after an onset, this holds the number's rise and the peak of the heart rate."""
-NEAR_S = 300
-"""Quiet moments are taken this near a noxious one, so that slow drift does not tell them apart."""
+NEAR_S = 600
+"""Two blood pressures are at most 5 min apart, and a stimulus may last as long again."""
 _CHART_ERROR_S = 60
 _CHARTED_STIMULI = ("incision", "intubation", "extubation")
 
@@ -44,22 +46,41 @@ def changes(track: Track, onsets_s: Floats) -> Floats:
     return means(track, onsets_s, AFTER_S) - np.where(np.isnan(before), track.at(onsets_s), before)
 
 
-def noxious_and_quiet(timeline: Timeline) -> tuple[Floats, Floats]:
-    """When the moments of either kind start. Each has a number for at least half of its time."""
+class Moments(NamedTuple):
+    """When a case's moments of either kind start. Each has a number for at least half its time."""
+
+    noxious_s: Floats
+    quiet_s: Floats
+
+    def pk(self, track: Track) -> float:
+        """Set each noxious moment against the nearest quiet one on either side.
+
+        Against all quiet time, anything that drifts would seem to tell them apart, as the number
+        does while it learns a patient. Against both neighbours, a drift wins one and loses one.
+        """
+        noxious, quiet = (means(track, starts_s, MOMENT_S) for starts_s in self)
+        known = np.isfinite(quiet)
+        quiet_s = np.concatenate([[-np.inf], self.quiet_s[known], [np.inf]])
+        after = np.searchsorted(quiet_s, self.noxious_s).astype(np.intp)
+        neighbours = np.column_stack([after - 1, after])
+        near = np.abs(quiet_s[neighbours] - self.noxious_s[:, None]) <= NEAR_S
+        values = np.where(near, np.pad(quiet[known], 1)[neighbours], np.nan)
+        return prediction_probability(noxious, values)
+
+
+def moments_of(timeline: Timeline) -> Moments:
     onsets_s = np.unique([response.onset_s for response in timeline.responses])
     starts_s = np.arange(0.0, timeline.trend.last_s, MOMENT_S)
-    near, stimulated = np.zeros((2, len(starts_s)), bool)
-    for onset_s in onsets_s:
-        near |= np.abs(starts_s + MOMENT_S / 2 - onset_s) <= NEAR_S
+    quiet = np.ones(len(starts_s), bool)
     for from_s, to_s in _stimuli(timeline):
-        stimulated |= (starts_s + MOMENT_S > from_s) & (starts_s < to_s + RECOVERY_S)
+        quiet &= (starts_s + MOMENT_S <= from_s) | (starts_s >= to_s + RECOVERY_S)
     numbered_s = of_readings(timeline, "probability").time_s
 
     def with_number(starts_s: Floats) -> Floats:
         first, stop = numbered_s.searchsorted([starts_s, starts_s + MOMENT_S], side="right")
         return np.asarray(starts_s[stop - first >= MOMENT_S / 2])
 
-    return with_number(onsets_s + GRACE_S), with_number(starts_s[near & ~stimulated])
+    return Moments(with_number(onsets_s + GRACE_S), with_number(starts_s[quiet]))
 
 
 def _stimuli(timeline: Timeline) -> Sequence[tuple[float, float]]:

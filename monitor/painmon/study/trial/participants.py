@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from painmon.study.trial.endpoints import column_name
 from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.labels import label_key
-from painmon_devices.tables import Table, read_table
+from painmon_devices.tables import Table, column_name, read_table
 
 _NAMES = ("participants.tsv", "participants.csv")
 _CODE_COLUMNS = (
@@ -62,7 +61,7 @@ def read_participants(folder: Path, codes: Sequence[str]) -> Participants | None
         lines = _matched(codes, table, key)
         first_lines: dict[str, int] = {}
         for line, row in table.rows.items():
-            first = first_lines.setdefault(_exact(row[key]), line) if key in row else line
+            first = first_lines.setdefault(row[key].casefold(), line) if key in row else line
             if {**table.rows[first], key: ""} != {**row, key: ""}:
                 raise InputError(
                     f"lines {first} and {line} are both of {row[key]}, and differ. Keep one."
@@ -73,15 +72,14 @@ def read_participants(folder: Path, codes: Sequence[str]) -> Participants | None
 
 
 def _is_header(header: Sequence[str]) -> bool:
-    # A title such as "Participants, by case" names one column at most.
-    return len(list(filter(None, header))) > 1 and any(name in header for name in _CODE_COLUMNS)
+    return any(name in header for name in _CODE_COLUMNS)
 
 
 def _matched(codes: Sequence[str], table: Table, key: str) -> dict[str, int]:
     """Match codes as they are and then, where that can only mean one thing, more loosely."""
     typed = {line: row[key] for line, row in reversed(table.rows.items()) if key in row}
-    exact = {_exact(code): line for line, code in typed.items()}
-    lines = {code: exact[_exact(code)] for code in codes if _exact(code) in exact}
+    exact = {code.casefold(): line for line, code in typed.items()}
+    lines = {code: exact[code.casefold()] for code in codes if code.casefold() in exact}
     cases = Counter(map(_loose, codes))
     rows = Counter(map(_loose, exact))
     loose = {_loose(code): line for code, line in exact.items()}
@@ -89,10 +87,6 @@ def _matched(codes: Sequence[str], table: Table, key: str) -> dict[str, int]:
         if cases[_loose(code)] == rows[_loose(code)] == 1:
             lines.setdefault(code, loose[_loose(code)])
     return lines
-
-
-def _exact(code: str) -> str:
-    return code.casefold()
 
 
 def _loose(code: str) -> str:

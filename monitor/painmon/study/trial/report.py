@@ -137,10 +137,10 @@ def _pk(page: Page, results: Results) -> None:
     page.section("Telling noxious moments from quiet ones")
     page.paragraph(
         "The prediction probability, Pk, is the chance that a noxious moment has a higher value "
-        "than a quiet one of the same patient. 0.5 is a guess, and 1 is always right; a measure "
-        f"that falls with a stimulus is best at 0. A moment is a mean over {moments.MOMENT_S} s, "
-        "after a marked noxious event or in quiet time near one. Each patient counts once, and "
-        "the interval is the jackknife's over patients. The p values are not adjusted."
+        "than the nearest quiet one on either side. 0.5 is a guess, and 1 is always right; a "
+        "measure that falls with a stimulus is best at 0. A moment is a mean over "
+        f"{moments.MOMENT_S} s, after a marked noxious event or in quiet time. Each patient counts "
+        "once, and the interval is the jackknife's over patients. The p values are not adjusted."
     )
     drawn = dict(list(results.pk.items())[:_MOST_DRAWN_TRACKS])
     with page.figure("Pk, with its 95% interval.", height_in=0.8 + 0.3 * len(drawn)) as figure:

@@ -8,7 +8,7 @@ from pathlib import Path
 from painmon.cohorts.parallel import Progress, in_parallel_if_slow, silent
 from painmon.session.protocol import TrialProtocol, model_digest
 from painmon.study.trial.analysis import Plan, Results, analyse, find_column
-from painmon.study.trial.endpoints import DEFAULT_ENDPOINT, check_endpoint, column_name
+from painmon.study.trial.endpoints import DEFAULT_ENDPOINT, check_endpoint
 from painmon.study.trial.folder import LeftOut, TrialFolder, find_cases
 from painmon.study.trial.measuring import Case, measure
 from painmon.study.trial.participants import Participants, read_participants
@@ -16,6 +16,7 @@ from painmon.study.trial.tables import share_columns
 from painmon.study.trial.timeline import Rescoring
 from painmon_devices import limits
 from painmon_devices.errors import InputError
+from painmon_devices.tables import column_name
 from painmon_models.model import Model
 
 BLINDED = "blinded"

@@ -38,7 +38,7 @@ model = "pretrained"
 fentanyl = "µg"
 
 [analysis]
-endpoint = "mean_probability"
+endpoint = "mean_response_um"
 arm = "arm"
 outcome = "pain_score"
 """

@@ -1,4 +1,4 @@
-"""A trial's two statistics that no study shares. Intervals are 95%, and p values two-sided."""
+"""A trial's tests. Intervals are 95%, and p values two-sided."""
 
 import math
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 from scipy import stats
 
 from painmon.study.stats.effects import ALPHA, Effect, correlation, one_sample
+from painmon.study.stats.missing import mean
 from painmon_models.arrays import Floats
 
 FEWEST = 3
@@ -62,13 +63,12 @@ def association(x: Floats, y: Floats, arms: list[str] | None = None) -> Effect:
 
 def prediction_probability(noxious: Floats, quiet: Floats) -> float:
     """Pk (Smith, Dutton and Smith, 1996) of two states: the chance that a noxious moment has a
-    higher value than a quiet one, with a tie counting half."""
-    noxious, quiet = noxious[np.isfinite(noxious)], quiet[np.isfinite(quiet)]
-    n, m = len(noxious), len(quiet)
-    if not (n and m):
-        return math.nan
-    ranks = stats.rankdata(np.concatenate([noxious, quiet]))
-    return float((ranks[:n].sum() - n * (n + 1) / 2) / (n * m))
+    higher value than a quiet one, with a tie counting half.
+
+    `quiet` is (noxious moment, its quiet ones). A moment that lacks any of them is left out.
+    """
+    signs = np.sign(noxious[:, None] - quiet).mean(axis=1)
+    return float(mean(signs) + 1) / 2
 
 
 def mean_pk(own: Floats) -> Effect:

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from painmon.study.trial.drugs import totals
-from painmon.study.trial.endpoints import SURGERY, column_name, measured_columns
+from painmon.study.trial.endpoints import SURGERY, measured_columns
 from painmon.study.trial.measuring import Case, EventRow
 from painmon.study.trial.participants import Participants
 from painmon.study.trial.timeline import same_unit
 from painmon_devices.labels import printable
-from painmon_devices.tables import write_table
+from painmon_devices.tables import column_name, write_table
 
 _FACTS = ("sessions", "anaesthesia_record", "simulated", "blinded", "not_analysed", "deviations")
 

@@ -16,7 +16,7 @@ from painmon.session.anaesthesia import Track
 from painmon.session.protocol import model_digest
 from painmon.session.reader import Session
 from painmon.session.wall_clock import WallClock
-from painmon.study.trial.endpoints import column_name
+from painmon_devices.tables import column_name
 from painmon_models.model import Model
 
 LONGEST_PAUSE_S = 12 * 3600
