@@ -86,7 +86,8 @@ def test_from_the_start_page_to_the_report(flow, user, bedside, passes, monkeypa
     passes(30)
     user.sees("Response found")
     user.touches("Go to the monitor")
-    passes(60)
+    passes(120)
+    user.touches("Acknowledge")  # The prompts' own marks have armed it along the way.
     user.sees("Pain alert armed")
 
     user.touches("Incision")

@@ -41,7 +41,7 @@ def test_schedules_are_balanced_random_and_jittered():
 
 
 def test_prompts_arm_the_alert_and_leave_a_model_for_this_case_only(tmp_path):
-    with Bedside(tmp_path, session=None, case_code="P1") as bed:
+    with Bedside(tmp_path, session=None, case_code="P1", learn=False) as bed:
         assert not bed.run(50).model.armed
         snapshot = obey_prompts(bed)
     assert (snapshot.calibration.stage, snapshot.model.armed) == (CalibrationStep.DONE, True)

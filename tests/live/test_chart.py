@@ -103,6 +103,18 @@ def test_the_users_noxious_labels_and_learning_outlast_resuming(tmp_path):
         assert bed.run(1).limit != 0.3
 
 
+@pytest.mark.parametrize("learn", [True, False])
+def test_noxious_markers_are_answered_and_arm_the_alert_unless_learning_is_off(tmp_path, learn):
+    with Bedside(tmp_path, pain=["VAS 7"], learn=learn) as bed:
+        bed.run(180)
+        for _ in range(4):
+            bed.case.receive(replace(bed.stimulate(), label="VAS 7"), bed.now_s)
+            snapshot = bed.run(60)
+    assert snapshot.learning.mean.low_um > 0
+    assert (snapshot.reading.armed, snapshot.trend.alert.any()) == (learn, learn)
+    assert_rescores(bed.path)
+
+
 def test_what_a_protocol_fixes_cannot_be_changed(tmp_path):
     text = 'model = "pretrained"\nlimit_percent = 61\nlearn = false\n[withhold_min]\ndye = 1\n'
     with under_protocol(tmp_path, text) as bed:
