@@ -12,6 +12,8 @@ from PySide6.QtWidgets import QLineEdit, QListWidget
 
 from painmon.engine.montage import choose_montage
 from painmon.live import demo
+from painmon.live.case_settings import CaseSettings
+from painmon.live.runner import LiveCase
 from painmon.session.folder import new_session_path, sessions_folder, sessions_of
 from painmon.session.reader import Session
 from painmon.session.records import BLINDED, CaseFacts, Setting
@@ -135,7 +137,7 @@ def test_from_the_start_page_to_the_report(flow, user, bedside, passes, monkeypa
     user.touches("Close")
     user.sees("New case")
     assert user.named(QLineEdit, "Case code").text() == ""
-    assert "calibration\n" not in user.reads()
+    assert "This case's calibration" not in user.reads()
     user.types("P17")
     user.sees("This case's calibration")
 
@@ -198,6 +200,14 @@ def test_an_operation_on_a_patient_who_was_never_calibrated(flow, user, bedside,
     assert marks[6].duration_s == pytest.approx(50, abs=5)
 
 
+def test_a_protocols_buttons_are_there_before_its_stream_is(flow, user, tmp_path):
+    (protocol := tmp_path / "trial.toml").write_text('events = ["trocar"]')
+    flow.open_case(lambda: LiveCase(CaseSettings(stream="absent", protocol=protocol)))
+    user.sees("Waiting for the stream")
+    assert "Trocar" in user.reads()
+    assert "Incision" not in user.reads()
+
+
 def test_a_rehearsal_opens_on_its_page_and_its_patient_feels_each_prompt(flow, user, monkeypatch):
     felt = []
     monkeypatch.setattr(Simulator, "add", lambda _, stimulus: felt.append(stimulus.label))
@@ -218,6 +228,7 @@ def test_calibrating_on_markers(flow, user, bedside, passes):
     user.touches("Finish")
     passes(2)
     user.sees("Not calibrated")
+    assert "--" not in user.reads()
     user.touches("Calibrate again", "Start with a stimulator")
     user.sees("Have the stimulator")
     for seconds in (31, 44, 37, 41, 33, 39, 45, 35):

@@ -16,6 +16,7 @@ from painmon.live.commands import Command
 from painmon.live.earlier_cases import write_report
 from painmon.live.resume import join, resumption
 from painmon.live.settings import make_plan
+from painmon.session.protocol import TrialProtocol
 from painmon.snapshot.snapshot import Phase, Snapshot
 from painmon_devices.errors import InputError
 from painmon_devices.lsl.acquisition import Acquisition
@@ -52,6 +53,7 @@ class LiveCase:
             outage="Waiting for the stream",
             trend=Trend(),
             blinded=plan.blinded,
+            protocol=plan.protocol or TrialProtocol(),
         )
         stream, peers = settings.stream, plan.settings.peers
         self._acquisition = Acquisition(

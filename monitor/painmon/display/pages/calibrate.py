@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QStackedWidget
 from painmon.display.kit import theme
 from painmon.display.kit.controls import Button, column, label, panel, row
 from painmon.display.kit.sheet import ask
+from painmon.display.refusals import plain
 from painmon.display.widgets.dial import Count, Dial
 from painmon.display.widgets.plots import TracesWithIntervals
 from painmon.live.commands import Touch
@@ -154,7 +155,7 @@ class CalibratePage(QStackedWidget):
             "Not calibrated" if state.stage is CalibrationStep.FAILED else "Calibration is over"
         )
         self._verdict.setText(_VERDICTS[calibration.verdict] if calibration else untold)
-        self._summary.setText(state.message)
+        self._summary.setText(plain(state.message))
         self._figure.setVisible(state.result is not None)
         if response := state.result:
             self._response.draw(response.time_s, response.mean_um)

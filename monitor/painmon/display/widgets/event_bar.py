@@ -19,7 +19,7 @@ from painmon.live.runner import LiveCase
 from painmon.snapshot.chart import buttons_of
 from painmon.snapshot.snapshot import Snapshot
 
-_ROOM_LETTERS, _PADDING_LETTERS = 58, 4
+_ROOM_LETTERS, _PADDING_LETTERS = 60, 4
 """What the bar has room for, beside the buttons that are always there."""
 _MORE = "\N{HORIZONTAL ELLIPSIS}"
 
