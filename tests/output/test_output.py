@@ -1,16 +1,17 @@
 import os
 import shutil
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 
 from painmon.engine.reading import Reading, csv_text
 from painmon.live.outputs import CsvFile, check_csv
-from painmon.output.gate import writing_file, writing_folder
+from painmon.output.gate import write_model, writing_file, writing_folder
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 from painmon_models import model_file
+from tests.cohorts.test_calibrate import calibrated
 from tests.session import cases
 
 PRECIOUS = {
@@ -51,6 +52,22 @@ def test_a_model_is_replaced_only_by_itself(tmp_path):
     write(PRECIOUS["model.html"])
     with pytest.raises(InputError, match="is a model"):
         write(model_file.to_bytes(cases.with_card(model_file.load(None), threshold=0.25)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "replaces"),
+    [("A-1", "a-1", True), (None, "A-1", True), ("A-1", "B-2", False), ("A-1", None, False)],
+)
+def test_a_cases_calibration_is_replaced_only_under_its_code(tmp_path, old, new, replaces):
+    def coded(code):
+        model = calibrated(0.8).model
+        calibration = model.calibration.model_copy(update={"case_code": code})
+        return model.model_copy(update={"calibration": calibration})
+
+    write_model(tmp_path / "own", coded(old))
+    with nullcontext() if replaces else pytest.raises(InputError, match="never overwritten"):
+        write_model(tmp_path / "own", coded(new))
+    assert model_file.load(tmp_path / "own").calibration.case_code == (new if replaces else old)
 
 
 def test_a_folder_is_written_whole_or_not_at_all(tmp_path):

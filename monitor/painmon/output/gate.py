@@ -95,8 +95,9 @@ def write_model(path: Path, model: "Model") -> None:
     own, again = model.calibration, False
     with suppress(ModelError):
         old = model_file.load(path).calibration
-        codes = {each.case_code.casefold() for each in (own, old) if each and each.case_code}
-        again = bool(own) == bool(old) and len(codes) < 2
+        code, old_code = (each and (each.case_code or "").casefold() for each in (own, old))
+        # A calibration that was made with no code may be made again with one.
+        again = bool(own) == bool(old) and old_code in (code, "")
     with _staging(path.parent, path.absolute().parent, updating=again) as scratch:
         (scratch / path.name).write_bytes(model_file.to_bytes(model))
 
