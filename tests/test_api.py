@@ -2,6 +2,7 @@ import inspect
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import sklearn
 from joblib import parallel_config
 
 import painmon
+from painmon.api import arguments
 from painmon_devices.files.snirf_writer import write_snirf
 from tests.cohorts.evaluation import cohorts
 from tests.patients import chances, light, patient, readings, statuses
@@ -111,6 +113,48 @@ def test_training_in_memory_gives_the_folders_weights(tmp_path):
     assert painmon.train(patients).classifier == painmon.train(str(folder)).classifier
 
 
+def test_one_patients_runs_in_a_flat_list_stay_together(tmp_path):
+    for code in ("01", "02"):
+        (tmp_path / code).mkdir()
+        for name in (f"sub-{code}_run-1.snirf", f"sub-{code}_run-2.snirf"):
+            write_snirf(tmp_path / code / name, light(5))
+    files = sorted(tmp_path.rglob("*.snirf"))
+    raws = [mne.io.read_raw_snirf(path, verbose="error") for path in files]
+
+    def runs_each(cohort):
+        return [
+            len(each.paths) for each in arguments.cohort(cohort, None, None, None, False).patients
+        ]
+
+    for cohort in (files, raws, [tmp_path / "01", tmp_path / "02"], [tmp_path]):
+        assert runs_each(cohort) == [2, 2]
+    assert runs_each([files[:3], files[3:]]) == [3, 1]
+    assert runs_each(dict(zip("abcd", files, strict=True))) == [1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("simulated", [True, False])
+def test_a_simulated_signal_stays_so_through_mne(tmp_path, simulated):
+    recording = light(20)
+    recording = replace(recording, info=replace(recording.info, simulated=simulated))
+    write_snirf(tmp_path / "light.snirf", recording)
+    raw = mne.io.read_raw_snirf(tmp_path / "light.snirf", preload=True, verbose="error")
+    processed = painmon.haemoglobin(raw)
+    processed.save(tmp_path / "processed_raw.fif", verbose="error")
+    density = mne.preprocessing.nirs.optical_density(raw)
+    for each in (raw, density, processed, tmp_path / "processed_raw.fif"):
+        assert painmon.read_recording(each).info.simulated == simulated
+
+
+def test_a_path_may_start_at_the_home_folder(file, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    assert painmon.read_recording("~/light.snirf").duration_s == pytest.approx(150)
+
+
+def epochs():
+    return mne.make_fixed_length_epochs(painmon.haemoglobin(light(9)), verbose="error")
+
+
 @pytest.mark.parametrize(
     ("call", "words"),
     [
@@ -118,6 +162,12 @@ def test_training_in_memory_gives_the_folders_weights(tmp_path):
         (lambda: painmon.score("absent.snirf"), "absent.snirf: there is no such file"),
         (lambda: painmon.score(light(5, [1]), pain="typo"), "labels present are 'noxious'"),
         (lambda: painmon.score(light(5), channels=[]), "0 long pairs"),
+        (lambda: painmon.score(light(5), ["S1", "S2"]), "list was given in place of a file's"),
+        (lambda: painmon.score(epochs()), "is a Epochs"),
+        (lambda: painmon.save_model("own.painmodel", painmon.load_model()), "the model first"),
+        (lambda: painmon.choose_montage(light(5), None), "info.probe"),
+        (lambda: painmon.train([]), "cohort is empty"),
+        (lambda: painmon.train([light(5)], false_alerts=1e9), "from 0 to 180"),
         (lambda: painmon.calibrate([]), "list of signals is empty"),
         (lambda: painmon.evaluate([], score_from=1), "45 s or more"),
         (lambda: painmon.train(light(5)), "A cohort is a folder"),

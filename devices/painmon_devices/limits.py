@@ -16,6 +16,8 @@ MAX_VALUES = 2_000_000_000
 MAX_FILE_BYTES = 16 * 10**9
 MAX_TEXT_BYTES = 20 * 10**6
 MAX_EVENTS = 200_000
+MAX_FALSE_ALERTS_PER_HOUR = 180
+"""One for each window of 20 s."""
 
 # A device set to 250 Hz may measure 250.3 Hz.
 _RATE_SLACK = 1.01

@@ -21,6 +21,9 @@ from painmon_devices.optodes import Optodes
 from painmon_devices.profile import Scale, parse_column
 from painmon_devices.recording import Event
 
+SIMULATED = "Simulated"
+"""A `Raw` is simulated if its `info["description"]` begins with this, which FIF files keep."""
+
 _SCALES: dict[tuple[str, ...], Scale] = {
     ("fnirs_cw_amplitude",): "intensity",
     ("fnirs_od",): "optical_density_ln",
@@ -76,6 +79,7 @@ def raw_contents(raw: Any) -> Contents:
         raw.times,
         rate_hz,
         _events(raw),
+        simulated=str(raw.info["description"]).casefold().startswith(SIMULATED.casefold()),
         bad_pairs=pairs_named(" ".join(raw.info["bads"])),
         aux={
             name: pulses(name, raw.times, _line(raw, name))
@@ -84,6 +88,11 @@ def raw_contents(raw: Any) -> Contents:
         },
         started=(raw.info["meas_date"] or UNDATED) + timedelta(seconds=raw.first_time),
     )
+
+
+def files_of(raw: Any) -> list[Path]:
+    """The files that a `Raw` was read from, which MNE remembers through its processing."""
+    return [Path(file) for file in raw.filenames if file]
 
 
 def _geometry(channels: list[dict[str, Any]]) -> Geometry:

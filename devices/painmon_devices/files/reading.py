@@ -19,7 +19,7 @@ from painmon_devices.files import formats
 from painmon_devices.files.contents import Contents, Geometry
 from painmon_devices.files.formats import homer, snirf
 from painmon_devices.files.marking import with_marks
-from painmon_devices.files.mne_raw import raw_contents
+from painmon_devices.files.mne_raw import files_of, raw_contents
 from painmon_devices.files.sidecars import find_sidecar, sidecar_bad_pairs, sidecar_optodes
 from painmon_devices.profile import Profile
 from painmon_devices.recording import Recording, SignalInfo, Values
@@ -73,6 +73,9 @@ def from_mne(raw: Any, profile: Profile | None = None, events: Path | None = Non
     """Take the light, optical density or haemoglobin out of an MNE `Raw`, with its marks."""
     with limits.blaming("The MNE Raw"):
         contents = raw_contents(raw)
+        # MNE does not read the tag.
+        if any(snirf.is_flagged(file, snirf.SIMULATED_TAG) for file in files_of(raw)):
+            contents = replace(contents, simulated=True)
         recording, line = _assemble(contents, "MNE", profile, None)
     return with_marks(recording, contents, events or _profile_events(profile), line, "The MNE Raw")
 

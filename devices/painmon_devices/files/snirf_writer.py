@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,9 +10,16 @@ from typing import Any
 import numpy as np
 
 from painmon_devices.files.contents import block_rows
-from painmon_devices.files.formats.snirf import BAD_PAIRS_TAG, BASE_TAG, PROCESSED, RAW, claims
+from painmon_devices.files.formats.snirf import (
+    BAD_PAIRS_TAG,
+    BASE_TAG,
+    BLINDED_TAG,
+    PROCESSED,
+    RAW,
+    SIMULATED_TAG,
+)
 from painmon_devices.files.gaps import fill_gaps
-from painmon_devices.files.hdf5 import open_hdf5, to_ascii
+from painmon_devices.files.hdf5 import to_ascii
 from painmon_devices.files.invalid import bridge, bridged_spans
 from painmon_devices.files.quality_marks import as_recorded
 from painmon_devices.files.snirf_events import TEXT_TAG
@@ -25,7 +31,6 @@ ANONYMOUS_START = datetime(2000, 1, 1, tzinfo=UTC)
 """Stands in for the true date, which could identify a patient."""
 
 _MOLAR_PER_UM = 1e-6
-_BLINDED_TAG = "Blinded"
 _PLAIN_NAME, _PLAIN_NUMBER = re.compile("[a-z0-9_]+"), re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{1,6})?")
 
 
@@ -51,9 +56,9 @@ def write_snirf(
         "FrequencyUnit": "Hz",
     }
     if info.simulated:
-        tags["Simulated"] = "true"
+        tags[SIMULATED_TAG] = "true"
     if blinded:
-        tags[_BLINDED_TAG] = "true"
+        tags[BLINDED_TAG] = "true"
     if info.quantity is Quantity.OPTICAL_DENSITY:
         tags[BASE_TAG] = "e"
     if recording.bad_pairs:
@@ -73,15 +78,6 @@ def for_export(recording: Recording) -> Recording:
     """Return the recording evenly sampled, with an event over all that others should reject."""
     recording = as_recorded(recording)
     return fill_gaps(replace(recording, events=(*recording.events, *bridged_spans(recording))))
-
-
-def has_blinded_tag(path: Path) -> bool:
-    """Tell whether `path` is a SNIRF file that was written as `blinded`."""
-    if claims(path) and path.is_file():
-        # Whoever goes on to read a damaged file will say what is wrong with it.
-        with suppress(OSError, RuntimeError, KeyError), open_hdf5(path) as file:
-            return f"nirs/metaDataTags/{_BLINDED_TAG}" in file
-    return False
 
 
 def optode_positions(probe: Probe) -> tuple[dict[int, Point], dict[int, Point]]:

@@ -19,12 +19,12 @@ def command(
 ) -> None:
     """Show what a recording, session, model or cohort holds."""
     from painmon.cli.progress import show_progress
+    from painmon.cohorts.finding import is_folder_of_recordings
     from painmon.review.inspection import describe_file, format_facts
     from painmon_devices.errors import InputError
-    from painmon_devices.files import is_recording
     from painmon_devices.profiles import load_profile
 
-    if file.is_dir() and not is_recording(file):
+    if is_folder_of_recordings(file):
         from painmon.review.cohort_inspection import describe_cohort, format_cohort
 
         if events:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from painmon_devices.limits import MAX_FALSE_ALERTS_PER_HOUR
+
 Cohort = Annotated[
     Path,
     Argument(metavar="DIR", help="A BIDS folder, a folder per patient, or a file per patient."),
@@ -56,7 +58,9 @@ Headless = Annotated[bool, Option("--headless", help="Print readings; open no wi
 Duration = Annotated[
     float | None, Option("--duration", metavar="S", min=0, help="Stop after this much wall time.")
 ]
-Unblind = Annotated[bool, Option("--unblind", help="Give a blinded case's probabilities.")]
+Unblind = Annotated[
+    bool, Option("--unblind", help="Give a blinded case's probabilities and responses.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Recipe = Annotated[
     str,
@@ -67,6 +71,10 @@ Recipe = Annotated[
 FalseAlerts = Annotated[
     float,
     Option(
-        "--false-alerts", metavar="N", min=0, max=180, help="False alerts allowed per quiet hour."
+        "--false-alerts",
+        metavar="N",
+        min=0,
+        max=MAX_FALSE_ALERTS_PER_HOUR,
+        help="False alerts allowed per quiet hour.",
     ),
 ]

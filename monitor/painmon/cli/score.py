@@ -37,6 +37,7 @@ def command(
     unblind: options.Unblind = False,
 ) -> None:
     """Write the readings for whole recordings or sessions."""
+    from painmon.cohorts.finding import is_folder_of_recordings
     from painmon.pipeline.recipes import load_model
     from painmon.review import score_files
     from painmon.review.rescoring import Scoring
@@ -49,7 +50,7 @@ def command(
         pain=tuple(pain or ()),
         learn=not no_learn,
     )
-    several = len(files) > 1 or score_files.is_folder_of_recordings(files[0])
+    several = len(files) > 1 or is_folder_of_recordings(files[0])
     if out and (several or out.is_dir()):
         with show_progress() as progress:
             count, errors = score_files.score_many(

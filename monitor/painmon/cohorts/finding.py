@@ -210,6 +210,19 @@ def find_recordings(folder: Path, every_format: bool = False, depth: int = 0) ->
     yield from found.values()
 
 
+def is_folder_of_recordings(path: Path) -> bool:
+    """A NIRx folder is one recording."""
+    return path.is_dir() and not is_recording(path)
+
+
+def recordings_at(path: Path, every_format: bool = False) -> list[Path]:
+    """The recording named, or those in the folder named."""
+    files = list(find_recordings(path, every_format)) if is_folder_of_recordings(path) else [path]
+    if not files:
+        raise InputError(f"{path} holds no recordings or sessions. Check the folder's name.")
+    return files
+
+
 def _by_patient(folder: Path) -> dict[str, list[Path]]:
     """Keep one person's runs together, or they would stand on both sides of a validation."""
     is_bids = (folder / "dataset_description.json").is_file()
@@ -225,16 +238,16 @@ def _by_patient(folder: Path) -> dict[str, list[Path]]:
             entry.is_dir() and len({entities(stem_of(p)).get("sub") for p in paths} - {None}) < 2
         )
         for path in paths:
-            patients.setdefault(entry.name if is_patient else _own_code(path), []).append(path)
+            code = entry.name if is_patient else patient_code(path) or stem_of(path)
+            patients.setdefault(code, []).append(path)
     return patients
 
 
-def _own_code(path: Path) -> str:
-    if subject := entities(stem_of(path)).get("sub"):
+def patient_code(source: Source) -> str | None:
+    """Whose run it is, if its `sub-` label or its session says."""
+    if subject := entities(name_of(source)).get("sub"):
         return f"sub-{subject}"
-    if is_session(path):
-        return Session(path).case.code
-    return stem_of(path)
+    return Session(source).case.code if isinstance(source, Path) and is_session(source) else None
 
 
 def _code_key(code: str) -> str:

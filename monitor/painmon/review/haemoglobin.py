@@ -19,6 +19,7 @@ from painmon.pipeline.frontend.haemoglobin import RATE_HZ
 from painmon.pipeline.recipes import load_model, recipe_of
 from painmon_devices import limits
 from painmon_devices.errors import InputError
+from painmon_devices.files.mne_raw import SIMULATED
 from painmon_devices.files.quality_marks import pairs_named
 from painmon_devices.probe import Montage
 from painmon_devices.profile import Profile
@@ -127,7 +128,7 @@ def to_mne(processed: Processed) -> Any:
     run, molar = processed.run, processed.haemoglobin_um * 1e-6
     raw = new_raw(run.montage.monitored, molar, RATE_HZ, ("hbo", "hbr"))
     raw.info["bads"] = list(compress(raw.ch_names, processed.is_bad.repeat(2)))
-    raw.info["description"] = "Simulated" if run.recording.info.simulated else None
+    raw.info["description"] = SIMULATED if run.recording.info.simulated else None
     marks = [
         (event.onset_s, event.duration_s, event.label, list[str]())
         for event in run.recording.events

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
-from painmon.cohorts.finding import find_recordings
+from painmon.cohorts.finding import recordings_at
 from painmon.cohorts.parallel import Progress, in_parallel_if_slow
 from painmon.engine.reading import column_names, csv_text
 from painmon.output.gate import check_output, check_output_folder, writing_file
@@ -15,7 +15,6 @@ from painmon.review.rescoring import Scored, Scoring
 from painmon.review.responses import COLUMNS, response_cells
 from painmon.session.recordings import refuse_blinded
 from painmon_devices.errors import InputError
-from painmon_devices.files import is_recording
 from painmon_devices.files.sidecars import stem_of
 from painmon_devices.labels import pain_labels, printable
 from painmon_devices.profiles import load_profile
@@ -103,11 +102,6 @@ def score_many(
     return len(files), [str(each.summary["error"]) for each in outcomes if "error" in each.summary]
 
 
-def is_folder_of_recordings(path: Path) -> bool:
-    """A NIRx folder is one recording."""
-    return path.is_dir() and not is_recording(path)
-
-
 def csv_names(files: Sequence[Path]) -> list[str]:
     """Name each file's CSV after it. Namesakes add their folders, else their suffix, else a number.
 
@@ -143,12 +137,7 @@ def _recordings(paths: Sequence[Path]) -> list[Path]:
     """The files named, and those in the folders named, once each."""
     found: dict[Path, Path] = {}
     for path in paths:
-        files = [path]
-        if is_folder_of_recordings(path):
-            files = list(find_recordings(path, every_format=True))
-        if not files:
-            raise InputError(f"{path} holds no recordings or sessions. Check the folder's name.")
-        for file in files:
+        for file in recordings_at(path, every_format=True):
             # Not resolved: annexed files with the same bytes link to one place.
             found.setdefault(file.parent.resolve() / file.name, file)
     return list(found.values())

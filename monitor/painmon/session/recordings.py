@@ -9,8 +9,8 @@ from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 from painmon_devices.files import read_recording
 from painmon_devices.files.events import events_within, read_events
+from painmon_devices.files.formats.snirf import BLINDED_TAG, is_flagged
 from painmon_devices.files.sidecars import sidecar_montage
-from painmon_devices.files.snirf_writer import has_blinded_tag
 from painmon_devices.probe import Montage
 from painmon_devices.profile import Profile
 from painmon_devices.recording import Recording
@@ -37,13 +37,13 @@ def open_file(path: Path, profile: Profile | None = None, events: Path | None = 
 
 def is_blinded(path: Path) -> bool:
     """Tell whether a session was ever blinded, or a file was exported from one that was."""
-    return Session(path).blinded if is_session(path) else has_blinded_tag(path)
+    return Session(path).blinded if is_session(path) else is_flagged(path, BLINDED_TAG)
 
 
 def refuse_blinded(paths: Iterable[Path], unblind: bool, remedy: str = "--unblind") -> None:
-    """Refuse files whose probabilities are about to be given, if any is a blinded case."""
+    """Refuse files whose results are about to be given, if any is a blinded case."""
     if not unblind and (blinded := next(filter(is_blinded, paths), None)):
         raise InputError(
-            f"{blinded} is a blinded case, and this would reveal its pain probabilities. "
-            f"If you may see them, add {remedy}."
+            f"{blinded} is a blinded case, and this would reveal its pain probabilities "
+            f"or responses. If you may see them, add {remedy}."
         )

@@ -26,6 +26,7 @@ from painmon_devices.units import haemoglobin_scale
 NAME = "SNIRF"
 RAW, PROCESSED = 1, 99999
 BASE_TAG, BAD_PAIRS_TAG = "OpticalDensityBase", "BadPairs"
+SIMULATED_TAG, BLINDED_TAG = "Simulated", "Blinded"
 
 _OTHER_KINDS = {
     0: "fluorescence",
@@ -81,7 +82,6 @@ def read(path: Path, profile: Profile | None) -> Contents:
             first = next(_blocks(path, root.name, stretches))
             used = [number for number, column in enumerate(columns) if column]
             scale = haemoglobin_scale(unit, first[:, used], profile, notes)
-        tag = read_text(root, "metaDataTags/Simulated")
         return Contents(
             Geometry(columns, _optodes(root), _wavelengths(root)),
             scale,
@@ -90,7 +90,7 @@ def read(path: Path, profile: Profile | None) -> Contents:
             stamps_s,
             stretches[0][0].declared_hz,
             read_stimuli(root, notes),
-            simulated=tag.lower() not in ("", "false", "no", "0", "0.0"),
+            simulated=_has_flag(root, SIMULATED_TAG),
             notes=list(dict.fromkeys(notes)),
             bad_pairs=pairs_named(read_text(root, f"metaDataTags/{BAD_PAIRS_TAG}")),
             aux=read_aux(root),
@@ -104,6 +104,19 @@ def read_geometry(path: Path) -> Geometry:
         root = _root(file)
         _, listed, _ = _least_processed(root, [root[name] for name in members(root, "data")])
         return Geometry(listed[0][1], _optodes(root), _wavelengths(root))
+
+
+def is_flagged(path: Path, tag: str) -> bool:
+    """Tell, without reading its samples, whether `path` is a SNIRF file with this tag set."""
+    if claims(path) and path.is_file():
+        # Whoever goes on to read a damaged file will say what is wrong with it.
+        with suppress(OSError, RuntimeError, KeyError, InputError), open_hdf5(path) as file:
+            return _has_flag(_root(file), tag)
+    return False
+
+
+def _has_flag(root: Any, tag: str) -> bool:
+    return read_text(root, f"metaDataTags/{tag}").lower() not in ("", "false", "no", "0", "0.0")
 
 
 def _root(file: Any) -> Any:

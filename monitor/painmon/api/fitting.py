@@ -1,0 +1,182 @@
+"""Making models, and validating them."""
+
+from pathlib import Path
+from typing import Any
+
+from painmon.api import arguments
+from painmon.api.arguments import Names, PathName, Patients, Signals
+from painmon.engine import montage
+from painmon.output.gate import check_output_folder
+from painmon.pipeline import recipes
+from painmon.session.recordings import refuse_blinded
+from painmon_devices.errors import InputError
+from painmon_models.model import Model
+
+
+def calibrate(
+    signals: Signals,
+    model: Model | PathName | None = None,
+    channels: Names = None,
+    *,
+    case: str | None = None,
+    pain: Names = None,
+    device: PathName | None = None,
+    events: PathName | None = None,
+    seed: int = 0,
+    unblind: bool = False,
+) -> Model:
+    """Personalise a model for one patient, as `painmon calibrate` does.
+
+    Parameters
+    ----------
+    signals : a signal, or a list of them
+        One patient's rest and stimulus runs. Each is as for `score`.
+    model : Model, path-like or None
+        The cohort's model. None is the pretrained one.
+    channels, device, unblind
+        As for `score`.
+    case : str or None
+        The case code, without which the model can score but not monitor. A session has its own.
+    pain : str, list of str or None
+        The labels of noxious events. None is `noxious`.
+    events : path-like or None
+        A table of events for the last run that is not named as rest.
+    seed : int
+
+    Returns
+    -------
+    Model
+        Its `calibration` has the `verdict`, `p_value` and `summary`.
+    """
+    from painmon.cohorts import calibrate as calibrating
+    from painmon.cohorts.calibration_files import case_of, open_runs
+
+    sources = arguments.sources(signals, "run", unblind)
+    cohort_model = arguments.model(model) or recipes.load_model()
+    files = [source for source in sources if isinstance(source, Path)]
+    case = case_of(files, None if case is None else str(case))
+    runs = open_runs(
+        sources,
+        cohort_model,
+        arguments.device(device),
+        arguments.channels(channels),
+        arguments.optional_path(events),
+    )
+    return calibrating.calibrate(cohort_model, runs, arguments.names(pain), case, seed).model
+
+
+def train(
+    cohort: Patients,
+    *,
+    recipe: str = "bedside",
+    pain: Names = None,
+    real_pain: bool = False,
+    false_alerts: float = 2.0,
+    channels: Names = None,
+    device: PathName | None = None,
+    seed: int = 0,
+) -> Model:
+    """Fit a cohort model, as `painmon train` does.
+
+    Parameters
+    ----------
+    cohort : path-like, dict or list
+        A cohort's folder; or each patient's signal, signals or folder, in a list or by code.
+        In a list, files with the same `sub-` label or case code are one patient.
+    recipe : str
+        `bedside`, or `paper` for the published method.
+    pain, seed
+        As for `calibrate`.
+    real_pain : bool
+        Declares that these are recordings of real pain, so that a good model may arm the alert.
+    false_alerts : float
+        Allowed per quiet hour. It sets the alert limit.
+    channels, device
+        As for `score`.
+
+    Returns
+    -------
+    Model
+        Its `card` has the `held_out_auc` and the `threshold`.
+    """
+    from painmon.cohorts import train as fitting
+
+    # A cohort's model tells nothing of any one blinded case.
+    found = arguments.cohort(cohort, device, channels, known=None, unblind=True)
+    training = fitting.Training(
+        name=found.folder.resolve().name,
+        recipe=recipes.new_recipe(recipe),
+        pain=arguments.names(pain),
+        real_pain=real_pain,
+        false_alerts_per_hour=arguments.false_alerts(false_alerts),
+        seed=seed,
+    )
+    return fitting.train(fitting.read_cohort(found, training), training)
+
+
+def evaluate(
+    cohort: Patients,
+    model: Model | PathName | None = None,
+    *,
+    out: PathName | None = None,
+    recipe: str = "bedside",
+    pain: Names = None,
+    false_alerts: float = 2.0,
+    paper_chain: bool = False,
+    score_from: float | None = None,
+    quick: bool = False,
+    channels: Names = None,
+    device: PathName | None = None,
+    seed: int = 0,
+    unblind: bool = False,
+) -> dict[str, Any]:
+    """Validate a recipe or a model on a cohort, as `painmon evaluate` does.
+
+    Parameters
+    ----------
+    cohort, recipe, pain, false_alerts, seed
+        As for `train`.
+    model : Model, path-like or None
+        A model to test as it is. None trains `recipe` by folds over patients.
+    out : path-like or None
+        A folder for `report.html` and `results.json`.
+    paper_chain : bool
+        Whether the paper's tables use its offline preprocessing.
+    score_from : float or None
+        The second from which theatre runs are scored. None leaves it to the cohort.
+    quick : bool
+        Leave out the baseline, the controls and the paper's tables, which take most of the time.
+    channels, device, unblind
+        As for `score`.
+
+    Returns
+    -------
+    dict
+        What `results.json` holds.
+    """
+    from painmon.cohorts.evaluation import evaluate as evaluation
+    from painmon.cohorts.evaluation import report
+    from painmon.cohorts.evaluation.design import BASELINE_S
+    from painmon.cohorts.evaluation.results import EvaluationSettings
+
+    if score_from is not None and not score_from >= BASELINE_S:
+        raise InputError(f"score_from is {score_from}. Give {BASELINE_S:g} s or more.")
+    if out is not None:
+        check_output_folder(arguments.path(out))
+    given = arguments.model(model)
+    known = montage.own_montage(given) if given else None
+    found = arguments.cohort(cohort, device, channels, known, unblind)
+    refuse_blinded(found.paths, unblind, arguments.UNBLIND)
+    settings = EvaluationSettings(
+        recipe=recipe,
+        pain=arguments.names(pain),
+        false_alerts_per_hour=arguments.false_alerts(false_alerts),
+        seed=seed,
+        paper_chain=paper_chain,
+        score_from_s=score_from,
+        comparisons=not quick,
+    )
+    results = evaluation.evaluate(found, settings, given)
+    if out is not None:
+        report.write(results, arguments.path(out))
+    return report.as_dict(results)

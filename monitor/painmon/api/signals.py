@@ -1,0 +1,155 @@
+"""What one signal gives: readings, responses and haemoglobin."""
+
+from typing import TYPE_CHECKING
+
+from painmon.api import arguments
+from painmon.api.arguments import Names, PathName, Signal
+from painmon.engine import montage
+from painmon.pipeline.recipes import load_model
+from painmon.review.frames import Readings, responses_frame
+from painmon.review.rescoring import Scoring
+from painmon_devices.errors import InputError
+from painmon_devices.probe import Montage, Probe
+from painmon_models.model import Model
+
+if TYPE_CHECKING:
+    from mne.io import BaseRaw
+    from pandas import DataFrame
+
+
+def choose_montage(probe: Probe, model: Model | PathName, channels: Names = None) -> Montage:
+    """Choose the pairs to monitor.
+
+    Parameters
+    ----------
+    probe : Probe
+        A recording's `info.probe`.
+    model, channels
+        As for `score`.
+
+    Returns
+    -------
+    Montage
+        For `Engine`.
+    """
+    if not isinstance(probe, Probe):
+        raise InputError("choose_montage takes a probe: give the recording's .info.probe.")
+    chosen = arguments.model(model) or load_model()
+    return montage.choose_montage(probe, chosen, arguments.channels(channels))
+
+
+def score(
+    signal: Signal,
+    model: Model | PathName | None = None,
+    channels: Names = None,
+    *,
+    pain: Names = None,
+    learn: bool = True,
+    device: PathName | None = None,
+    events: PathName | None = None,
+    unblind: bool = False,
+) -> Readings:
+    """Give the readings that the monitor would have shown, as `painmon score` does.
+
+    Parameters
+    ----------
+    signal : path-like, mne.io.Raw or Recording
+        Light, optical density or haemoglobin, unfiltered. The path may be a session's.
+    model : Model, path-like or None
+        None is a session's own model, or else the pretrained one.
+    channels : str, list of str or None
+        Sources, pairs or MNE's channel names, as for `--channels`. None is a known forehead.
+    pain : str, list of str or None
+        Labels of noxious events, beyond `noxious`, the monitor's own and the model's.
+    learn : bool
+        Whether to learn the patient from those events.
+    device : str, path-like or None
+        A device profile's name or TOML file.
+    events : path-like or None
+        A table of events, in place of the signal's own stimuli.
+    unblind : bool
+        Needed for a blinded case or its export, whose signal would give away its probabilities.
+
+    Returns
+    -------
+    Readings
+        A list with a `Reading` for each second, and a method `to_data_frame`.
+    """
+    scoring = _scoring(model, channels, device, events, pain, learn)
+    return Readings(scoring.score_alone(arguments.source(signal, unblind)).readings)
+
+
+def responses(
+    signal: Signal,
+    model: Model | PathName | None = None,
+    channels: Names = None,
+    *,
+    pain: Names = None,
+    device: PathName | None = None,
+    events: PathName | None = None,
+    unblind: bool = False,
+) -> "DataFrame":
+    """Measure the response to each noxious event, as `painmon score --responses` does.
+
+    Parameters
+    ----------
+    signal, model, channels, pain, device, events, unblind
+        As for `score`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `onset_s`, `duration_s`, `label`, and the fall in HbO, `size_um`, with its 90% interval
+        from `low_um` to `high_um`. These three are NaN if it cannot be measured.
+    """
+    scoring = _scoring(model, channels, device, events, pain)
+    scored = scoring.score_alone(arguments.source(signal, unblind))
+    return responses_frame(scored.learning.responses)
+
+
+def haemoglobin(
+    signal: Signal,
+    channels: Names = None,
+    *,
+    device: PathName | None = None,
+    events: PathName | None = None,
+    unblind: bool = False,
+) -> "BaseRaw":
+    """Give HbO and HbR as the monitor processes them, less its filter's delay.
+
+    Parameters
+    ----------
+    signal, device, events, unblind
+        As for `score`.
+    channels : str, list of str or None
+        As for `score`, but None is the whole probe.
+
+    Returns
+    -------
+    mne.io.Raw
+        Molar, at 2 Hz. Its annotations are the events and the `BAD_` spans, and `info["bads"]`
+        lists the dead pairs.
+    """
+    from painmon.review.haemoglobin import process, to_mne
+
+    source = arguments.source(signal, unblind)
+    profile, table = arguments.profile(device), arguments.optional_path(events)
+    return to_mne(process(source, profile, arguments.channels(channels), table))
+
+
+def _scoring(
+    model: Model | PathName | None,
+    channels: Names,
+    device: PathName | None,
+    events: PathName | None,
+    pain: Names,
+    learn: bool = True,
+) -> Scoring:
+    return Scoring(
+        model=arguments.model(model),
+        device=arguments.device(device),
+        channels=arguments.channels(channels),
+        events=arguments.optional_path(events),
+        pain=arguments.names(pain),
+        learn=learn,
+    )
