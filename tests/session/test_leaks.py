@@ -1,6 +1,7 @@
 """A blinded case's probabilities and a marker's control codes stay where they are."""
 
 import csv
+import json
 import re
 
 import mne
@@ -41,6 +42,21 @@ def test_scoring_needs_unblind_even_after_an_export(cli, blinded, tmp_path, name
     with pytest.raises(painmon.InputError, match="unblind=True"):
         painmon.read_recording(file)
     assert painmon.read_recording(file, unblind=True).duration_s == pytest.approx(80)
+
+
+def test_calibrating_needs_unblind_since_it_gives_the_response(cli, blinded, tmp_path):
+    calibrate = ("calibrate", blinded, "--out", tmp_path / "own.painmodel")
+    assert "--unblind" in cli(*calibrate).stderr
+    assert "No event is labelled" in cli(*calibrate, "--unblind").stderr
+    with pytest.raises(painmon.InputError, match="unblind=True"):
+        painmon.calibrate(blinded)
+    with pytest.raises(painmon.InputError, match="No event is labelled"):
+        painmon.calibrate(blinded, unblind=True)
+
+
+def test_inspect_does_not_say_whether_the_alert_was_armed(cli, blinded):
+    facts = json.loads(cli("inspect", blinded, "--json").stdout)["session"]
+    assert (facts["blinded"], facts["arming"]) == (True, "Blinded")
 
 
 def test_a_raw_read_by_mne_stays_blinded(cli, blinded, tmp_path):

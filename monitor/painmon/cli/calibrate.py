@@ -26,16 +26,19 @@ def command(
     channels: options.Channels = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
+    unblind: options.Unblind = False,
 ) -> None:
     """Personalise a model for one patient, or find that they show no response."""
     from painmon.cohorts.calibrate import calibrate
     from painmon.cohorts.calibration_files import case_of, open_runs, save_figure
     from painmon.output.gate import check_output, write_model, writing_file
     from painmon.pipeline.recipes import load_model
+    from painmon.session.recordings import refuse_blinded
 
     check_output(out, model, events, *files, makes="a model")
     figure = out.with_name(f"{out.stem}-response.png")
     check_output(figure)
+    refuse_blinded(files, unblind)
     cohort_model, case = load_model(model), case_of(files, case)
     runs = open_runs(files, cohort_model, device, channels, events)
     result = calibrate(cohort_model, runs, pain or (), case, seed)

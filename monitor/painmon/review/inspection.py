@@ -81,7 +81,8 @@ def _describe_session(path: Path, table: Path | None) -> Facts:
             "state": state,
             "readings": session.tally.rows["readings"],
             "recipe": session.models[-1].recipe.name,
-            "arming": session.models[-1].arming_reason,
+            "blinded": session.blinded,
+            "arming": "Blinded" if session.blinded else session.models[-1].arming_reason,
             "anaesthesia_record": session.has_anaesthesia,
         },
     }
