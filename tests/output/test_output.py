@@ -70,6 +70,23 @@ def test_a_cases_calibration_is_replaced_only_under_its_code(tmp_path, old, new,
     assert model_file.load(tmp_path / "own").calibration.case_code == (new if replaces else old)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+@pytest.mark.parametrize("target", ["earlier.csv", "not downloaded"])
+def test_a_link_is_not_replaced(cli, eventful, tmp_path, target):
+    (tmp_path / "earlier.csv").write_text("result")
+    (link := tmp_path / "link.csv").symlink_to(target)
+    result = cli("export", eventful.path, "--out", link)
+    assert (result.returncode, "a link" in result.stderr, link.is_symlink()) == (2, True, True)
+
+
+def test_a_place_that_cannot_be_written_is_named_with_a_remedy(cli, eventful, tmp_path):
+    (tmp_path / "file").touch()
+    result = cli("export", eventful.path, "--out", tmp_path / "file" / "case.csv")
+    assert result.returncode == 2
+    assert f"{tmp_path / 'file'}: " in result.stderr
+    assert "Check the file's name and folder" in result.stderr
+
+
 def test_a_folder_is_written_whole_or_not_at_all(tmp_path):
     (tmp_path / "z.snirf").write_text("light")
     with pytest.raises(InputError), writing_folder(tmp_path) as scratch:  # noqa: PT012

@@ -30,6 +30,16 @@ class _Printable(logging.Formatter):
         return _printable_lines(super().format(record))
 
 
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        named = f"{error.filename}: " if error.filename else ""
+        return (
+            f"{named}{error.strerror}. Check the file's name and folder, that you may use them, "
+            "and that the disk has room."
+        )
+    return str(error)
+
+
 def _start(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
@@ -67,5 +77,5 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="painmon")
     except (InputError, ModelError, OSError) as error:
-        print(_printable_lines(f"painmon: {error}"), file=sys.stderr)
+        print(_printable_lines(f"painmon: {_message(error)}"), file=sys.stderr)
         sys.exit(2)

@@ -69,11 +69,12 @@ def make_folder(path: Path) -> None:
 
 
 @contextmanager
-def writing_file(path: Path) -> Iterator[Path]:
+def writing_file(path: Path, updating: bool = False) -> Iterator[Path]:
     """Yield a scratch path, and move it to `path` if the block succeeds."""
-    with _staging(path.parent, path.absolute().parent) as scratch:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is a folder or a device. Give a file name.")
+    # The move would replace a link itself, and the system's standard output is one.
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        raise InputError(f"{path} is a folder, a link or a device. Give a file name.")
+    with _staging(path.parent, path.absolute().parent, updating) as scratch:
         yield scratch / path.name
 
 
@@ -98,8 +99,8 @@ def write_model(path: Path, model: "Model") -> None:
         code, old_code = (each and (each.case_code or "").casefold() for each in (own, old))
         # A calibration that was made with no code may be made again with one.
         again = bool(own) == bool(old) and old_code in (code, "")
-    with _staging(path.parent, path.absolute().parent, updating=again) as scratch:
-        (scratch / path.name).write_bytes(model_file.to_bytes(model))
+    with writing_file(path, updating=again) as scratch:
+        scratch.write_bytes(model_file.to_bytes(model))
 
 
 def growing_file(path: Path) -> FileIO:
