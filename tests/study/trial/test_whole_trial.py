@@ -85,7 +85,7 @@ def test_arms_as_typed_and_hostile_text(folder, study):
         odd = row["case"] == "P001"
         return {
             "Participant ID": row["case"].lower(),
-            "ARM": arm.upper() if odd else arm,
+            "ARM": f"{arm.upper()}." if odd else arm,
             "Pain score": "pending" if odd else row["pain_score"],
             "duration_s": "1",
             "@note": "=1+1",
@@ -166,6 +166,7 @@ def test_more_arms_are_adjusted_for_and_a_stray_one_is_named(null, tmp_path):
     assert all(each.adjusted_p == min(2 * each.result.p, 1) for each in results.primary)
     assert "placbo against placebo" in results.missing[0]
     assert results.association
+    assert "P023" in results.incomplete
 
 
 def test_simulate_writes_a_trial(cli, tmp_path):

@@ -67,9 +67,8 @@ def notes(trial: Trial) -> Iterator[str]:
             yield f"These tests are exploratory: {results.plan.unplanned}."
         if any(min(each.patients) < _SMALL_ARM for each in results.primary):
             yield f"An arm has under {_SMALL_ARM} patients, which is too few for firm results."
-        in_arms = sum(len(arm.values) for arm in results.arms)
-        if results.primary and (lacking := len(trial.analysed) - in_arms):
-            yield f"The comparison lacks {counted(lacking, 'case')} with no arm or no endpoint."
+        if results.primary and results.incomplete:
+            yield f"Not compared, for want of an arm or the endpoint: {_codes(results.incomplete)}."
 
 
 def _found(results: Results) -> Iterator[str]:

@@ -60,6 +60,8 @@ class Results:
     arms: list[Arm] = field(default_factory=list)
     """The reference comes first."""
     primary: list[Comparison] = field(default_factory=list)
+    incomplete: list[str] = field(default_factory=list)
+    """The cases that are in no arm, or have no endpoint."""
     association: Effect | None = None
     within_arms: bool = False
     scatter: dict[str, tuple[Floats, Floats]] = field(default_factory=dict)
@@ -81,6 +83,8 @@ def analyse(
     arms: list[str] | None = None
     try:
         arms = _arms(cases, participants, plan.arm)
+        rows = zip(cases, arms, endpoint, strict=True)
+        results.incomplete = [case.code for case, arm, value in rows if not arm or np.isnan(value)]
         _compare_arms(results, _present(endpoint, plan.endpoint), arms)
     except InputError as lack:
         results.missing.append(f"Not done (comparison of arms): {lack}")
@@ -122,7 +126,7 @@ def _arms(cases: Sequence[Case], participants: Participants | None, name: str | 
         raise InputError("no column of arms is named. Name one in the protocol, or with --arm.")
     table, column = find_column(participants, name)
     cells = table.text(column)
-    typed = [printable(cells.get(case.code, "")) for case in cases]
+    typed = [printable(cells.get(case.code, "")).rstrip(".") for case in cases]
     spelling = {label_key(arm): arm for arm, _ in reversed(Counter(typed).most_common())}
     if not 1 < (count := len(spelling.keys() - {""})) <= _MOST_ARMS:
         raise InputError(

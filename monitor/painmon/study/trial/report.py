@@ -46,8 +46,8 @@ def trial_page(trial: Trial) -> Page:
     if results and results.exploratory:
         page.section("Exploratory: every other measure between arms")
         page.paragraph(
-            "None of these was planned, and among so many some will differ by chance. The "
-            "adjusted p allows for that (Benjamini and Hochberg). They suggest, and prove nothing."
+            "None of these was planned, and among so many some will differ by chance. Each "
+            "p is adjusted for that (Benjamini and Hochberg). They suggest, and prove nothing."
         )
         _comparisons(page, results.exploratory)
     return page
@@ -83,27 +83,27 @@ def _endpoint(page: Page, results: Results) -> None:
     if results.primary:
         page.paragraph(
             "The difference has Welch's interval and test. Hedges' g is the difference in "
-            "standard deviations. With over two arms, the adjusted p is Bonferroni's."
+            "standard deviations. With over two arms, p is adjusted by Bonferroni's rule."
         )
         _comparisons(page, results.primary)
 
 
 def _comparisons(page: Page, comparisons: list[Comparison]) -> None:
-    header = ["Measure", "Arms", "Patients", "Difference", "95% interval", "Hedges' g (95%)"]
-    rows = []
+    """A table for each pair of arms."""
+    tables: dict[str, list[list[object]]] = {}
     for column, arm, reference, patients, result, adjusted_p in comparisons:
-        rows.append(
+        tables.setdefault(f"{arm} minus {reference}", []).append(
             [
                 column,
-                f"{arm} \N{MINUS SIGN} {reference}",
-                "{} + {}".format(*patients),
+                sum(patients),
                 value_text(result.difference),
                 f"{value_text(result.low)} to {value_text(result.high)}",
                 f"{number_text(result.hedges_g)} ({span_text(result.g_low, result.g_high)})",
                 _p(adjusted_p),
             ]
         )
-    page.table([*header, "Adjusted p"], rows)
+    for caption, rows in tables.items():
+        page.table(["Measure", "n", "Difference", "95% interval", "g (95%)", "p"], rows, caption)
 
 
 def _association(page: Page, results: Results) -> None:
@@ -171,11 +171,10 @@ def _cases(page: Page, trial: Trial) -> None:
             case.numbers["noxious_events"],
             case.has_record,
             f"no: {trial.not_analysed[case.code]}" if case.code in trial.not_analysed else "yes",
-            ", ".join(case.files),
         ]
         for case in trial.cases
     ]
-    page.table([*header, "Record", "Analysed", "Files"], rows)
+    page.table([*header, "Record", "Analysed"], rows)
     page.section("Deviations")
     kinds = Counter(kind for case in trial.cases for kind in {d.kind for d in case.deviations})
     if not kinds:
