@@ -69,29 +69,31 @@ def _detection(page: Page, results: Results) -> None:
     with page.figure("An AUC of 0.5 is chance and 1 is perfect. Bars are 95% intervals.") as figure:
         figures.aucs(figure, results)
     quiet = "Other" if results.detection["uncalibrated"].block_design else "Quiet"
+    shown = {
+        results.title(name): each
+        for name, each in results.detection.items()
+        if name != "calibrated_armed"
+    }
     page.table(
+        ("Condition", "AUC", "Ongoing AUC", "AUC against other stimuli"),
         (
-            "Condition",
-            "Patients",
-            "Events",
-            "AUC",
-            "Ongoing AUC",
-            "AUC against other stimuli",
-            f"{quiet} seconds above 0.5",
-            "Time with a reading",
-        ),
-        (
-            (
-                results.title(name),
-                each.patients,
-                each.events,
-                *map(_cell, (each.auc, each.ongoing_auc, each.noxious_against_other_auc)),
-                *(_cell(share, ".1%") for share in (each.quiet_above_half, each.valid_share)),
-            )
-            for name, each in results.detection.items()
-            if name != "calibrated_armed"
+            (title, *map(_cell, (each.auc, each.ongoing_auc, each.noxious_against_other_auc)))
+            for title, each in shown.items()
         ),
         "95% intervals, from resampling patients, are in brackets.",
+    )
+    page.table(
+        ("Condition", "Patients", "Events", f"{quiet} seconds above 0.5", "Time with a reading"),
+        (
+            (
+                title,
+                each.patients,
+                each.events,
+                *(_cell(share, ".1%") for share in (each.quiet_above_half, each.valid_share)),
+            )
+            for title, each in shown.items()
+        ),
+        "What those rest on.",
     )
 
 
