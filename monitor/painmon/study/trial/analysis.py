@@ -187,8 +187,8 @@ def _associate(results: Results, endpoint: Floats, outcome: Floats, arms: list[s
     effect = association(endpoint, outcome, arms)
     if math.isnan(effect.p):
         raise InputError(
-            f"{effect.patients} patients have both {results.plan.endpoint} and "
-            f"{results.plan.outcome}: too few, or one of the two does not vary."
+            f"too few cases ({effect.patients}) have both {results.plan.endpoint} and "
+            f"{results.plan.outcome}, or one of the two does not vary."
         )
     results.association, results.within_arms = effect, arms is not None
     own = np.array(arms or ["All"] * len(endpoint))
