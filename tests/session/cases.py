@@ -9,6 +9,7 @@ from painmon.engine.controls import NewBaseline, SetLimit, UseModel
 from painmon.engine.engine import Engine
 from painmon.engine.marks import Mark, Marks
 from painmon.engine.montage import choose_montage
+from painmon.pipeline.recipes import load_model
 from painmon.session.records import (
     PAIN_ALERT,
     Action,
@@ -23,6 +24,7 @@ from painmon.session.writer import Writer
 from painmon_devices.recording import Chunk, Event
 from painmon_devices.simulator import faults, make_patient, simulate
 from painmon_models import model_file
+from painmon_models.model import Calibration
 
 VERSION_1 = Path(__file__).with_name("version_1.painmon")
 """Recorded by the first release. It never changes."""
@@ -76,6 +78,23 @@ def record(path, recording, script=(), model=None, blinded=False):
 
 def with_card(model, **fields):
     return model.model_copy(update={"card": model.card.model_copy(update=fields)})
+
+
+def calibration_of(code):
+    """The pretrained model, with the facts of a calibration under this case code."""
+    model = load_model(None)
+    calibration = Calibration(
+        case_code=code,
+        verdict="personalised",
+        summary="This patient responds.",
+        p_value=0.001,
+        trials=6,
+        simulated=True,
+        threshold=model.threshold,
+        montage=model.card.montage,
+        cohort_membership=model.cohort_membership.tolist(),
+    )
+    return model.model_copy(update={"calibration": calibration})
 
 
 def record_eventful(path, rate_hz=10.0, blinded=False):

@@ -1,7 +1,6 @@
 """A blinded case's probabilities and a marker's control codes stay where they are."""
 
 import csv
-import json
 import re
 
 import mne
@@ -10,6 +9,7 @@ import pytest
 import painmon
 from painmon.review.replay import Replay
 from painmon.review.rescoring import Request
+from painmon.session.reader import Session
 from painmon_devices.recording import Event
 from tests.session import cases
 
@@ -55,8 +55,19 @@ def test_calibrating_needs_unblind_since_it_gives_the_response(cli, blinded, tmp
 
 
 def test_inspect_does_not_say_whether_the_alert_was_armed(cli, blinded):
-    facts = json.loads(cli("inspect", blinded, "--json").stdout)["session"]
-    assert (facts["blinded"], facts["arming"]) == (True, "Blinded")
+    assert "calibrated" not in cli("inspect", blinded, "--json").stdout
+    assert "Not calibrated" in cli("inspect", blinded, "--unblind").stdout
+
+
+def test_inspect_hides_the_verdict_of_a_calibration_beside_its_blinded_case(cli, blinded):
+    code = Session(blinded).case.code
+    own, other = (
+        painmon.save_model(cases.calibration_of(each), blinded.with_name(f"{each}.painmodel"))
+        for each in (code, "other")
+    )
+    assert "personalised" not in cli("inspect", own, "--json").stdout
+    assert "personalised" in cli("inspect", own, "--unblind").stdout
+    assert "personalised" in cli("inspect", other).stdout
 
 
 def test_a_raw_read_by_mne_stays_blinded(cli, blinded, tmp_path):

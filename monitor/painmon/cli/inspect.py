@@ -16,6 +16,7 @@ def command(
     device: options.Device = None,
     events: options.Events = None,
     as_json: options.Json = False,
+    unblind: options.Unblind = False,
 ) -> None:
     """Show what a recording, session, model or cohort holds."""
     from painmon.cli.progress import show_progress
@@ -33,5 +34,5 @@ def command(
             facts = describe_cohort(file, load_profile(device), progress)
         as_text = format_cohort
     else:
-        facts, as_text = describe_file(file, load_profile(device), events), format_facts
+        facts, as_text = describe_file(file, load_profile(device), events, unblind), format_facts
     print(json.dumps(facts, indent=2) if as_json else as_text(facts))

@@ -9,6 +9,7 @@ import numpy as np
 
 from painmon.output.gate import is_session
 from painmon.pipeline.recipes import load_model
+from painmon.session.folder import sessions_beside
 from painmon.session.reader import Session
 from painmon.session.recordings import open_file
 from painmon_devices.errors import InputError
@@ -22,14 +23,17 @@ from painmon_models import model_file
 Facts = dict[str, Any]
 
 _MOST_SHOWN = 6
+_BLINDED = "Hidden in a blinded case, without --unblind"
 
 
-def describe_file(path: Path, profile: Profile | None, events: Path | None) -> Facts:
+def describe_file(
+    path: Path, profile: Profile | None, events: Path | None, unblind: bool = False
+) -> Facts:
     """Return what a file holds, in types that JSON can hold. Its probe need not be a known one."""
     if model_file.is_model(path):
-        return {"kind": "model", **load_model(path).describe()}
+        return _describe_model(path, unblind)
     if is_session(path):
-        return _describe_session(path, events)
+        return _describe_session(path, events, unblind)
     recording, monitored, _ = open_file(path, profile, events)
     try:
         monitored = select_montage(recording.info.probe, None, profile, monitored)
@@ -67,8 +71,23 @@ def aligned(rows: Sequence[tuple[str, str]]) -> str:
     return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
 
 
-def _describe_session(path: Path, table: Path | None) -> Facts:
+def _describe_model(path: Path, unblind: bool) -> Facts:
+    model = load_model(path)
+    code = model.calibration and model.calibration.case_code
+    # A calibration that is made in mid-case is saved beside its session.
+    if code and not unblind and any(each.blinded for each in sessions_beside(path, code)):
+        return {
+            "kind": "model",
+            "recipe": model.recipe.name,
+            "calibration": {"case_code": code},
+            "arming_reason": _BLINDED,
+        }
+    return {"kind": "model", **model.describe()}
+
+
+def _describe_session(path: Path, table: Path | None, unblind: bool) -> Facts:
     session = Session(path)
+    hidden = session.blinded and not unblind
     events = open_file(path, None, table).recording.events if table else session.marks()
     time_s = np.concatenate([[], *(chunk.time_s for chunk in session.chunks())])
     state = "recording" if session.in_use else "ended" if session.tally.ended else "interrupted"
@@ -82,7 +101,7 @@ def _describe_session(path: Path, table: Path | None) -> Facts:
             "readings": session.tally.rows["readings"],
             "recipe": session.models[-1].recipe.name,
             "blinded": session.blinded,
-            "arming": "Blinded" if session.blinded else session.models[-1].arming_reason,
+            "arming": _BLINDED if hidden else session.models[-1].arming_reason,
             "anaesthesia_record": session.has_anaesthesia,
         },
     }
