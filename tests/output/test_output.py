@@ -8,10 +8,10 @@ import pytest
 from painmon.engine.reading import Reading, csv_text
 from painmon.live.outputs import CsvFile, check_csv
 from painmon.output.gate import write_model, writing_file, writing_folder
+from painmon.output.page import Page, writing_report
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 from painmon_models import model_file
-from tests.cohorts.test_calibrate import calibrated
 from tests.session import cases
 
 PRECIOUS = {
@@ -59,14 +59,9 @@ def test_a_model_is_replaced_only_by_itself(tmp_path):
     [("A-1", "a-1", True), (None, "A-1", True), ("A-1", "B-2", False), ("A-1", None, False)],
 )
 def test_a_cases_calibration_is_replaced_only_under_its_code(tmp_path, old, new, replaces):
-    def coded(code):
-        model = calibrated(0.8).model
-        calibration = model.calibration.model_copy(update={"case_code": code})
-        return model.model_copy(update={"calibration": calibration})
-
-    write_model(tmp_path / "own", coded(old))
+    write_model(tmp_path / "own", cases.calibration_of(old))
     with nullcontext() if replaces else pytest.raises(InputError, match="never overwritten"):
-        write_model(tmp_path / "own", coded(new))
+        write_model(tmp_path / "own", cases.calibration_of(new))
     assert model_file.load(tmp_path / "own").calibration.case_code == (new if replaces else old)
 
 
@@ -85,6 +80,22 @@ def test_a_place_that_cannot_be_written_is_named_with_a_remedy(cli, eventful, tm
     assert result.returncode == 2
     assert f"{tmp_path / 'file'}: " in result.stderr
     assert "Check the file's name and folder" in result.stderr
+
+
+def test_a_report_replaces_its_own_tables_but_not_the_users(tmp_path):
+    def write(folder, text):
+        with writing_report(folder, Page("Trial", "", False), {}) as scratch:
+            (scratch / "events.csv").write_text(text)
+
+    (tmp_path / "events.csv").write_text("the user's")
+    with pytest.raises(InputError, match="would be lost"):
+        write(tmp_path, "result")
+    for text in ("first", "second"):
+        write(tmp_path / "results", text)
+    assert [path.read_text() for path in sorted(tmp_path.rglob("*.csv"))] == [
+        "the user's",
+        "second",
+    ]
 
 
 def test_a_folder_is_written_whole_or_not_at_all(tmp_path):

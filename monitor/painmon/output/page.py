@@ -19,6 +19,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from painmon.output.gate import writing_file, writing_folder
+from painmon_devices.errors import InputError
 from painmon_devices.labels import printable
 
 if TYPE_CHECKING:
@@ -148,6 +149,10 @@ def writing_report(folder: Path, page: Page, results: Mapping[str, object]) -> I
     """Write `report.html` and `results.json`, with whatever is put in the yielded folder."""
     with writing_folder(folder) as scratch:
         yield scratch
+        # The user did not choose these names, so they may replace only an earlier report's.
+        taken = [old for new in scratch.iterdir() if (old := folder / new.name).exists()]
+        if taken and not (folder / "results.json").exists():
+            raise InputError(f"{taken[0]} would be lost. Give --out another folder.")
         page.write(scratch / "report.html")
         text = json.dumps(_strict(results), indent=2, allow_nan=False)
         (scratch / "results.json").write_text(text + "\n", encoding="utf-8")
