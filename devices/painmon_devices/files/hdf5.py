@@ -51,8 +51,10 @@ def read_array(group: Any, name: str) -> NDArray[Any]:
 
 def read_text(group: Any, name: str) -> str:
     """Return a string, even one stored as an array. One that is absent is empty."""
-    cells = [str(value) for value in read_array(group, name).flat]
-    # MATLAB writes text as an array of characters.
+    array = read_array(group, name)
+    # MATLAB writes text as an array of characters, or of their codes.
+    is_coded = array.dtype in (np.uint8, np.uint16) and array.size > 1
+    cells = [chr(value).strip("\0") if is_coded else str(value) for value in array.flat]
     text = "".join(cells if all(len(cell) <= 1 for cell in cells) else cells[:1]).strip()
     return re.sub(r"&#\d{1,7};", lambda escape: html.unescape(escape[0]), text)
 

@@ -57,6 +57,12 @@ def test_snirf_text_as_characters(tmp_path, shape):
     assert (marks(recording), recording.notes) == ([("hot pain", 5)], ())
 
 
+def test_snirf_text_as_matlabs_character_codes(tmp_path):
+    changes = {"stim1/name": np.array([[ord(letter)] for letter in "hot pain"], np.uint16)}
+    recording = read_recording(builders.make_snirf(tmp_path / "a.snirf", changes))
+    assert marks(recording) == [("hot pain", 5)]
+
+
 @pytest.mark.parametrize(
     ("label", "rows", "onsets_s", "note"),
     [

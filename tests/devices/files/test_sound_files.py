@@ -75,6 +75,7 @@ def test_a_snirf_run_in_several_blocks(tmp_path, by):
     ("labels", "names"),
     [
         (["D7", "D2", "D4"], {"S3_D7": 30, "S3_D2": 30, "S3_D4": 8}),
+        (["D7-690", "D2_690", "D4 690nm"], {"S3_D7": 30, "S3_D2": 30, "S3_D4": 8}),
         (["F3", "F4", "Fz"], {"S3_D1": 30, "S3_D2": 30, "S3_D3": 8}),
     ],
 )

@@ -38,8 +38,11 @@ _OTHER_KINDS = {
 """By the hundreds of their dataType."""
 _PREFERENCE = ("raw", "dod", "hb")
 _CHROMOPHORES: dict[str, Colour] = {"hbo": "hbo", "hbr": "hbr"}
-_NUMBERED = re.compile(r"(?:s|src|source|tx|d|det|detector|rx)?[ _-]?0*([1-9]\d{0,3})", re.I)
-"""An optode's label that is only its number. One such as `F3` names a place."""
+_NUMBERED = re.compile(
+    r"(?:s|src|source|tx|d|det|detector|rx)?[ _-]?0*([1-9]\d{0,3})(?:[ _-][6-9]\d\d ?(?:nm)?)?",
+    re.I,
+)
+"""An optode's label that is its number, perhaps with a wavelength. `F3` would name a place."""
 
 
 @dataclass(frozen=True, eq=False)
