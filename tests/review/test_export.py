@@ -18,6 +18,7 @@ from painmon.session.recordings import is_blinded
 from painmon.session.writer import Writer
 from painmon_devices import limits
 from painmon_devices.files import read_recording
+from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.recording import Chunk, Event
 from tests.session import cases
 
@@ -247,3 +248,9 @@ def test_two_sessions_of_one_patient_are_one_subject(cli, eventful, tmp_path):
         cli("export", path, "--out", tmp_path / "bids")
     runs = sorted(path.name[:12] for path in tmp_path.rglob("*.snirf"))
     assert runs == ["sub-01_ses-1", "sub-01_ses-2"]
+
+
+def test_a_recordings_notes_are_given_once(cli, tmp_path, caplog):
+    write_snirf(tmp_path / "run.snirf", cases.simulated(10, [Event(2, "BAD_motion", 3)]))
+    cli("export", tmp_path / "run.snirf", "--out", tmp_path / "copy.snirf")
+    assert caplog.text.count("Spans marked bad") == 1

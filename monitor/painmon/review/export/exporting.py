@@ -62,8 +62,6 @@ def export_recording(
             "--identify, and name the subject with --subject."
         )
     recording, monitored, _ = open_file(path, profile, events)
-    for note in recording.notes:
-        logging.getLogger(__name__).info(note)
     # The same signal is the same run, under any name and in any format.
     uid = hashlib.sha256(recording.values[:: max(len(recording.values) // 1000, 1)].tobytes())
     light = Light(
