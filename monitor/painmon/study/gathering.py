@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from painmon.cohorts.finding import Cohort
 from painmon.cohorts.glm import LAGS_S, MAX_CONDITIONS, RATE_HZ
 from painmon.cohorts.parallel import Progress, in_parallel, silent
+from painmon.engine.trend import spells
 from painmon.study.canonical import canonical_glm
 from painmon.study.layout import Layout
 from painmon.study.measuring import Measured, measure_patient
@@ -174,8 +175,8 @@ def _rest(row: _Placed, layout: Layout) -> Floats:
     """The resting measures of HbO, in the longest stretch in which most channels are valid."""
     signal = row.aligned(row.run.clean.haemoglobin_um)[..., 0]
     valid = np.isfinite(signal)
-    edges = np.flatnonzero(np.diff(np.r_[0, 2 * valid.sum(1) > valid.any(0).sum(), 0]))
-    start, stop = max(edges.reshape(-1, 2).tolist(), key=np.ptp, default=(0, 0))
+    stretches = spells(2 * valid.sum(1) > valid.any(0).sum())
+    start, stop = max(stretches, key=np.ptp, default=(0, 0))
     if not row.run.resting or stop - start < SHORTEST_REST_S * RATE_HZ:
         return np.full((len(ALL_MEASURES), len(layout.pairs)), np.nan)
     both = signal[start:stop], regress_global_signal(signal[start:stop])
