@@ -145,6 +145,10 @@ def test_a_simulated_signal_stays_so_through_mne(tmp_path, simulated):
         assert painmon.read_recording(each).info.simulated == simulated
 
 
+def test_the_pretrained_model_can_be_named(file):
+    assert painmon.score(file, "pretrained") == painmon.score(file)
+
+
 def test_a_path_may_start_at_the_home_folder(file, tmp_path, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))

@@ -89,7 +89,9 @@ def cohort(
 
 
 def model(given: Model | PathName | None) -> Model | None:
-    return given if given is None or isinstance(given, Model) else load_model(path(given))
+    if given is None or isinstance(given, Model):
+        return given
+    return load_model(None if given == "pretrained" else path(given))
 
 
 def false_alerts(per_hour: float) -> float:
