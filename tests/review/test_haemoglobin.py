@@ -39,7 +39,7 @@ def test_it_matches_mnes_chain_in_size_time_and_place(tmp_path):
     error = (ours.get_data() - expected)[:, inner]
     assert (error.std(axis=1) / expected[:, inner].std(axis=1)).max() < 0.2
     assert marks(ours) == [("noxious", 100, 105), ("noxious", 199.5, 200)]
-    assert ours.info["description"] is None  # a Raw does not say that it is simulated
+    assert ours.info["description"] == "Simulated"
 
 
 def test_gaps_and_drugs_are_bad_spans():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 
 from painmon.cohorts.finding import Run, Source, name_of, open_source
 from painmon.cohorts.runs import graded
+from painmon.engine.engine import event_controls
 from painmon.engine.reading import Status
 from painmon.engine.scorer import Scorer
 from painmon.engine.trend import spells
@@ -108,7 +109,8 @@ def process(
         if not (found := graded([run], (), recipe)):
             raise InputError("it lasts under a second. Give a longer recording.")
     seconds, scorer = found[0].seconds, Scorer(recipe.stage(montage), montage)
-    for stamped in run.controls:
+    # The user's own spans come back as they were marked, and not as withholding.
+    for stamped in event_controls(replace(recording, excluded=())):
         scorer.apply(stamped.control)
     statuses = [scorer.step(seconds, index)[0] for index in range(len(seconds.quality))]
     late_um = seconds.haemoglobin_um.reshape(-1, len(montage.used), 2)
