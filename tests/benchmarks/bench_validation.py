@@ -1,6 +1,6 @@
 """The tables of docs/validation.md, from `painmon simulate` and `painmon evaluate`.
 
-Words after the command keep only the cohorts whose names hold one of them. Those on real
+Words after the command keep only the cohorts whose names start with one of them. Those on real
 recordings need PAINMON_TEST_DATA.
 """
 
@@ -28,6 +28,15 @@ REAL = {
     "Real noise, 0.1 µM, brief": "--response 0.1",
 }
 WITH_CONTROLS = ("0.3 µM, brief", "Real noise, 0.3 µM, brief")
+CONDITIONS = {
+    "uncalibrated": "Uncalibrated",
+    "learning": "Learning",
+    "calibrated": "Calibrated",
+    "baseline": "`paper` recipe",
+    "shuffled_labels": "Shuffled labels",
+    "short_channels": "Short pairs only",
+    "heart_rate": "Heart rate only",
+}
 
 
 def painmon(*arguments):
@@ -42,26 +51,32 @@ def measure(name, options):
         quick = [] if name in WITH_CONTROLS else ["--quick"]
         painmon("evaluate", cohort, "--model", "pretrained", "--out", out, *quick)
         results = json.loads((out / "results.json").read_text(encoding="utf-8"))
+    plain = results["detection"]["uncalibrated"]
+    title = (
+        f"**{name}**: {plain['events']} events, {cell(plain['valid_share'], '.0%')} with a number"
+    )
+    print(f"| {title} |{' |' * 7}")
     for condition, scores in results["detection"].items():
+        if condition not in CONDITIONS:
+            continue
         own, matched = scores["at_threshold"], scores["at_rate"]
-        figures = {
-            "AUC": (scores["auc"], ".2f"),
-            "ongoing": (scores["ongoing_auc"], ".2f"),
-            "found": (own["found"], ".0%"),
-            "false/h": (own["false_alerts_per_hour"], ".1f"),
-            "matched": (matched["found"], ".0%"),
-            "delay": (matched["delay_s"], ".0f"),
-            "armed": (scores["armed_share"], ".0%"),
-            "valid": (scores["valid_share"], ".1%"),
-            "against innocuous": (scores["noxious_against_other_auc"], ".2f"),
-        }
         cells = (
-            f"{what} {figure['value']:{form}} ({figure['low']:{form}}-{figure['high']:{form}})"
-            for what, (figure, form) in figures.items()
-            if figure and figure["low"] is not None
+            cell(scores["auc"], ".2f"),
+            cell(scores["ongoing_auc"], ".2f"),
+            cell(own["found"], ".0%", interval=True),
+            cell(own["false_alerts_per_hour"], ".1f", interval=True),
+            cell(matched["found"], ".0%"),
+            cell(matched["delay_s"], ".0f"),
+            cell(scores["armed_share"], ".0%"),
         )
-        sizes = f"{scores['events']} events, {scores['quiet_hours']:.1f} quiet h"
-        print(name, condition, sizes, *cells, sep=" | ", flush=True)
+        print(f"| {CONDITIONS[condition]} | {' | '.join(cells)} |", flush=True)
+
+
+def cell(figure, form, interval=False):
+    if not figure:
+        return ""
+    span = f" ({figure['low']:{form}}-{figure['high']:{form}})".replace("%", "") if interval else ""
+    return f"{figure['value']:{form}}{span}"
 
 
 def main(words):
@@ -70,7 +85,7 @@ def main(words):
         real = ["--background", Path(data, "frontal"), "--channels", "all", "--copies", 8]
         cohorts |= {name: [*real, *own.split()] for name, own in REAL.items()}
     for name, options in cohorts.items():
-        if not words or any(word in name for word in words):
+        if not words or any(map(name.startswith, words)):
             measure(name, options)
 
 
