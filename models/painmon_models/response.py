@@ -45,6 +45,11 @@ class Evidence(NamedTuple):
     def total(self) -> Self:
         return type(self)(self.score.sum(0), self.information.sum(0))
 
+    def power(self) -> float:
+        """How much more of the signal these responses explain than they would of noise alone."""
+        inverse = np.linalg.pinv(self.information, rtol=1e-6, hermitian=True)
+        return float(self.score @ inverse @ self.score - np.vdot(inverse, self.information))
+
     def times(self, weight: float) -> Self:
         return type(self)(weight * self.score, weight * self.information)
 

@@ -13,7 +13,8 @@ import numpy as np
 from painmon_models.arrays import Floats
 from painmon_models.model import checked_array
 
-_LIMIT_EVIDENCE = 1.7  # gives under 2 false alerts an hour, in simulated and in real noise
+_WEIGHTS = (1.0, 0.3)
+_LIMIT_EVIDENCE = 2.4  # gives under 2 false alerts an hour, in simulated and in real noise
 _EVERYWHERE_MM = 1e6  # version 1's patterns did not fade towards the edges of the probe
 _OLD_TERMS, _KEPT_TERMS = 7, 4
 _SUM_KEEPS = (math.exp(-1 / 5), math.exp(-1 / 20))
@@ -31,7 +32,6 @@ def upgrade(model: dict[str, Any]) -> None:
     if calibration and len(calibration["cohort_membership"]) > len(model["classifier"]["theta"]):
         raise ValueError("its calibration does not fit its weights")
     hbo_um = float(np.abs(checked_array(recipe["components"])[0, :, 0, 0]).max())
-    recipe["limit_evidence"] = _LIMIT_EVIDENCE
     recipe["settings"] = {
         "memory_s": recipe.pop("memory_s"),
         "reach_mm": _EVERYWHERE_MM,
@@ -42,7 +42,7 @@ def upgrade(model: dict[str, Any]) -> None:
     model["classifier"] = {
         "mean": [0, 0],
         "scale": [1, 1],
-        "theta": [[1, 0, prior_logit]],
+        "theta": [[*_WEIGHTS, prior_logit]],
         "gamma": [np.diag([0.02, 0, 0]).tolist()],
         "membership": [1],
     }

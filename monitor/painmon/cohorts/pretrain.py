@@ -13,7 +13,7 @@ from painmon_devices.selection import select_montage
 from painmon_devices.simulator.cohort import simulate_cohort
 from painmon_devices.simulator.operation import Theatre
 
-_PATIENTS, _THEATRE_MINUTES = 150, 30
+_PARTICIPANTS, _THEATRE_MINUTES = 200, 30
 _RESPONSE_UM = 0.3  # at the published 0.1 uM, the response's shape takes nine times the patients
 _SEEDS = {"theatre": 20190903, "surgery": 20190904}  # that nobody will pick for a test cohort
 TRAINING = Training(
@@ -26,7 +26,7 @@ def subjects() -> Iterator[Subject]:
     for task, seed in _SEEDS.items():
         for participant in simulate_cohort(
             "realistic",
-            _PATIENTS,
+            _PARTICIPANTS,
             seed,
             visits=1,
             minutes=_THEATRE_MINUTES,

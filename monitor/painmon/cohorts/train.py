@@ -95,7 +95,11 @@ def train(cohort: Sequence[Subject], training: Training, progress: Progress = si
         simulated=simulated,
         real_pain=training.real_pain,
         patients=len(patients),
-        trials=sum(int(own.painful.sum()) for own in examples),
+        trials=sum(
+            int(np.isfinite(t.probability[t.reading_of(t.noxious_s)]).sum())
+            for own in held_out
+            for t in own
+        ),
         pain_labels=training.pain or (DEFAULT_PAIN_LABEL,),
         prior=recipe.prior,
         held_out_auc=min(detection.auc.value, most_auc or 1) if detection.auc else None,

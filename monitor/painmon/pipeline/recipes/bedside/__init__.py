@@ -11,18 +11,13 @@ from painmon.pipeline.recipes.bedside.adaptation import BedsideAdaptation
 from painmon.pipeline.recipes.bedside.calibration import Learnt, calibrate, noxious_trials
 from painmon.pipeline.recipes.bedside.courses import WINDOW_S
 from painmon.pipeline.recipes.bedside.settings import Settings
-from painmon.pipeline.recipes.bedside.stage import (
-    LEAST_EVIDENCE,
-    MOST_EVIDENCE,
-    BedsideStage,
-    waveforms,
-)
+from painmon.pipeline.recipes.bedside.stage import BedsideStage, features_of, waveforms
 from painmon.pipeline.recipes.recipe import BaseRecipe, CalibrationResult, Patient
 from painmon_devices.probe import Montage
 from painmon_models.arrays import Flags, Floats
 from painmon_models.hblr.prediction import predict
 from painmon_models.hblr.selection import Examples, Hyperparameters
-from painmon_models.metrics.detection import alert_threshold, score_detection
+from painmon_models.metrics.detection import score_detection
 from painmon_models.metrics.trace import Trace
 from painmon_models.model import Array, Calibration, Classifier, Model
 from painmon_models.response import (
@@ -37,13 +32,14 @@ from painmon_models.response import (
 
 # Of each feature's weight. The evidence holds what the window's match does, unless stimuli follow
 # one another without a pause.
-_PRIOR_VARIANCES = ((1, 1e-3), (1e-4, 1))
+_PRIOR_VARIANCES = ((1, 0.1), (1e-4, 1))
 _PAINFUL_SHARE = 0.25  # of each patient's examples, by weight
+_TRIAL_WEIGHT = 0.5
 _STRIDE_S = 6  # windows this far apart fit a classifier as well as those 1 s apart
 # Seconds after an onset in which the blood has yet to show it, and after the window that follows
 # a stimulus's end in which it still does. They are examples of neither kind.
 _UNSEEN_S, _LINGERING_S = (3, 8), 5
-_LIMIT_MATCH = 3.2  # which a window's match passes about twice an hour in Gaussian noise
+_ASSUMED_LIMIT = features_of(2.0, 3.0)  # which simulated patients pass about twice an hour
 _BRIEF_S, _LEAST_PAUSE = 5, 0.2
 
 
@@ -54,8 +50,6 @@ class Recipe(BaseRecipe):
     components: Array = Field(default_factory=lambda: assumed_components(waveforms()))
     """(component, *RESPONSE_SHAPE): the cohort's mean response to a 5 s stimulus, then the ways in
     which patients depart from it, each one standard deviation long."""
-    limit_evidence: float = Field(default=1.7, ge=LEAST_EVIDENCE, le=MOST_EVIDENCE)
-    """The evidence that gives the card's rate of false alerts."""
 
     choices: ClassVar = [
         Hyperparameters(k, 1, each) for k in (1, 2, 4) for each in _PRIOR_VARIANCES
@@ -74,7 +68,7 @@ class Recipe(BaseRecipe):
 
     def adaptation(self, model: Model, stage: BedsideStage) -> BedsideAdaptation:
         belief = _learnt(model.calibration).belief(self.settings.typical_um)
-        return BedsideAdaptation(model, stage, belief, self.limit_evidence)
+        return BedsideAdaptation(model, stage, belief)
 
     def check(self, model: Model) -> None:
         shapes = self.components.shape, model.classifier.mean.size
@@ -118,33 +112,26 @@ class Recipe(BaseRecipe):
         return examples, examples
 
     def assumed_limit(self, classifier: Classifier) -> float:
-        return float(predict(classifier, np.array([[self.limit_evidence, _LIMIT_MATCH]]))[0, 0])
+        return float(predict(classifier, _ASSUMED_LIMIT[None])[0, 0])
 
     def validated(
         self, patients: Sequence[tuple[Patient, Sequence[Floats]]], false_alerts_per_hour: float
     ) -> tuple[Self, float | None]:
-        def traces(feature: int) -> list[list[Trace]]:
-            return [
-                [
-                    replace(run.trace, probability=0.5 + np.arctan(table[:, feature]) / np.pi)
-                    for run, table in zip(runs, tables, strict=True)
-                ]
-                for runs, tables in patients
-            ]
-
         # A fold's classifier learns from features that its held-out patients helped to shape. The
-        # window's match owes them nothing, so it bounds the AUC that can arm alerts.
-        matched, recipe = score_detection(traces(1), resamples=0), self
-        if not matched.block_design:
-            evidence = np.tan(np.pi * (alert_threshold(traces(0), false_alerts_per_hour) - 0.5))
-            recipe = self.model_copy(
-                update={"limit_evidence": float(np.clip(evidence, 0, MOST_EVIDENCE))}
-            )
-        return recipe, matched.auc.value if matched.auc else None
+        # window's own evidence owes them nothing, so it bounds the AUC that can arm alerts.
+        traces = [
+            [
+                replace(run.trace, probability=0.5 + np.arctan(table[:, 1]) / np.pi)
+                for run, table in zip(runs, tables, strict=True)
+            ]
+            for runs, tables in patients
+        ]
+        auc = score_detection(traces, resamples=0).auc
+        return self, auc.value if auc else None
 
     def calibrate(self, model: Model, runs: Patient, seed: int, **facts: Any) -> CalibrationResult:
         stage = self.stage(runs[0].montage)
-        return calibrate(model, stage, self.limit_evidence, runs, seed, **facts)
+        return calibrate(model, stage, runs, seed, **facts)
 
 
 def _learnt(calibration: Calibration | None) -> Learnt:
@@ -168,6 +155,10 @@ def _has_pauses(trace: Trace) -> bool:
 
 
 def _examples(trace: Trace, table: Floats) -> Examples:
+    """Every few seconds, weighed by their new signal, and the window that each onset starts."""
     painful, quiet = _labels(trace)
-    kept = np.flatnonzero((painful | quiet) & np.isfinite(table[:, 0]))[::_STRIDE_S]
-    return Examples(table[kept], painful[kept], np.full(len(kept), _STRIDE_S / WINDOW_S))
+    weight = np.zeros(len(table))
+    weight[::_STRIDE_S] = _STRIDE_S / WINDOW_S
+    weight[trace.reading_of(trace.noxious_s)] += _TRIAL_WEIGHT
+    kept = (weight > 0) & (painful | quiet) & np.isfinite(table[:, 0])
+    return Examples(table[kept], painful[kept], weight[kept])

@@ -2,24 +2,27 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from painmon.pipeline.recipes.bedside.courses import BRIEF, RISE, WINDOW_S, course_for
-from painmon.pipeline.recipes.bedside.stage import LEAST_EVIDENCE, MOST_EVIDENCE, BedsideStage
+from painmon.pipeline.recipes.bedside.sequence import RIVALS
+from painmon.pipeline.recipes.bedside.stage import BedsideStage, brief_features
 from painmon.pipeline.recipes.recipe import Adaptation, Trial
 from painmon_models.arrays import Floats
 from painmon_models.hblr.prediction import predict
 from painmon_models.model import Classifier, Model, Verdict
 from painmon_models.personal import Belief, personalised, size_of
-from painmon_models.response import Evidence
+from painmon_models.response import COMPONENTS, Evidence
 
 MARK_ERROR_S = 3
 """A mark made by hand may be this early or late."""
-_EVIDENCE = np.linspace(LEAST_EVIDENCE, MOST_EVIDENCE, 45)
+_EVIDENCE = np.linspace(-3, 15, 73)
+_BRIEF_FEATURES = np.array([brief_features(each) for each in _EVIDENCE])
 _VISIBLE_EVERY_S = 10
 # A filter matched to the patient also finds more of their small responses to innocuous stimuli.
-_OWN_MARGIN = 1.0
+_OWN_LIMIT_ODDS, _HALF_OWN_TRIALS = 2.5, 2
 # An interval takes this power of a window's doubt, which is cautious by design: with it, 90% of
 # intervals hold zero in real recordings where nothing was done.
 _DOUBT_IN_INTERVAL = 0.5
@@ -28,28 +31,53 @@ _NO_SHORT_PAIRS = (
 )
 
 
-def reading_at(classifier: Classifier, evidence: Floats) -> Floats:
-    """The probability at each level of evidence, with the other feature at its mean."""
-    features = np.column_stack([evidence, np.full(len(evidence), classifier.mean[1])])
-    return predict(classifier, features)[:, 0]
+def limit_for(model: Model, trials: int) -> float:
+    """The limit that keeps the cohort's rate of false alerts, after learning from these trials."""
+    return _raised(model.card.threshold, _OWN_LIMIT_ODDS ** (trials / (trials + _HALF_OWN_TRIALS)))
 
 
-def limit_for(model: Model, classifier: Classifier, limit_evidence: float) -> float:
-    """The limit at which a personalised classifier gives the cohort's rate of false alerts."""
-    evidence = limit_evidence + _OWN_MARGIN * classifier.membership[-1:]
-    return max(model.card.threshold, float(reading_at(classifier, evidence)[0]))
+def _raised(limit: float, odds: float) -> float:
+    return limit if odds == 1 else limit * odds / (limit * odds + 1 - limit)
+
+
+class _Seen(NamedTuple):
+    """A marked event, as the stage saw it."""
+
+    possible: Evidence
+    """For each onset and course that it may have had."""
+    cortex: Evidence
+    rivals: Evidence
+    features: Floats
+    """These three are of its window as marked."""
+
+
+class _Tally(NamedTuple):
+    """What the events so far add up to."""
+
+    belief: Belief
+    cortex: Evidence
+    rivals: Evidence
+    log_e: float = 0.0
+
+    def after(self, seen: _Seen, first: Belief) -> "_Tally":
+        belief = self.belief.given(seen.possible)
+        cortex, rivals = self.cortex.plus(seen.cortex), self.rivals.plus(seen.rivals)
+        log_e = belief.log_evidence - first.log_evidence
+        # Stimuli move the scalp too, and a little of that passes for cortex. While rival causes
+        # explain as much, there is no evidence. Lowering an e-value keeps it valid.
+        return _Tally(
+            belief, cortex, rivals, log_e if cortex.power() > rivals.power() else min(log_e, 0)
+        )
 
 
 class BedsideAdaptation(Adaptation):
     measuring_s = WINDOW_S + MARK_ERROR_S + 1
 
-    def __init__(
-        self, model: Model, stage: BedsideStage, belief: Belief, limit_evidence: float
-    ) -> None:
+    def __init__(self, model: Model, stage: BedsideStage, belief: Belief) -> None:
         super().__init__(model)
-        self._stage, self._limit_evidence = stage, limit_evidence
+        self._stage = stage
         self._trials: list[Trial] = []
-        self._beliefs = [belief]
+        self._tallies = [_Tally(belief, Evidence.none(COMPONENTS), Evidence.none(RIVALS))]
         """Before any trial, and after each."""
         self._visible_for, self._visible_um = (-1, math.nan), math.nan
         self._first = stage.expected
@@ -60,8 +88,7 @@ class BedsideAdaptation(Adaptation):
 
     @property
     def limit(self) -> float:
-        limit, odds = self._limit, self._stage.limit_odds
-        return limit if odds == 1 else limit * odds / (limit * odds + 1 - limit)
+        return _raised(self._limit, self._stage.limit_odds)
 
     @property
     def responding(self) -> bool:
@@ -86,7 +113,12 @@ class BedsideAdaptation(Adaptation):
         return Trial(
             size_um=-stage.hbo_sign * size_um,
             error_um=error_um / marked.doubt ** ((1 - _DOUBT_IN_INTERVAL) / 2),
-            evidence=(Evidence.stack(readings), marked.features),
+            evidence=_Seen(
+                Evidence.stack(readings),
+                marked.evidence.of(course),
+                marked.rivals.of(course),
+                marked.features,
+            ),
         )
 
     def learn(self, trials: Sequence[Trial]) -> list[float]:
@@ -94,24 +126,27 @@ class BedsideAdaptation(Adaptation):
         while same < min(len(trials), len(self._trials)) and trials[same] is self._trials[same]:
             same += 1
         if same < max(len(trials), len(self._trials)):
-            self._trials, self._beliefs = list(trials), self._beliefs[: same + 1]
+            self._trials, self._tallies = list(trials), self._tallies[: same + 1]
             for trial in trials[same:]:
-                self._beliefs.append(self._beliefs[-1].given(trial.evidence[0]))
+                self._tallies.append(
+                    self._tallies[-1].after(trial.evidence, self._tallies[0].belief)
+                )
             self._personalise()
-        return [each.log_evidence - self._beliefs[0].log_evidence for each in self._beliefs[1:]]
+        return [each.log_e for each in self._tallies[1:]]
 
     def _personalise(self) -> None:
-        model, belief = self.model, self._beliefs[-1]
+        model, belief = self.model, self._tallies[-1].belief
         if not self._trials:
             self._stage.expected = self._first
             self._use(model.classifier, model.threshold)
             return
         self._stage.expected = belief.expectation()
-        features = np.array([trial.evidence[1] for trial in self._trials])
+        features = np.array([trial.evidence.features for trial in self._trials])
         classifier = personalised(model.classifier, model.cohort_membership, belief, features)
-        self._use(classifier, limit_for(model, classifier, self._limit_evidence))
+        trials = len(self._trials) + (model.calibration.trials if model.calibration else 0)
+        self._use(classifier, limit_for(model, trials))
 
     def _use(self, classifier: Classifier, limit: float) -> None:
         self.classifier, self._limit = classifier, limit
-        self._readings = np.maximum.accumulate(reading_at(classifier, _EVIDENCE))
+        self._readings = np.maximum.accumulate(predict(classifier, _BRIEF_FEATURES)[:, 0])
         self._visible_for = -1, math.nan

@@ -127,7 +127,6 @@ class _Seen(NamedTuple):
 def calibrate(
     model: Model,
     stage: BedsideStage,
-    limit_evidence: float,
     runs: Patient,
     seed: int,
     **facts: Any,
@@ -157,13 +156,12 @@ def calibrate(
     tests = _test(seen, course, stage.settings.typical_um, np.random.default_rng(seed))
 
     shares = model.cohort_membership
-    classifier, threshold = cohort_classifier(model.classifier, shares), model.card.threshold
+    classifier = cohort_classifier(model.classifier, shares)
     verdict = Verdict.NO_RESPONSE
     if tests.p_value <= SIGNIFICANCE:
         belief = learnt.belief(stage.settings.typical_um)
         features = np.array([each.features for each, _ in trials])
         classifier = personalised(classifier, shares, belief, features)
-        threshold = limit_for(model, classifier, limit_evidence)
         verdict = Verdict.PERSONALISED if classifier.membership[-1] > 0.5 else Verdict.COHORT
         if tests.specificity_p_value is not None and tests.specificity_p_value > SPECIFICITY:
             verdict = Verdict.NOT_SPECIFIC
@@ -176,7 +174,7 @@ def calibrate(
         p_value=tests.p_value,
         specificity_p_value=tests.specificity_p_value,
         trials=len(trials),
-        threshold=threshold,
+        threshold=limit_for(model, len(trials)),
         cohort_membership=shares,
         learnt=learnt.model_dump(mode="json"),
         **facts,

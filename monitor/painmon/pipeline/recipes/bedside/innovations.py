@@ -110,10 +110,11 @@ class Innovations:
             )
         )
 
-    def spare(self, seconds: int) -> None:
-        """Do not learn the last `seconds` as noise, which would cancel later responses."""
+    def spare(self, seconds: int, most: float = 0.0) -> None:
+        """Cap the weight with which the last `seconds` are learnt: it cancels later responses."""
         if self.is_grown:
-            self._worth[self._ring(self._second - seconds, self._second)] = 0
+            spared = self._ring(self._second - seconds, self._second)
+            self._worth[spared] = np.minimum(self._worth[spared], most)
 
     def refit(self, wait_s: int) -> None:
         """Learn all but the last `wait_s`, so that a window is judged before it is learnt."""

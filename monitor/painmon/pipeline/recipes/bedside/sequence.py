@@ -40,21 +40,22 @@ from painmon_models.response import COMPONENTS
 RIVALS = 4
 HISTORY_S = 7200
 """An event that is marked, or moved, longer ago than this cannot be measured."""
-TAIL_Z, TAIL_SHARE = 2.5, 0.0062
-"""Gaussian noise lies this far below its mean for this share of the time."""
+TAIL_Z, TAIL_SHARE = 2.5, 0.0015
+"""A model's own limit suits a patient whose match lies this far below zero for this share of the
+time. No response does that. Gaussian noise gives 0.0062, and signal that is often in doubt less."""
 _SIZE_COUNT, _COURSES = len(SIZES), len(LENGTHS_S)
 _SMALLER_FALL = 0.4  # the chance that a response has faded to the next size by its end
 # The features' running variance: its memory and prior, and the cap on each square, which keeps
 # responses from counting as noise. A capped standard normal square has a mean of 0.92.
 _VARIANCE_S, _VARIANCE_PRIOR_S, _VARIANCE_CAP, _LEAST_VARIANCE = 500.0, 40.0, 4.0, 0.25
-_RESPONDING_WEIGHT = 0.25  # above 0, or a rise in noise would pass for a response for ever
+_RESPONDING_WEIGHT = 0.5  # above 0, or a rise in noise would pass for a response for ever
 _AFTERMATH_S = 40  # for which a response's own side lobes fall in the lower tail
 _INFORMATION_S = 120  # the memory of the information that `visible_um` rests on
 _LARGEST_LOG = 200.0
 _VISIBLE_UM = (0.01, 20.0)
 # Measured on simulated patients: how many onsets fit a response about as well as its own, and the
 # median square of a departure from the expected shape that counts, as a share of its variance.
-_FITTING_ONSETS, _DEPARTING = 2.0, 0.4
+_FITTING_ONSETS, _DEPARTING = 1.4, 0.4
 
 STATE = np.dtype(
     [
@@ -93,6 +94,8 @@ WINDOW = np.dtype(
     [
         ("score", "f4", (ONSETS, COMPONENTS)),
         ("information", "f4", (ONSETS, COMPONENTS, COMPONENTS)),
+        ("rival_score", "f4", (ONSETS, RIVALS)),
+        ("rival_information", "f4", (ONSETS, RIVALS, RIVALS)),
         ("unmix", "f4", (COMPONENTS, COMPONENTS)),
         # The part of the variance, already in those, that is doubt and not measured noise.
         ("doubt", "f4"),
@@ -132,7 +135,8 @@ def advance(
     settings: Records,
     history: Records,
 ) -> tuple[float, float, float]:
-    """Take a second's innovation. Return the log odds, and the last 20 s's g[0] and doubt.
+    """Take a second's innovation. Return the log odds and, for a brief response that began 20 s
+    ago, the log Bayes factor that g[0] gives it, and g[0] as it would be without any doubt.
 
     `filters` is (input, component x slot): what each adds to the innovation. `doubt` multiplies
     every variance. With `adapt`, the second teaches the features' variance and tails.
@@ -158,18 +162,40 @@ def advance(
         state["usual_information"] += gain * (root[0, 0, whole] ** 2 - state["usual_information"])
     window = history[state["second"] % HISTORY_S]
     state["second"] += 1
+    score = state["score"]
+    _keep(score, state["information"], precision, window["score"], window["information"])
+    _keep(
+        score[COMPONENTS:],
+        state["rival_information"],
+        precision,
+        window["rival_score"],
+        window["rival_information"],
+    )
     for k in range(COMPONENTS):
         for j in range(COMPONENTS):
             window["unmix"][k, j] = state["unmix"][k, j]
-        for course in range(ONSETS):
-            slot = FULL_WINDOW[course]
-            window["score"][course, k] = state["score"][k, slot] * precision[slot]
-            for j in range(k + 1):
-                total = state["information"][k, j, slot]
-                window["information"][course, k, j] = total * precision[slot]
     window["doubt"], window["clean"] = doubt * state["stray"][whole], clean
-    window["features"][0], window["features"][1] = log_odds, g[0, whole]
-    return log_odds, g[0, whole], doubt * state["stray"][whole]
+    factor = 1e-300
+    for size in range(_SIZE_COUNT):
+        mean = state["size_um"][size] * root[0, 0, whole]
+        log_ratio = min(mean * (g[0, whole] - mean / 2), _LARGEST_LOG)
+        factor += state["size_share"][size] * math.exp(log_ratio)
+    factor = (factor + rival[whole]) / (1 + rival[whole])
+    window["features"][0], window["features"][1] = log_odds, math.log(factor)
+    return log_odds, math.log(factor), g[0, whole] * math.sqrt(doubt * state["stray"][whole])
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _keep(
+    score: Floats, information: Floats, precision: Floats, scores: Singles, informations: Singles
+) -> None:
+    """Copy out the evidence of the windows that have just filled."""
+    for course in range(ONSETS):
+        slot = FULL_WINDOW[course]
+        for k in range(len(information)):
+            scores[course, k] = precision[slot] * score[k, slot]
+            for j in range(k + 1):
+                informations[course, k, j] = precision[slot] * information[k, j, slot]
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, inline="always")

@@ -1,7 +1,7 @@
 """The `bedside` recipe's settings. They are saved in every model, so retuning changes no old one.
 
 Unless a reason is given, a value was chosen for the share of injected responses found at 2 false
-alerts an hour, which changes by under 3 points when any one of them is halved or doubled.
+alerts an hour, in simulated and in real noise. None of those optima is sharp.
 """
 
 from typing import Annotated
@@ -21,9 +21,9 @@ class Settings(Part):
     reach_mm: Positive = 32.0
     """The SD of the Gaussian by which a response fades from the middle of the probe. It is that
     of the simulator's median patch of cortex, and matters on probes over 60 mm wide."""
-    typical_um: Positive = 0.2
-    """The median of the prior on a response's size. Training raises it to the cohort's mean, and
-    never lowers it: smaller responses cannot be seen singly, so a prior on them finds nothing."""
+    typical_um: Positive = 0.1
+    """The median of the prior on a response's size. This is the published one. Training raises it
+    to the cohort's mean and never lowers it, since a prior on invisible responses finds nothing."""
     unmarked_weight: Weight = 1.0
     """How much a response that was found but not marked teaches about the patient's pattern."""
 
@@ -47,7 +47,10 @@ class Settings(Part):
     spared_log_odds: float = 0.0
     """Above this, a response is likelier than not, and its seconds are not learnt as noise."""
     spared_z: Positive = 3.2
-    """Nor is a window whose match to the response, of either sign and doubted or not, is this."""
+    """Nor is a window whose match to the response, doubted or not, is above this."""
+    spared_power: Weight = 2.0
+    """A spared window is still learnt, as if its squared match were this. Were it left out, noise
+    that once passed for a response would do so for ever."""
 
     # Heavy tails.
     tail_degrees: Positive = 8.0
@@ -58,21 +61,21 @@ class Settings(Part):
     # Rival causes.
     rival_um: Weight = 0.7
     """The prior SD of a change in the whole head, or of stray light expressed as haemoglobin."""
-    rival_odds: Weight = 0.5
+    rival_odds: Weight = 1.5
     """The prior odds of such a change, against none, in any one window."""
-    stray_power: Positive = 1.7
+    stray_power: Positive = 1.55
     """Times the usual: the smoothed power outside the cortex's patterns at which doubt begins.
-    Noise alone passes this in about 1 second in 20."""
-    lasting_stray_power: Positive = 1.2
+    With the next two, it keeps lamps, flicker and drugs to an alert in under one case in ten."""
+    lasting_stray_power: Positive = 1.13
     """The same for that power's mean over half a minute, which shows slow flicker."""
-    shock_power: Positive = 6.0
+    shock_power: Positive = 4.0
     """Times the usual: the power of a slow change, as after a drug, at which doubt begins."""
 
     # The limit.
-    limit_prior_s: Seconds = 600.0
+    limit_prior_s: Seconds = 1200.0
     """Imagined signal from which the estimate of the patient's own tails starts."""
-    first_tail_ratio: Positive = 2.0
-    """How much commoner outliers are in that signal than in Gaussian noise."""
+    first_tail_ratio: Positive = 3.5
+    """How much commoner outliers are in that signal than the model's own limit allows for."""
 
     def as_record(self) -> Records:
         """As numba kernels take them."""

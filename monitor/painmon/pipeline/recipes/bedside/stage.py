@@ -1,7 +1,8 @@
 """The `bedside` recipe at work on one patient: innovations in, the odds of a stimulus out.
 
-A window's two features are the evidence for a stimulus in the last 20 s, as the log of the odds
-over their prior, and the window's signed Morlet coefficients projected on the expected response.
+A window's two features are log Bayes factors. The first is for a stimulus at any time in the last
+20 s. The second is for a brief one at the window's start, from its signed Morlet coefficients
+projected on the expected response; it is the keener of the two for responses too small to alert.
 """
 
 import math
@@ -24,11 +25,13 @@ from painmon_models.arrays import Flags, Floats
 from painmon_models.personal import SIZES, Expectation
 from painmon_models.response import COMPONENTS, Evidence, peak_um
 
-LEAST_EVIDENCE, MOST_EVIDENCE = -3.0, 5.0
-"""The evidence tends to these, beyond which the model's own errors outweigh it."""
-_REFIT_S = (10, 60)  # the least and the most, between which it is a twelfth of the signal so far
+# Each feature tends to these, beyond which the model's own errors outweigh its evidence.
+_SEQUENCE_BOUNDS, _WINDOW_BOUNDS = (-3.0, 5.0), (-2.5, 3.5)
+_ONE_ONSET_MORE = 3.0  # by which a brief response's own onset beats the sum over all, as a log
+_REFIT_S = (10, 100)  # the least and the most, between which it is a twelfth of the signal so far
 _FIRST_JUDGED_S = 25  # of clean signal, before which the noise model is too young to judge by
 _SPARED_BEFORE_S, _SPARED_AFTER_S, _RISING = 12, 10, 0.2  # around each second of rising log odds
+_LEAST_SPARED_POWER = 6.0  # of a window that is spared before it has filled
 _MOST_UNCLEAN_S = 4  # in a window that is measured, as in one that has a number
 _PATTERN_DRIFT = 0.1  # of the cohort's variance in shape, which no learning takes away
 _CORTICAL_PATTERNS = 4  # the mean response and its three departures in place
@@ -38,6 +41,7 @@ class Window(NamedTuple):
     """One 20 s window, in the recipe's own components and for each course that has an onset."""
 
     evidence: Evidence
+    rivals: Evidence
     doubt: float
     """By how much the evidence was tempered, beyond the noise that was measured."""
     features: Floats
@@ -79,7 +83,7 @@ class BedsideStage:
         self._refit_at, self._sparing_s, self._youth = self.second + _REFIT_S[0], 0, 1.0
         self._judging, self.log_odds = False, self._prior
         self.limit_odds = max(self.settings.first_tail_ratio, 1.0)
-        """At least 1: how much commoner than in Gaussian noise this patient's outliers are."""
+        """At least 1: multiplies the odds at the limit, as this patient's outliers are commoner."""
 
     @property
     def _sizes_um(self) -> Floats:
@@ -101,7 +105,7 @@ class BedsideStage:
         self.clean_s += learn
         self.second += 1
         judged = self._judging and self.clean_s > min(_FIRST_JUDGED_S, self.needed_s - 1)
-        self.log_odds, matched, doubt = sequence.advance(
+        self.log_odds, window_evidence, match = sequence.advance(
             innovations.white,
             worth * judged,
             stray,
@@ -113,19 +117,12 @@ class BedsideStage:
             self._settings,
             self._history,
         )
-        if self.log_odds > max(self.settings.spared_log_odds, before + _RISING):
-            innovations.spare(_SPARED_BEFORE_S)
-            self._sparing_s = _SPARED_AFTER_S
-        elif matched**2 * doubt > self.settings.spared_z**2:
-            innovations.spare(WINDOW_S)
-        elif self._sparing_s:
-            innovations.spare(1)
-            self._sparing_s -= 1
+        self._spare(before, match)
         if changed or self.second >= self._refit_at:
             self._refit()
         if self.clean_s < self.needed_s or not self._judging:
             return None
-        return np.array((self._evidence(self.log_odds), matched))
+        return features_of(self.log_odds - self._prior, window_evidence)
 
     def lay_out(self, responses: Floats) -> Floats:
         """What responses would add to this probe's rows: (age, response, term x input)."""
@@ -155,21 +152,30 @@ class BedsideStage:
         kept = self._history[last % HISTORY_S]
         if clean.sum() < WINDOW_S - _MOST_UNCLEAN_S or not kept["information"][BRIEF, 0, 0]:
             return None
-        log_odds, matched = kept["features"].tolist()
+        log_odds, window_evidence = kept["features"].tolist()
         return Window(
             _unmixed(kept["score"], kept["information"], kept["unmix"].astype(float)),
+            _unmixed(kept["rival_score"], kept["rival_information"], np.eye(RIVALS)),
             float(kept["doubt"]),
-            np.array([self._evidence(log_odds), matched]),
+            features_of(log_odds - self._prior, window_evidence),
         )
 
     def visible_um(self, evidence: float) -> float:
         """The size of brief response whose evidence would pass this half the time."""
-        return sequence.visible_um(self._states, self._settings, _stretched(evidence) + self._prior)
+        return sequence.visible_um(self._states, self._settings, evidence + self._prior)
 
-    def _evidence(self, log_odds: float) -> float:
-        excess = log_odds - self._prior
-        bound = MOST_EVIDENCE if excess > 0 else LEAST_EVIDENCE
-        return bound * math.tanh(excess / bound)
+    def _spare(self, log_odds_before: float, match: float) -> None:
+        """Keep what looks like a response from being learnt as noise."""
+        settings, seconds = self.settings, 1
+        if self.log_odds > max(settings.spared_log_odds, log_odds_before + _RISING):
+            seconds, self._sparing_s = _SPARED_BEFORE_S, _SPARED_AFTER_S
+        elif match > settings.spared_z:
+            seconds = WINDOW_S
+        elif self._sparing_s:
+            self._sparing_s -= 1
+        else:
+            return
+        self.innovations.spare(seconds, settings.spared_power / max(match**2, _LEAST_SPARED_POWER))
 
     def _rivals(self, hbo: Floats) -> Floats:
         """Changes in HbO, HbR and timing that short pairs share, and light at both wavelengths."""
@@ -258,11 +264,21 @@ def _span(whitened: Floats) -> Floats:
 
 
 def _unmixed(score: Floats, lower: Floats, unmix: Floats) -> Evidence:
-    information = lower + lower.mT * ~np.eye(COMPONENTS, dtype=bool)
+    information = lower + lower.mT * ~np.eye(len(unmix), dtype=bool)
     return Evidence(score @ unmix.T, unmix @ information @ unmix.T)
 
 
-def _stretched(evidence: float) -> float:
-    """The inverse of the bound on the evidence."""
-    bound = MOST_EVIDENCE if evidence > 0 else LEAST_EVIDENCE
-    return bound * math.atanh(min(evidence / bound, 0.999))
+def features_of(evidence: float, window_evidence: float) -> Floats:
+    return np.array(
+        (_bounded(evidence, *_SEQUENCE_BOUNDS), _bounded(window_evidence, *_WINDOW_BOUNDS))
+    )
+
+
+def brief_features(evidence: float) -> Floats:
+    """The features at the end of a brief response's window, if it gives this much evidence."""
+    return features_of(evidence, evidence + _ONE_ONSET_MORE)
+
+
+def _bounded(value: float, least: float, most: float) -> float:
+    bound = most if value > 0 else least
+    return bound * math.tanh(value / bound)
