@@ -74,6 +74,15 @@ def test_stepping_the_engine_gives_the_same_readings():
     assert stepped == painmon.score(recording)
 
 
+def test_the_engine_takes_a_quantity_by_name_and_only_the_whole_probe():
+    recording, model = light(60), painmon.load_model()
+    montage = painmon.choose_montage(recording.info.probe, model)
+    engine = painmon.Engine(model, montage, "intensity")
+    with pytest.raises(painmon.InputError, match="for the whole probe"):
+        engine.step(painmon.Chunk(recording.time_s, recording.values[:, :3]))
+    assert engine.step(painmon.Chunk(recording.time_s, recording.values))[-1].status == "ok"
+
+
 def test_a_session_scores_as_it_was_shown(eventful):
     from painmon.session.reader import Session
 
