@@ -7,6 +7,7 @@ import numpy as np
 
 from painmon.cohorts.finding import Run
 from painmon.engine.engine import score
+from painmon.pipeline.recipes import recipe_of
 from painmon_devices.probe import Montage, Pair, Probe
 from painmon_devices.recording import Event
 from painmon_devices.simulator import make_patient, simulate
@@ -66,3 +67,19 @@ def grid_probe(long, short, wavelengths_nm=(760.0, 850.0)):
         if n < short:
             pairs.append(Pair(n + 1, long + n + 1, (x, y, 0.0), (x + 8, y, 0.0)))
     return Probe(tuple(pairs), wavelengths_nm)
+
+
+def retuned(**settings):
+    """The pretrained model with other settings."""
+    recipe = recipe_of(pretrained())
+    recipe = recipe.model_copy(update={"settings": recipe.settings.model_copy(update=settings)})
+    return pretrained().model_copy(update={"recipe": recipe})
+
+
+def alerting(found):
+    """Whether each reading is above its limit, armed or not."""
+    return chances(found) > np.array([each.limit for each in found])
+
+
+def spells(found):
+    return int((np.diff(np.flatnonzero(alerting(found)), prepend=-99) > 20).sum())

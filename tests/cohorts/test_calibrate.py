@@ -4,12 +4,14 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from painmon.cohorts.calibrate import calibrate
 from painmon_devices.errors import InputError
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.recording import Event
-from painmon_devices.simulator import faults
+from painmon_devices.simulator import faults, simulate
+from painmon_devices.simulator.protocols import protocol
 from painmon_models.metrics.detection import auc
 from painmon_models.model_file import from_bytes, load, to_bytes
 from tests.patients import (
@@ -59,11 +61,29 @@ def test_the_mean_response_has_the_size_that_was_simulated():
 
 
 def test_patients_without_a_response_keep_the_cohorts_weights_and_no_alert():
-    models = [calibrate(pretrained(), runs_of(patient(0, n)), (), None).model for n in range(1, 21)]
+    models = [calibrate(pretrained(), runs_of(patient(0, n)), (), None).model for n in range(1, 41)]
+    p_values = [model.calibration.p_value for model in models]
+    assert stats.kstest(p_values, "uniform", alternative="greater").pvalue > 0.01
     none = [model for model in models if model.calibration.verdict == "no_response"]
-    assert len(none) >= 18
+    assert len(none) >= 39
     assert all(model.classifier == pretrained().classifier and not model.armed for model in none)
     assert statuses(readings(light(100), none[0]), 50, 100) == {"ok"}
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(0.1, "personalised"), (1.0, "not_specific")])
+def test_a_response_arms_only_if_it_is_larger_to_noxious_stimuli(share, verdict):
+    who = replace(patient(0.8), innocuous_share=share, habituation=0.0)
+    rest, stimuli = (simulate(who, *protocol(task), rate_hz=5.0) for task in ("rest", "electrical"))
+    model = calibrate(pretrained(), [as_run(rest, "rest"), as_run(stimuli)], (), None).model
+    assert (model.calibration.verdict, model.armed) == (verdict, verdict == "personalised")
+    assert "than to innocuous" in model.calibration.summary
+    assert readings(stimuli, model)[-1].armed == model.armed
+
+
+def test_without_innocuous_trials_the_summary_says_what_could_not_be_tested():
+    calibration = calibrated(0.8).model.calibration
+    assert calibration.specificity_p_value is None
+    assert "could not be tested" in calibration.summary
 
 
 def test_a_second_calibration_forgets_the_first():

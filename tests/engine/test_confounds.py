@@ -1,4 +1,4 @@
-"""Unmarked drugs, tilts and motion must raise no more pain alerts than quiet time does."""
+"""The limit must hold without stimuli, and rival causes must seldom pass it. Responses must."""
 
 from functools import cache
 
@@ -6,38 +6,86 @@ import numpy as np
 import pytest
 
 from painmon_devices.simulator import faults, make_patient
-from tests.patients import chances, light, pretrained, readings
+from tests.patients import alerting, light, patient, readings, retuned, spells
 
-TRIALS, ONSET_S, END_S = 100, 240, 480
-CONFOUNDS = {
-    "vasopressor": faults.Vasopressor,
-    "dye": faults.Dye,
-    "tilt": faults.Tilt,
-    "spike": faults.Spike,
-    "shift": faults.Shift,
-}
+TRIALS, ONSET_S, END_S = 30, 240, 480
+LASTING = [faults.Vasopressor, faults.Dye, faults.Tilt, faults.Spike, faults.Shift]
+PASSING = {faults.HeadDip: 50, faults.Lamp: 50, faults.Shadow: 50, faults.Flicker: 130}
 
 
 @cache
 def quiet_light(trial):
-    return light(END_S, who=make_patient("null", 11, trial + 1))
+    return light(END_S, who=make_patient("null", 11, trial + 1), rate_hz=5.0)
 
 
 @cache
-def alerts(confound=None):
-    """Alerts in the four minutes after the confound, over the same patients with the same noise."""
-    total = 0
+def alerted(confound=None, within_s=END_S - ONSET_S, **settings):
+    """How many of the same patients, with the same noise, pass their limit after the confound."""
+    count = 0
     for trial in range(TRIALS):
-        added = [CONFOUNDS[confound](ONSET_S, seed=trial)] if confound else []
-        chance = chances(readings(faults.with_faults(quiet_light(trial), added)))
-        last_s = -np.inf
-        for second in np.flatnonzero(chance[ONSET_S:] > pretrained().threshold):
-            if second - last_s >= 20:
-                total, last_s = total + 1, second
-    return total
+        added = [confound(ONSET_S, seed=trial)] if confound else []
+        found = readings(faults.with_faults(quiet_light(trial), added), retuned(**settings))
+        count += alerting(found)[ONSET_S : ONSET_S + within_s].any()
+    print(f"{confound.__name__ if confound else 'Quiet'} {settings or ''}: {count} of {TRIALS}")
+    return count
 
 
-@pytest.mark.parametrize("confound", CONFOUNDS)
-def test_a_confound_raises_no_more_alerts_than_quiet_time(confound):
-    print(f"{confound}: {alerts(confound)} alerts; quiet: {alerts()}")
-    assert alerts(confound) <= alerts()
+def test_null_patients_keep_to_the_limits_rate_from_the_first_minutes():
+    found = [readings(quiet_light(trial)) for trial in range(TRIALS)]
+    hours = sum(each.probability is not None for own in found for each in own) / 3600
+    assert hours > 0.8 * TRIALS * END_S / 3600
+    assert sum(map(spells, found)) / hours <= 2.5
+
+
+def test_a_response_as_large_as_the_rivals_does_alert():
+    found = [
+        readings(light(280, [ONSET_S], who=patient(1.0, n)), controls=[]) for n in range(1, 11)
+    ]
+    assert sum(alerting(each)[ONSET_S + 5 : ONSET_S + 25].any() for each in found) >= 7
+
+
+@pytest.mark.parametrize("confound", LASTING)
+def test_a_lasting_confound_alerts_no_more_than_the_limit_allows_in_quiet_time(confound):
+    assert alerted(confound) <= 2.5 * TRIALS * (END_S - ONSET_S) / 3600
+
+
+@pytest.mark.parametrize(("confound", "within_s"), PASSING.items())
+def test_at_most_one_rival_cause_in_ten_alerts(confound, within_s):
+    assert alerted(confound, within_s) <= TRIALS / 10
+
+
+@pytest.mark.parametrize(
+    ("confound", "off"),
+    [
+        (faults.HeadDip, {"rival_odds": 0}),
+        (faults.Flicker, {"stray_power": 1e6, "lasting_stray_power": 1e6}),
+        (faults.Vasopressor, {"shock_power": 1e6}),
+    ],
+)
+def test_each_safeguard_is_needed(confound, off):
+    within_s = PASSING.get(confound, END_S - ONSET_S)
+    assert alerted(confound, within_s, **off) > alerted(confound, within_s)
+
+
+def test_real_recordings_keep_to_the_limits_rate(frontal_readings):
+    hours = sum(each.probability is not None for own in frontal_readings for each in own) / 3600
+    assert hours > 0.75 * sum(map(len, frontal_readings)) / 3600
+    assert sum(map(spells, frontal_readings)) / hours <= 2.5
+
+
+@pytest.fixture
+def frontal_readings(public_data):
+    from painmon.cohorts.finding import open_run
+
+    paths = sorted((public_data / "frontal").glob("*.snirf"))
+    return [readings(open_run(path, channels="all").recording) for path in paths]
+
+
+def test_the_limit_follows_a_patients_tails():
+    def last_limit(found):
+        return np.mean([each[-1].limit for each in found])
+
+    trusting = retuned(limit_prior_s=60, first_tail_ratio=1)
+    doubtless = retuned(limit_prior_s=60, first_tail_ratio=1, young_s=0, stray_power=1e6)
+    calm, wild = ([readings(quiet_light(n), m) for n in range(10)] for m in (trusting, doubtless))
+    assert trusting.threshold <= last_limit(calm) < last_limit(wild)

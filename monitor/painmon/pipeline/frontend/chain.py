@@ -14,6 +14,7 @@ from painmon.pipeline.frontend.quality import QualityGate
 from painmon.pipeline.frontend.resample import Resampler
 from painmon.pipeline.frontend.systemic import SystemicGuard
 from painmon.pipeline.frontend.tissue import TissueCheck
+from painmon_devices.errors import InputError
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Chunk, Quantity
 from painmon_models.arrays import Codes, Flags, Floats
@@ -51,6 +52,7 @@ class Seconds(NamedTuple):
 class FrontEnd:
     def __init__(self, montage: Montage, quantity: Quantity, recipe: RecipeSettings) -> None:
         announce_compiling()
+        quantity, self._shape = Quantity(quantity), (len(montage.probe.pairs), 2)
         pairs, wavelengths_nm = montage.pairs, montage.probe.wavelengths_nm
         is_intensity = quantity is Quantity.INTENSITY
         matrices = np.array([haemoglobin_matrix(wavelengths_nm, p.distance_mm) for p in pairs])
@@ -72,6 +74,11 @@ class FrontEnd:
 
     def step(self, chunk: Chunk) -> Iterator[Seconds]:
         """Yield the seconds that this chunk completes."""
+        if len(chunk.time_s) and np.shape(chunk.values) != (len(chunk.time_s), *self._shape):
+            raise InputError(
+                f"A chunk's values have the shape {np.shape(chunk.values)}. Give (sample, pair,"
+                f" colour) for the whole probe, which is {(len(chunk.time_s), *self._shape)}."
+            )
         for first in range(0, len(chunk.time_s), _PIECE):
             # Fresh doubles, so that no kind of array makes numba compile in the middle of a case.
             time_s = np.array(chunk.time_s[first : first + _PIECE], np.float64)

@@ -8,13 +8,12 @@ import numpy as np
 from numba import njit
 
 from painmon.pipeline.frontend.quality import Condition
+from painmon.pipeline.frontend.state import Records, records
 from painmon_models.arrays import Codes, Flags, Floats
 
 _SPAN_S, _HOLD_S, _MEMORY_S = 30, 30, 600
-_LEAST_UM, _TIMES_USUAL = 3.0, 4.0
-
-# Rows of the state, which has a column each for HbO and HbR.
-_LEVEL, _POWER, _SEEN_S, _LEFT_S = range(4)
+_LEAST_UM = 3.0  # phenylephrine lowers forehead HbO by 2.5 to 7 uM
+_TIMES_USUAL = 4.0  # so that a patient with large slow waves keeps their number
 
 
 class SystemicGuard:
@@ -22,7 +21,7 @@ class SystemicGuard:
         self._is_long = is_long
         self._last = np.zeros((len(is_long), 2))
         self._levels = np.zeros((_SPAN_S, 2))
-        self._state = np.zeros((4, 2))
+        self._state = records(2, level_um=0.0, usual_power=0.0, seen_s=0, left_s=0)
 
     def step(self, haemoglobin_um: Floats, trusted: Flags, condition: Codes) -> None:
         """Mark such seconds, and the half minute after them, as `UNSTABLE` in `condition`."""
@@ -38,31 +37,29 @@ def _guard(
     is_long: Flags,
     last: Floats,
     levels: Floats,
-    state: Floats,
+    states: Records,
     condition: Codes,
 ) -> None:
     for second in range(len(condition)):
         for kind in range(2):
-            total, count = 0.0, 0
+            state, total, count = states[kind], 0.0, 0
             for pair in range(len(is_long)):
                 now = haemoglobin_um[second, -1, pair, kind]
                 if is_long[pair] and trusted[second, pair]:
                     total += now - last[pair, kind]
                     count += 1
                 last[pair, kind] = now
-            state[_LEFT_S, kind] -= 1
+            state["left_s"] -= 1
             if not count:
                 continue
-            state[_LEVEL, kind] += total / count
-            slot = int(state[_SEEN_S, kind]) % _SPAN_S
-            power = (state[_LEVEL, kind] - levels[slot, kind]) ** 2
-            levels[slot, kind] = state[_LEVEL, kind]
-            state[_SEEN_S, kind] += 1
-            limit = max(_LEAST_UM**2, _TIMES_USUAL**2 * state[_POWER, kind])
-            if state[_SEEN_S, kind] > _SPAN_S and power > limit:
-                state[_LEFT_S, kind], power = _HOLD_S, limit / 4
-            state[_POWER, kind] += (power - state[_POWER, kind]) / min(
-                state[_SEEN_S, kind], _MEMORY_S
-            )
-        if max(state[_LEFT_S, 0], state[_LEFT_S, 1]) > 0:
+            state["level_um"] += total / count
+            slot = state["seen_s"] % _SPAN_S
+            power = (state["level_um"] - levels[slot, kind]) ** 2
+            levels[slot, kind] = state["level_um"]
+            state["seen_s"] += 1
+            limit = max(_LEAST_UM**2, _TIMES_USUAL**2 * state["usual_power"])
+            if state["seen_s"] > _SPAN_S and power > limit:
+                state["left_s"], power = _HOLD_S, limit / 4
+            state["usual_power"] += (power - state["usual_power"]) / min(state["seen_s"], _MEMORY_S)
+        if max(states[0]["left_s"], states[1]["left_s"]) > 0:
             condition[second] = max(condition[second], Condition.UNSTABLE.value)
