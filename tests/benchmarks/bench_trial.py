@@ -15,7 +15,7 @@ from painmon.session.records import Shown
 from painmon.session.writer import Writer, write_anaesthesia
 from painmon.study.trial.simulating import Design, simulate_trial
 from painmon_devices.recording import Chunk
-from painmon_devices.simulator.operation import Pressor, Theatre
+from painmon_devices.simulator.operation import OperationPlan, Pressor
 from painmon_devices.tables import write_table
 from tests.benchmarks.bench_commands import run
 
@@ -66,7 +66,7 @@ def measure(root, originals, cases, target):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
-        theatre = Theatre(surgery=True, vasopressor=Pressor.INFUSION)
+        theatre = OperationPlan(surgery=True, vasopressor=Pressor.INFUSION)
         simulate_trial(root, Design(0.5, "realistic", PATIENTS, 808, MINUTES, theatre))
         simulated = sorted(root.glob("case-*"))
         originals = [as_recorded(path, path.with_name(f"live-{path.name}")) for path in simulated]

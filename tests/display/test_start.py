@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QPushButton
 
 from painmon.display.refusals import plain
 from painmon.live.case_settings import CaseSettings
-from painmon.live.earlier_cases import State, past_cases
+from painmon.live.earlier_cases import CaseState, past_cases
 from painmon.live.runner import LiveCase
-from painmon.live.theatre import Choices, Theatre
+from painmon.live.theatre import RememberedChoices, Theatre
 from painmon.session import store
 from painmon.session.folder import new_session_path, sessions_of
 from painmon_devices.lsl.outlets import device_outlets
@@ -73,7 +73,7 @@ def test_the_next_case_keeps_a_commands_protocol(flow, user, bedside, tmp_path):
 
 
 def test_no_case_starts_while_the_remembered_protocol_is_missing(flow, user, bedside, tmp_path):
-    Theatre(Choices(protocol=tmp_path / "gone.toml")).remember()
+    Theatre(RememberedChoices(protocol=tmp_path / "gone.toml")).remember()
     flow.start_page()
     user.sees("No case can start")
     user.until(lambda: user.named(QListWidget, "Streams").selectedItems())
@@ -142,10 +142,10 @@ def test_cases_are_listed_by_state_without_reading_their_samples(info, monkeypat
         monkeypatch.setattr(store, "get", lambda *args: tables.append(args[1]) or get(*args))
         listed = {case.path: (case.state, case.is_resumable) for case in past_cases()}
     assert listed == {
-        ended: (State.ENDED, False),
-        interrupted: (State.INTERRUPTED, True),
-        running: (State.RECORDING, False),
-        damaged: (State.DAMAGED, False),
+        ended: (CaseState.ENDED, False),
+        interrupted: (CaseState.INTERRUPTED, True),
+        running: (CaseState.RECORDING, False),
+        damaged: (CaseState.DAMAGED, False),
     }
     assert "log" in tables
     assert "samples" not in tables

@@ -14,7 +14,7 @@ from painmon.study.maps.checks import Tester as MapTester
 from painmon.study.maps.contrasts import complete, contrasts, groups, measures, visit_contrasts
 from painmon.study.reliability.measures import pain_patterns
 from painmon.study.sensitivity.selectivity import selectivity
-from painmon.study.settings import Settings
+from painmon.study.settings import StudySettings
 from painmon.study.table import MissingError
 from painmon_models.model_file import load
 from tests.study.cohorts import analyse, only, results, write_cohort
@@ -25,7 +25,7 @@ SCHEDULE = [("rest", 1), ("rest", 2), *(("electrical", visit) for visit in (1, 2
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     folder = write_cohort(tmp_path_factory.mktemp("cohort"), 18, SCHEDULE)
-    return gather(open_cohort(folder), Settings(), load(None), canonical=True)
+    return gather(open_cohort(folder), StudySettings(), load(None), canonical=True)
 
 
 def with_trials(study, **columns):

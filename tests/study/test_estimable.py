@@ -8,7 +8,7 @@ import pytest
 from painmon.cohorts.finding import open_cohort
 from painmon.engine.marks import Mark
 from painmon.study.gathering import gather
-from painmon.study.settings import Settings
+from painmon.study.settings import StudySettings
 from painmon.study.stats.permutation import Sample, permutation_test
 from painmon.study.table import has_values
 from painmon_devices.recording import Event
@@ -19,7 +19,7 @@ from tests.study.cohorts import analyse, only, write_cohort
 
 def studied(folder, change, patients=1, task="electrical", model=None):
     write_cohort(folder, patients, [(task, 1)], change)
-    settings = Settings(pain=["incision"] * (task != "rest"))
+    settings = StudySettings(pain=["incision"] * (task != "rest"))
     return gather(open_cohort(folder), settings, model, canonical=True)
 
 
@@ -116,7 +116,7 @@ def test_a_session_is_withheld_for_its_own_times_as_finally_corrected(tmp_path):
     ]
     recording = cases.simulated(240, [Event(60, "vasopressor"), Event(110, "noxious")])
     cases.record(tmp_path / "a.painmon", recording, script)
-    study = gather(open_cohort(tmp_path), Settings())
+    study = gather(open_cohort(tmp_path), StudySettings())
     _, clean, _ = study.example
     lost = np.isnan(clean.haemoglobin_um).all(axis=(1, 2))
     from_nearest_s = np.minimum(abs(clean.time_s - 70) - 10, abs(clean.time_s - 165) - 15)

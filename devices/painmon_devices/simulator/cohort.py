@@ -11,7 +11,7 @@ import numpy as np
 from painmon_devices.recording import Event, Recording
 from painmon_devices.simulator.chance import around, generator
 from painmon_devices.simulator.device import simulate
-from painmon_devices.simulator.operation import Theatre
+from painmon_devices.simulator.operation import OperationPlan
 from painmon_devices.simulator.patient import SimulatedPatient, make_patient, with_response
 from painmon_devices.simulator.protocols import TASKS, THEATRE_MINUTES, THEATRE_REST_S, protocol
 from painmon_devices.simulator.response import LEVELS, Perception
@@ -34,7 +34,7 @@ class Participant:
     relief: float
     """The share of the response that morphine takes away."""
     minutes: float
-    theatre: Theatre
+    theatre: OperationPlan
 
     @property
     def schedule(self) -> list[tuple[str, int]]:
@@ -63,7 +63,7 @@ class Participant:
         run = len(TASKS) * visit + TASKS.index("theatre" if task == "surgery" else task)
         patient = self.at_visit(visit)
         duration_s, events = protocol(task, patient.seed + run, self.minutes)
-        theatre = self.theatre if task == self.theatre.task else Theatre()
+        theatre = self.theatre if task == self.theatre.task else OperationPlan()
         drugs, faults = theatre.extras(patient.seed + run, THEATRE_REST_S, duration_s)
         marks = [event for event in events if event.label not in LEVELS]
         stimuli = self._rated([event for event in events if event.label in LEVELS], visit, run)
@@ -90,7 +90,7 @@ def _participant(
     number: int,
     visits: int,
     minutes: float,
-    theatre: Theatre,
+    theatre: OperationPlan,
 ) -> Participant:
     rng = generator("participant", patient.seed)
     chronic = number % 2 == 0
@@ -119,12 +119,14 @@ def simulate_cohort(
     seed: int = 0,
     visits: int = 3,
     minutes: float = THEATRE_MINUTES,
-    theatre: Theatre | None = None,
+    theatre: OperationPlan | None = None,
     response_um: float | None = None,
 ) -> list[Participant]:
     """A study's participants. A larger cohort with the same seed starts with the same people."""
     cohort = []
     for number in range(1, patients + 1):
         patient = with_response(make_patient(preset, seed, number), response_um)
-        cohort.append(_participant(patient, preset, number, visits, minutes, theatre or Theatre()))
+        cohort.append(
+            _participant(patient, preset, number, visits, minutes, theatre or OperationPlan())
+        )
     return cohort

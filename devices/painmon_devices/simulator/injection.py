@@ -13,7 +13,7 @@ from painmon_devices.simulator.chance import generator
 from painmon_devices.simulator.faults import with_faults
 from painmon_devices.simulator.faults.base import Scene, Span
 from painmon_devices.simulator.head import Array, Head
-from painmon_devices.simulator.operation import LAST_REST_S, Theatre, surgical_stimuli
+from painmon_devices.simulator.operation import LAST_REST_S, OperationPlan, surgical_stimuli
 from painmon_devices.simulator.patient import SimulatedPatient
 from painmon_devices.simulator.protocols import LEAD_IN_S, theatre_events
 from painmon_devices.simulator.response import Responses
@@ -44,7 +44,11 @@ def untouched(recording: Recording) -> Recording:
 
 
 def injected(
-    recording: Recording, montage: Montage, patient: SimulatedPatient, theatre: Theatre, run: int
+    recording: Recording,
+    montage: Montage,
+    patient: SimulatedPatient,
+    theatre: OperationPlan,
+    run: int,
 ) -> Recording:
     """A copy with the patient's responses in the monitored pairs. `run` draws the stimuli."""
     end_s = recording.duration_s

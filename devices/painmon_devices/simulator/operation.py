@@ -37,7 +37,7 @@ class Pressor(StrEnum):
 
 
 @dataclass(frozen=True)
-class Theatre:
+class OperationPlan:
     """What a theatre run holds."""
 
     surgery: bool = False

@@ -74,7 +74,7 @@ def command(
     """Write a simulated BIDS cohort or trial, or put simulated responses into real recordings."""
     from painmon_devices.simulator.bids import write_cohort
     from painmon_devices.simulator.cohort import simulate_cohort
-    from painmon_devices.simulator.operation import Pressor, Theatre
+    from painmon_devices.simulator.operation import OperationPlan, Pressor
     from painmon_devices.simulator.patient import find_preset, make_patient, with_response
 
     for option in _SIMULATED_NOISE_ONLY if background else _BACKGROUND_ONLY:
@@ -94,7 +94,7 @@ def command(
     name += f", preset {preset.lower()}, seed {seed}: {responses}"
     if out.is_dir() and any(out.iterdir()):
         raise InputError(f"{out} is not empty, and cohorts must not mix. Give a new folder.")
-    theatre = Theatre(surgery, Pressor(vasopressor), disturbances)
+    theatre = OperationPlan(surgery, Pressor(vasopressor), disturbances)
     if background:
         from painmon.cohorts.backgrounds import open_backgrounds, write_injected
         from painmon.session.recordings import refuse_blinded

@@ -98,7 +98,7 @@ def command(
     from painmon.pipeline.recipes import load_model
     from painmon.session.recordings import refuse_blinded
     from painmon.study.analyses import run_study
-    from painmon.study.settings import Settings
+    from painmon.study.settings import StudySettings
     from painmon_devices.profiles import load_profile
 
     monitor, profile = load_model(model), load_profile(device)
@@ -107,7 +107,7 @@ def command(
         for folder in filter(None, (cohort, second))
     ]
     refuse_blinded((path for each in cohorts for path in each.paths), unblind)
-    settings = Settings(
+    settings = StudySettings(
         pain or (), rating, level, group, drug, covariate or (), questionnaire or (), seed % 2**32
     )
     with show_progress() as progress:
@@ -132,11 +132,11 @@ def _trial(
     from painmon.output.gate import check_output_folder
     from painmon.pipeline.recipes import load_model
     from painmon.study.trial import account
-    from painmon.study.trial.running import Request, study_trial
+    from painmon.study.trial.running import TrialRequest, study_trial
     from painmon.study.trial.writing import write_trial
 
     check_output_folder(out)
-    request = Request(
+    request = TrialRequest(
         protocol=read_protocol(protocol) if protocol else None,
         columns={key: name for key, name in columns.items() if name},
         model=load_model(model) if model else None,

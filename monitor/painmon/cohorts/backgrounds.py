@@ -10,7 +10,7 @@ from painmon_devices.errors import InputError
 from painmon_devices.files.bids_writer import write_dataset, write_participants, write_run
 from painmon_devices.profile import Profile
 from painmon_devices.simulator.injection import SHORTEST_S, UNTOUCHED, injected, untouched
-from painmon_devices.simulator.operation import Theatre
+from painmon_devices.simulator.operation import OperationPlan
 from painmon_devices.simulator.patient import SimulatedPatient
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def write_injected(
     folder: Path,
     backgrounds: Cohort,
     patients: Sequence[SimulatedPatient],
-    theatre: Theatre,
+    theatre: OperationPlan,
     copies: int,
     name: str,
     progress: Progress,

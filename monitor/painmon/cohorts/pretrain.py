@@ -11,7 +11,7 @@ from painmon.output.gate import write_model
 from painmon.pipeline.recipes import new_recipe
 from painmon_devices.selection import select_montage
 from painmon_devices.simulator.cohort import simulate_cohort
-from painmon_devices.simulator.operation import Theatre
+from painmon_devices.simulator.operation import OperationPlan
 
 _PARTICIPANTS, _THEATRE_MINUTES = 200, 30
 _RESPONSE_UM = 0.3  # at the published 0.1 uM, the response's shape takes nine times the patients
@@ -30,7 +30,7 @@ def subjects() -> Iterator[Subject]:
             seed,
             visits=1,
             minutes=_THEATRE_MINUTES,
-            theatre=Theatre(surgery=task == "surgery"),
+            theatre=OperationPlan(surgery=task == "surgery"),
             response_um=_RESPONSE_UM,
         ):
             if participant.columns["group"] != "control":  # The other group's response is lopsided.

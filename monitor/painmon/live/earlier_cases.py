@@ -15,7 +15,7 @@ from painmon_models import model_file
 from painmon_models.errors import ModelError
 
 
-class State(StrEnum):
+class CaseState(StrEnum):
     ENDED = "Ended"
     INTERRUPTED = "Interrupted"
     RECORDING = "Being recorded"
@@ -30,7 +30,7 @@ class PastCase:
     path: Path
     code: str
     started_at: datetime
-    state: State
+    state: CaseState
     duration_s: float | None = None
     blinded: bool = False
     simulated: bool = False
@@ -51,19 +51,19 @@ def past_cases(trial_folder: Path | None = None) -> list[PastCase]:
 def _past_case(path: Path) -> PastCase:
     try:
         session = Session(path)
-        state = State.ENDED if session.tally.ended else State.INTERRUPTED
+        state = CaseState.ENDED if session.tally.ended else CaseState.INTERRUPTED
         return PastCase(
             path,
             session.case.code,
             session.started_at,
-            State.RECORDING if session.in_use else state,
+            CaseState.RECORDING if session.in_use else state,
             session.duration_s,
             blinded=session.blinded,
             simulated=session.info.simulated,
-            is_resumable=state is State.INTERRUPTED and _is_resumable(session),
+            is_resumable=state is CaseState.INTERRUPTED and _is_resumable(session),
         )
     except InputError as error:
-        state = State.DAMAGED if isinstance(error, DamagedError) else State.UNREADABLE
+        state = CaseState.DAMAGED if isinstance(error, DamagedError) else CaseState.UNREADABLE
         changed_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
         return PastCase(path, path.stem, changed_at, state, problem=str(error))
 

@@ -19,7 +19,7 @@ from painmon_devices.profile import Profile
 from painmon_devices.profiles import load_profile
 
 
-class Choices(BaseModel):
+class RememberedChoices(BaseModel):
     """What was chosen on the start page."""
 
     model_config = ConfigDict(frozen=True)
@@ -34,14 +34,14 @@ class Choices(BaseModel):
 class Theatre:
     """The choices, with the files that they name read. A protocol overrules the others."""
 
-    choices: Choices
+    choices: RememberedChoices
     protocol: TrialProtocol | None = None
     profile: Profile | None = None
     problem: str = ""
     """Why no new case may start. A protocol that has gone must not leave a trial unblinded."""
 
     @classmethod
-    def of(cls, choices: Choices) -> Self:
+    def of(cls, choices: RememberedChoices) -> Self:
         theatre = cls(choices)
         try:
             if choices.protocol:
@@ -54,12 +54,14 @@ class Theatre:
     def recalled(cls) -> Self:
         """As it was last remembered, with its files as they are now."""
         try:
-            return cls.of(Choices.model_validate_json(_path().read_bytes()))
+            return cls.of(RememberedChoices.model_validate_json(_path().read_bytes()))
         except FileNotFoundError:
-            return cls(Choices())
+            return cls(RememberedChoices())
         except (OSError, ValidationError):
             remedy = 'Choose the protocol again, or "No protocol".'
-            return cls(Choices(), problem=f"This page's choices in {_path()} are lost. {remedy}")
+            return cls(
+                RememberedChoices(), problem=f"This page's choices in {_path()} are lost. {remedy}"
+            )
 
     def under(self, protocol: Path) -> Self:
         """The same with this protocol, which is remembered if it can be."""

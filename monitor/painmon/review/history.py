@@ -36,7 +36,7 @@ def learnt(session: Session) -> Learning:
     return engine.learning
 
 
-class Track:
+class ModelReadings:
     """Readings of the whole case, and the models that made them as (from when, which)."""
 
     def __init__(
@@ -67,16 +67,18 @@ class History:
             # Nothing that was charted afterwards withheld a number at the bedside.
             charted = (replace(event, withhold_s=0.0) for event in record.beside(self.events))
             self.events = Marks([*self.events, *charted]).in_order
-        self.other: Track | None = None
+        self.other: ModelReadings | None = None
         if not session or request.model or request.channels:
             scored = request.score(opened)
             self.montage, self.learning = scored.montage, scored.learning
-            self.other = Track([(0.0, scored.model)], scored.readings, blinded)
+            self.other = ModelReadings([(0.0, scored.model)], scored.readings, blinded)
         if session:
             self.learning = Learning() if blinded else learnt(session)
             changed = ((each.time_s, each.control) for each in session.controls())
             models = [(at_s, use.model) for at_s, use in changed if isinstance(use, UseModel)]
-            self.track = Track([(0.0, session.models[0]), *models], session.readings(), blinded)
+            self.track = ModelReadings(
+                [(0.0, session.models[0]), *models], session.readings(), blinded
+            )
             self.montage, changes = session.case.montage, session.entries(AlertChange)
         elif self.other:
             self.track, self.other, changes = self.other, None, []

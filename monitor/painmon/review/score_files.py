@@ -40,7 +40,7 @@ _FOLDERS_IN_NAME = 4
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FileOutcome:
     """What is kept of one recording among many."""
 
     summary: dict[str, object]
@@ -143,7 +143,7 @@ def _recordings(paths: Sequence[Path]) -> list[Path]:
     return list(found.values())
 
 
-def _score_among_many(file: Path, scoring: Scoring, out: Path, unblind: bool) -> Outcome:
+def _score_among_many(file: Path, scoring: Scoring, out: Path, unblind: bool) -> FileOutcome:
     try:
         check_output(out, file, scoring.events)
         _refuse_other_table(out, column_names())
@@ -153,7 +153,7 @@ def _score_among_many(file: Path, scoring: Scoring, out: Path, unblind: bool) ->
         _write_readings(scored, out)
     except (InputError, ModelError, OSError, MemoryError) as error:
         message = str(error) if str(file) in str(error) else f"{file}: {error}"
-        return Outcome({"recording": printable(str(file)), "error": printable(message)})
+        return FileOutcome({"recording": printable(str(file)), "error": printable(message)})
     chances = [each.probability for each in scored.readings if each.probability is not None]
     summary = {
         "recording": printable(str(file)),
@@ -167,7 +167,7 @@ def _score_among_many(file: Path, scoring: Scoring, out: Path, unblind: bool) ->
         "notes": " ".join(opened.recording.notes),
     }
     labels = frozenset(event.label for event in opened.recording.events)
-    return Outcome(summary, response_cells(scored.learning.responses), labels)
+    return FileOutcome(summary, response_cells(scored.learning.responses), labels)
 
 
 def _write_readings(scored: Scored, out: Path) -> None:
@@ -192,7 +192,7 @@ def _refuse_clash(responses: Path | None, others: Sequence[Path | None]) -> None
         raise InputError(f"{responses} is also written for --out. Give --responses another name.")
 
 
-def _warn_of_absent(pain: Sequence[str], outcomes: Sequence[Outcome]) -> None:
+def _warn_of_absent(pain: Sequence[str], outcomes: Sequence[FileOutcome]) -> None:
     """A resting run has no noxious events, but a label that no run has is a slip."""
     if pain:
         try:

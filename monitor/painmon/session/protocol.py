@@ -81,7 +81,7 @@ class _Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Analysis(_Section):
+class PlannedAnalysis(_Section):
     """What `study trial` tests, chosen before any case is seen."""
 
     endpoint: _Text | None = None
@@ -112,7 +112,7 @@ class ProtocolKeys(_Section):
     hosts: tuple[Annotated[_Text, AfterValidator(check_host)], ...] = ()
     case_codes: Annotated[_Text, AfterValidator(_code_form)] | None = None
     folder: _Text | None = None
-    analysis: Analysis = Analysis()
+    analysis: PlannedAnalysis = PlannedAnalysis()
 
 
 class TrialProtocol(ProtocolKeys):

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 
 from painmon.output.gate import check_output_folder
 from painmon.pipeline.recipes import load_model
-from painmon.session.protocol import Analysis, ProtocolKeys, TrialProtocol, model_digest
+from painmon.session.protocol import PlannedAnalysis, ProtocolKeys, TrialProtocol, model_digest
 from painmon_devices import limits
 from painmon_devices.columns import probe_of
 from painmon_devices.errors import InputError
@@ -105,7 +105,7 @@ def _explain(fault: ErrorDetails) -> str:
     parts = [part for part in fault["loc"] if isinstance(part, str) and part != "[key]"]
     key = ".".join(parts)
     if fault["type"] == "extra_forbidden":
-        known = list(Analysis.model_fields) if len(parts) > 1 else _KEYS
+        known = list(PlannedAnalysis.model_fields) if len(parts) > 1 else _KEYS
         close = difflib.get_close_matches(parts[-1], known, n=1, cutoff=0.5)
         hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
         return f"unknown key '{key}' ({hint})"

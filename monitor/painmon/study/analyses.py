@@ -12,7 +12,7 @@ from painmon.cohorts.parallel import Progress, silent
 from painmon.output.gate import check_output_folder
 from painmon.study.findings import Findings
 from painmon.study.gathering import gather
-from painmon.study.settings import Settings, check_columns
+from painmon.study.settings import StudySettings, check_columns
 from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.labels import pain_labels
@@ -25,7 +25,7 @@ def run_study(
     analysis: str,
     cohorts: Sequence[Cohort],
     model: Model,
-    settings: Settings,
+    settings: StudySettings,
     out: Path,
     progress: Progress = silent,
 ) -> Findings:

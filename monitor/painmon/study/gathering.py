@@ -16,7 +16,7 @@ from painmon.study.canonical import canonical_glm
 from painmon.study.layout import Layout
 from painmon.study.measuring import Measured, measure_patient
 from painmon.study.settings import (
-    Settings,
+    StudySettings,
     find_column,
     is_numeric,
     level_in_label,
@@ -51,7 +51,7 @@ class _Placed:
 
 def gather(
     cohort: Cohort,
-    settings: Settings,
+    settings: StudySettings,
     model: Model | None = None,
     layout: Layout | None = None,
     progress: Progress = silent,

@@ -19,7 +19,7 @@ USUAL_COLUMNS = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class StudySettings:
     """Labels and column names as typed. None or empty means the usual ones."""
 
     pain: Sequence[str] = ()

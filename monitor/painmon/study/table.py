@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from painmon.cohorts.glm import MAX_CONDITIONS
 from painmon.cohorts.paper_chain import CleanRun
 from painmon.study.layout import Layout
-from painmon.study.settings import Settings, find_columns, is_numeric, number
+from painmon.study.settings import StudySettings, find_columns, is_numeric, number
 from painmon.study.stats.missing import ratio
 from painmon_devices.labels import label_key
 from painmon_devices.recording import Event
@@ -145,7 +145,7 @@ class Study:
     """Everything that the analyses know of one cohort."""
 
     name: str
-    settings: Settings
+    settings: StudySettings
     simulated: bool
     codes: Sequence[str]
     columns: Mapping[str, Sequence[str]]

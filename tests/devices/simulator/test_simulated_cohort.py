@@ -5,7 +5,7 @@ import pytest
 
 from painmon_devices.errors import InputError
 from painmon_devices.simulator.cohort import simulate_cohort
-from painmon_devices.simulator.operation import Pressor, Theatre
+from painmon_devices.simulator.operation import OperationPlan, Pressor
 from painmon_devices.simulator.protocols import protocol
 
 
@@ -55,7 +55,7 @@ def test_an_operation_has_a_chart_and_stimuli_of_every_length_that_never_overlap
 @pytest.mark.parametrize(("pressor", "every_s"), [(Pressor.BOLUS, 360), (Pressor.INFUSION, 900)])
 def test_vasopressors_are_on_the_chart_and_change_the_light_from_then_on(pressor, every_s):
     plain, drugged = (
-        simulate_cohort(patients=1, minutes=30, theatre=Theatre(True, each))[0].run("surgery")
+        simulate_cohort(patients=1, minutes=30, theatre=OperationPlan(True, each))[0].run("surgery")
         for each in (Pressor.NONE, pressor)
     )
     onsets_s = [event.onset_s for event in drugged.events if "dose" in event.columns]
@@ -66,7 +66,9 @@ def test_vasopressors_are_on_the_chart_and_change_the_light_from_then_on(pressor
 
 def test_disturbances_change_the_light_and_leave_no_mark():
     plain, lit = (
-        simulate_cohort(patients=1, minutes=20, theatre=Theatre(disturbances=on))[0].run("theatre")
+        simulate_cohort(patients=1, minutes=20, theatre=OperationPlan(disturbances=on))[0].run(
+            "theatre"
+        )
         for on in (False, True)
     )
     assert lit.events == plain.events

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from painmon.study.trial.analysis import NUMBER, Plan, analyse
+from painmon.study.trial.analysis import NUMBER, AnalysisPlan, analyse
 from painmon.study.trial.participants import read_participants
-from painmon.study.trial.running import Request, study_trial
+from painmon.study.trial.running import TrialRequest, study_trial
 from painmon.study.trial.simulating import Design, simulate_trial
-from painmon_devices.simulator.operation import Theatre
+from painmon_devices.simulator.operation import OperationPlan
 
 PATIENTS = 16
 
@@ -20,7 +20,7 @@ PATIENTS = 16
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     path = tmp_path_factory.mktemp("effect")
-    simulate_trial(path, Design(0.8, "demo", PATIENTS, 15, 12, Theatre(), response_um=1.0))
+    simulate_trial(path, Design(0.8, "demo", PATIENTS, 15, 12, OperationPlan(), response_um=1.0))
     return path
 
 
@@ -133,15 +133,15 @@ def test_a_mistaken_option_is_refused(cli, folder, tmp_path, options, message):
 @pytest.fixture(scope="module")
 def null(tmp_path_factory):
     path = tmp_path_factory.mktemp("null")
-    simulate_trial(path, Design(0, "null", 24, 15, 8, Theatre()))
-    return study_trial(path, Request(unblind=True))
+    simulate_trial(path, Design(0, "null", 24, 15, 8, OperationPlan()))
+    return study_trial(path, TrialRequest(unblind=True))
 
 
 def allocated(trial, folder, arms, scores):
     codes = [case.code for case in trial.cases]
     rows = (",".join(map(str, row)) for row in zip(codes, arms, scores, strict=True))
     (folder / "participants.csv").write_text("\n".join(["case,arm,pain", *rows]))
-    plan = Plan("mean_probability", "arm", "pain")
+    plan = AnalysisPlan("mean_probability", "arm", "pain")
     return analyse(trial.cases, read_participants(folder, codes), plan, {})
 
 
@@ -172,6 +172,6 @@ def test_more_arms_are_adjusted_for_and_a_stray_one_is_named(null, tmp_path):
 def test_simulate_writes_a_trial(cli, tmp_path):
     run = cli("simulate", "--trial", 0.5, "--patients", 2, "--minutes", 4, "--out", tmp_path / "t")
     assert run.returncode == 0, run.stderr
-    trial = study_trial(tmp_path / "t", Request())
+    trial = study_trial(tmp_path / "t", TrialRequest())
     assert (len(trial.cases), trial.protocol.name, trial.simulated) == (2, "Simulated trial", True)
     assert sorted(trial.participants.text("arm").values()) == ["control", "treatment"]

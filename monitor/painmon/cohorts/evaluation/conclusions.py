@@ -3,6 +3,7 @@
 from painmon.cohorts.evaluation.folds import MARK_ERROR_S, REFUSED
 from painmon.cohorts.evaluation.results import Results
 from painmon.cohorts.evaluation.scores import NOT_POSSIBLE
+from painmon.output.words import counted
 from painmon.pipeline.recipes import new_recipe
 from painmon_models.metrics.detection import Detection, Estimate
 
@@ -23,10 +24,6 @@ def with_interval(estimate: Estimate | None, form: str = ".2f") -> str | None:
         return None
     interval = "" if estimate.low is None else f" ({estimate.low:{form}} to {estimate.high:{form}})"
     return f"{estimate.value:{form}}{interval}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def conclusions(results: Results) -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from painmon.cohorts.evaluation import conclusions, figures
-from painmon.cohorts.evaluation.conclusions import VERDICT_WORDS, counted, with_interval
+from painmon.cohorts.evaluation.conclusions import VERDICT_WORDS, with_interval
 from painmon.cohorts.evaluation.design import BASELINE_S
 from painmon.cohorts.evaluation.folds import MARK_ERROR_S
 from painmon.cohorts.evaluation.paper_tables import (
@@ -16,6 +16,7 @@ from painmon.cohorts.evaluation.paper_tables import (
 )
 from painmon.cohorts.evaluation.results import CONTROLS, Results
 from painmon.output.page import Page, write_report
+from painmon.output.words import counted
 from painmon_models.metrics.detection import Estimate, OperatingPoint
 
 _MOST_LABELS = 12

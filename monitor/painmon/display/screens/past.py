@@ -13,7 +13,7 @@ from painmon.display.kit.words import DOT
 from painmon.display.refusals import error_words, plain
 from painmon.display.screens.message import ReportButton
 from painmon.display.window import Screen
-from painmon.live.earlier_cases import PastCase, State, write_report
+from painmon.live.earlier_cases import CaseState, PastCase, write_report
 from painmon.session.folder import sessions_folder
 from painmon.session.reader import Session
 
@@ -84,7 +84,7 @@ class PastCasesScreen(Screen):
         case = self._cases.value
         for button in (self._replay, self._report, self._export):
             button.setVisible(case is not None and case.duration_s is not None)
-        self._recover.setVisible(case is not None and case.state is State.DAMAGED)
+        self._recover.setVisible(case is not None and case.state is CaseState.DAMAGED)
         self._title.setText(case.code if case else "")
         self._detail.setText(_detail_words(case) if case else "")
 
@@ -126,7 +126,7 @@ def _detail_words(case: PastCase) -> str:
     words = [f"Saved as {case.path}"]
     if case.blinded:
         words.append("It is blinded: its replay, report and exports give no probability.")
-    if case.state is State.DAMAGED:
+    if case.state is CaseState.DAMAGED:
         words.append("It cannot be read whole. Recovering copies what is left into a new file.")
     elif case.problem:
         words.append(plain(case.problem))

@@ -11,7 +11,7 @@ from painmon.display.kit.files import FileChooser
 from painmon.display.kit.keyboard import text_field, with_keyboard
 from painmon.display.kit.sheet import Sheet, ask, tell
 from painmon.display.refusals import error_words, plain
-from painmon.live.theatre import Choices, Theatre
+from painmon.live.theatre import RememberedChoices, Theatre
 from painmon.output.gate import writing_file
 from painmon.session.folder import sessions_folder
 from painmon.session.protocol import TrialProtocol
@@ -140,7 +140,9 @@ class TheatreSheets:
         self._use(protocol=path)
 
     def _use(self, **changes: object) -> None:
-        theatre = Theatre.of(Choices.model_validate(dict(self._theatre.choices) | changes))
+        theatre = Theatre.of(
+            RememberedChoices.model_validate(dict(self._theatre.choices) | changes)
+        )
         try:
             # Of two things that have gone wrong, one must be put right before the other.
             if theatre.problem and not (self._theatre.problem and not any(changes.values())):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Choices:
+class ExportChoices:
     identify: bool = False
     """The case code, and the true date and time."""
     notes: bool = False

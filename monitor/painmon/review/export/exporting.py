@@ -7,7 +7,7 @@ from pathlib import Path
 
 from painmon.review.export import readings
 from painmon.review.export.bids import add_to_bids
-from painmon.review.export.choices import Choices
+from painmon.review.export.choices import ExportChoices
 from painmon.review.export.light import Light, write_light
 from painmon.session.charts.attaching import digest
 from painmon.session.reader import Session
@@ -19,7 +19,7 @@ from painmon_devices.profile import Profile
 _READINGS = {".csv": readings.write_csv, ".vital": readings.write_tracks}
 
 
-def export(session: Session, out: Path, choices: Choices, events: Path | None = None) -> Path:
+def export(session: Session, out: Path, choices: ExportChoices, events: Path | None = None) -> Path:
     """Write a case in the format that `out` names, and return the file that holds the data."""
     suffix, hidden = _suffix(out), _hides(session.blinded, choices)
     if suffix in _READINGS:
@@ -46,7 +46,7 @@ def export(session: Session, out: Path, choices: Choices, events: Path | None = 
 def export_recording(
     path: Path,
     out: Path,
-    choices: Choices,
+    choices: ExportChoices,
     profile: Profile | None = None,
     events: Path | None = None,
 ) -> Path:
@@ -89,13 +89,13 @@ def _suffix(out: Path) -> str:
     return ""
 
 
-def _hides(blinded: bool, choices: Choices) -> bool:
+def _hides(blinded: bool, choices: ExportChoices) -> bool:
     if hidden := blinded and not choices.unblind:
         logging.getLogger(__name__).info("The export is blinded, as the case was. See --unblind.")
     return hidden
 
 
-def _write(light: Light, out: Path, choices: Choices) -> Path:
+def _write(light: Light, out: Path, choices: ExportChoices) -> Path:
     light.check_readable()
     if not choices.notes:
         light = replace(light, recording=light.without_notes())

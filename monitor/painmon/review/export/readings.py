@@ -9,8 +9,8 @@ import numpy as np
 from painmon.engine.marks import CHART_COLUMNS
 from painmon.engine.reading import column_names, columns
 from painmon.output.gate import writing_file
-from painmon.review.export.choices import Choices
-from painmon.session.charts.chart import Column, Entry
+from painmon.review.export.choices import ExportChoices
+from painmon.session.charts.chart import ChartColumn, Entry
 from painmon.session.charts.vital_file import write_vital
 from painmon.session.reader import Session
 from painmon.session.records import Shown
@@ -23,7 +23,7 @@ from painmon_devices.recording import Event
 from painmon_devices.tables import write_table
 
 
-def write_csv(session: Session, out: Path, choices: Choices, hidden: bool) -> None:
+def write_csv(session: Session, out: Path, choices: ExportChoices, hidden: bool) -> None:
     shown = _shown(session, choices, hidden)
     times_s = [each.reading.time_s for each in shown]
     events: dict[int, list[Event]] = {}
@@ -51,7 +51,7 @@ def write_csv(session: Session, out: Path, choices: Choices, hidden: bool) -> No
         write_table(scratch, header, map(cells, range(len(shown))), ",")
 
 
-def write_tracks(session: Session, out: Path, choices: Choices, hidden: bool) -> None:
+def write_tracks(session: Session, out: Path, choices: ExportChoices, hidden: bool) -> None:
     """Write a .vital file. A second with no number has no value in its track."""
     clock = WallClock(session)
     start = clock.at(0) if choices.identify else ANONYMOUS_START
@@ -64,7 +64,7 @@ def write_tracks(session: Session, out: Path, choices: Choices, hidden: bool) ->
     for measure, values in zip(columns()[1:], numbers.T[1:], strict=True):
         if measure.shown_blinded or not hidden:
             name, known = f"{device}/{measure.column or measure.name}", np.isfinite(values)
-            tracks.append(Column(name, measure.unit, unix_s[known], values[known]))
+            tracks.append(ChartColumn(name, measure.unit, unix_s[known], values[known]))
     entries = [Entry(start.timestamp(), f"Case {session.case.code}")] * choices.identify
     for mark in session.marks():
         words = [*dict.fromkeys([mark.label, mark.drug]), dose_words(mark)]
@@ -81,7 +81,7 @@ def write_tracks(session: Session, out: Path, choices: Choices, hidden: bool) ->
         )
 
 
-def _shown(session: Session, choices: Choices, hidden: bool) -> list[Shown]:
+def _shown(session: Session, choices: ExportChoices, hidden: bool) -> list[Shown]:
     if not (shown := session.shown()):
         raise InputError(f"{session.path} holds no readings: the case stopped within a second.")
     if not choices.notes and any(mark.note for mark in session.marks()):

@@ -12,7 +12,7 @@ import numpy as np
 from painmon.engine.marks import NOTE, WITHHOLD_S, Mark
 from painmon.session.anaesthesia import LONGEST_HOLD_S, AnaesthesiaRecord, Series, Track
 from painmon.session.charts import vital_file, vocabulary
-from painmon.session.charts.chart import Chart, Column
+from painmon.session.charts.chart import Chart, ChartColumn
 from painmon.session.charts.clock_times import ClockReader, DateOrder, time_zone
 from painmon.session.charts.csv_file import read_csv
 from painmon.session.lock import InUseError
@@ -154,12 +154,12 @@ def _events(chart: Chart, clock: WallClock, duration_s: float, offset_s: float) 
             yield replace(event, note="")
 
 
-def _is_private(column: Column) -> bool:
+def _is_private(column: ChartColumn) -> bool:
     values = column.values[np.isfinite(column.values)]
     return len(values) > 0 and vocabulary.looks_like_identifier(values)
 
 
-def _track(column: Column, time_s: Series) -> Track:
+def _track(column: ChartColumn, time_s: Series) -> Track:
     """Put a column in order, with the first value of each second: readings are no finer."""
     known = np.flatnonzero(np.isfinite(column.values) & np.isfinite(time_s))
     known = known[np.argsort(time_s[known], kind="stable")]

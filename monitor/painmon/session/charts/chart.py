@@ -8,7 +8,7 @@ import numpy as np
 from painmon.session.anaesthesia import Series
 
 
-class Column(NamedTuple):
+class ChartColumn(NamedTuple):
     """One quantity. Its values may be out of order, repeated or NaN."""
 
     name: str
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 class Chart:
     source: str
     """The kind of file, and how its times were read."""
-    columns: list[Column]
+    columns: list[ChartColumn]
     entries: list[Entry]
     left_out: list[str]
     """The names of columns that are neither numbers nor events."""

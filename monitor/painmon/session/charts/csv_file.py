@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from painmon.session.charts.chart import Chart, Column, Entry
+from painmon.session.charts.chart import Chart, ChartColumn, Entry
 from painmon.session.charts.clock_times import ClockReader, Times
 from painmon.session.charts.vocabulary import is_identifying
 from painmon_devices.errors import InputError
@@ -133,7 +133,7 @@ def _by_quantity(table: Table, roles: dict[str, list[str]]) -> dict[str, dict[in
     return parts
 
 
-def _columns(table: Table, name: str, title: str, times: Times) -> list[Column]:
+def _columns(table: Table, name: str, title: str, times: Times) -> list[ChartColumn]:
     """Return a column of numbers, or the three in "120/80 (93)", or nothing for one of text."""
     if is_identifying(title):
         return []
@@ -146,9 +146,9 @@ def _columns(table: Table, name: str, title: str, times: Times) -> list[Column]:
         if line in times.unix_s and re.match(r"[^#]*\d", row.get(name, ""))
     }
 
-    def column(title: str, values: dict[int, float]) -> Column:
+    def column(title: str, values: dict[int, float]) -> ChartColumn:
         unix_s = np.array([times.unix_s[line] for line in values])
-        return Column(title, unit, unix_s, np.array(list(values.values())))
+        return ChartColumn(title, unit, unix_s, np.array(list(values.values())))
 
     pressures = {line: _PRESSURES.fullmatch(cell) for line, cell in cells.items()}
     if cells and all(pressures.values()) and re.search("bp|press|art", title.casefold()):

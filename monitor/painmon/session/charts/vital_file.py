@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from painmon.session.charts.chart import Chart, Column, Entry
+from painmon.session.charts.chart import Chart, ChartColumn, Entry
 from painmon.session.charts.vocabulary import is_identifying
 from painmon_devices import limits
 from painmon_devices.errors import InputError
@@ -53,14 +53,14 @@ def read_vital(path: Path) -> Chart:
             identifiers |= {each["val"] for each in track.recs if track.type == _TEXT}
         elif track.type == _NUMERIC and track.recs:
             unix_s, values = np.array([(each["dt"], each["val"]) for each in track.recs], float).T
-            columns.append(Column(name, track.unit, unix_s, values))
+            columns.append(ChartColumn(name, track.unit, unix_s, values))
         else:
             left_out.append(name)
     return Chart("Vital Recorder", columns, entries, left_out, identifiers=frozenset(identifiers))
 
 
 def write_vital(
-    path: Path, columns: Sequence[Column], entries: Sequence[Entry], start: datetime
+    path: Path, columns: Sequence[ChartColumn], entries: Sequence[Entry], start: datetime
 ) -> None:
     """Write numeric tracks and events, to be shown at the offset from UTC that `start` has."""
     vital = _empty_file()

@@ -5,19 +5,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from painmon.output.words import counted
 from painmon.study.stats.effects import Effect
-from painmon.study.trial.analysis import NUMBER, Results
-from painmon.study.trial.running import BLINDED, Trial
+from painmon.study.trial.analysis import NUMBER, TrialResults
+from painmon.study.trial.running import BLINDED, AnalysedTrial
 from painmon.study.wording import number_text, p_text
 from painmon_devices.labels import printable
 
 _MOST_CODES = 12
 _SMALL_ARM = 10
 """With fewer patients, Welch's interval leans on the endpoint's being normally distributed."""
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count} {thing}{'s' * (count != 1)}"
 
 
 def span_text(low: float, high: float) -> str | None:
@@ -29,7 +26,7 @@ def value_text(value: float) -> str:
     return np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
 
 
-def conclusions(trial: Trial) -> list[str]:
+def conclusions(trial: AnalysedTrial) -> list[str]:
     valid = np.median([np.nan_to_num(case.numbers["valid_share"]) for case in trial.cases])
     lines = [
         f"{counted(len(trial.cases), 'case')}, of which {len(trial.analysed)} analysed; "
@@ -43,7 +40,7 @@ def conclusions(trial: Trial) -> list[str]:
     return lines
 
 
-def notes(trial: Trial) -> Iterator[str]:
+def notes(trial: AnalysedTrial) -> Iterator[str]:
     """What a reader must know before trusting the conclusions."""
     reasons = trial.not_analysed
     for reason in dict.fromkeys(reasons.values()):
@@ -71,7 +68,7 @@ def notes(trial: Trial) -> Iterator[str]:
             yield f"Not compared, for want of an arm or the endpoint: {_codes(results.incomplete)}."
 
 
-def _found(results: Results) -> Iterator[str]:
+def _found(results: TrialResults) -> Iterator[str]:
     plan = results.plan
     label = "Exploratory" if plan.unplanned else "Primary endpoint"
     for each in results.primary:

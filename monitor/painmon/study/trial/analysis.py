@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from painmon.study.stats.effects import Effect, fdr
-from painmon.study.trial.measuring import Case
+from painmon.study.trial.measuring import MeasuredCase
 from painmon.study.trial.participants import Participants
 from painmon.study.trial.statistics import FEWEST, Difference, association, compare, mean_pk
 from painmon.study.trial.tables import number_columns
@@ -27,7 +27,7 @@ _CONTROL = re.compile(r"control|ctrl|placebo|sham|usual|standard|saline|^(no|non
 _ANSWERS = {"no": 0.0, "n": 0.0, "false": 0.0, "yes": 1.0, "y": 1.0, "true": 1.0}
 
 
-class Plan(NamedTuple):
+class AnalysisPlan(NamedTuple):
     endpoint: str
     arm: str | None
     outcome: str | None
@@ -35,7 +35,7 @@ class Plan(NamedTuple):
     """Why the endpoint's analyses are only exploratory, if they are."""
 
 
-class Arm(NamedTuple):
+class ArmSummary(NamedTuple):
     name: str
     values: Floats
     """The endpoint, of the patients who have it."""
@@ -53,11 +53,11 @@ class Comparison(NamedTuple):
 
 
 @dataclass
-class Results:
+class TrialResults:
     """What could not be estimated is absent, and `missing` says why."""
 
-    plan: Plan
-    arms: list[Arm] = field(default_factory=list)
+    plan: AnalysisPlan
+    arms: list[ArmSummary] = field(default_factory=list)
     """The reference comes first."""
     primary: list[Comparison] = field(default_factory=list)
     incomplete: list[str] = field(default_factory=list)
@@ -72,9 +72,12 @@ class Results:
 
 
 def analyse(
-    cases: Sequence[Case], participants: Participants | None, plan: Plan, tracks: Mapping[str, str]
-) -> Results:
-    results = Results(plan)
+    cases: Sequence[MeasuredCase],
+    participants: Participants | None,
+    plan: AnalysisPlan,
+    tracks: Mapping[str, str],
+) -> TrialResults:
+    results = TrialResults(plan)
     columns = {
         name: np.array([case.numbers.get(name, math.nan) for case in cases], float)
         for name in number_columns(cases)
@@ -120,7 +123,9 @@ def _present(endpoint: Floats, name: str) -> Floats:
     return endpoint
 
 
-def _arms(cases: Sequence[Case], participants: Participants | None, name: str | None) -> list[str]:
+def _arms(
+    cases: Sequence[MeasuredCase], participants: Participants | None, name: str | None
+) -> list[str]:
     """Each case's arm in its commonest spelling, or ""."""
     if not name:
         raise InputError("no column of arms is named. Name one in the protocol, or with --arm.")
@@ -160,10 +165,12 @@ def _comparisons(column: str, values: Floats, arms: list[str]) -> list[Compariso
     return [each for each in found if math.isfinite(each.result.p)]
 
 
-def _compare_arms(results: Results, endpoint: Floats, arms: list[str]) -> None:
+def _compare_arms(results: TrialResults, endpoint: Floats, arms: list[str]) -> None:
     for name in _in_order(arms):
         values = endpoint[np.array(arms) == name]
-        results.arms.append(Arm(name, values[np.isfinite(values)], int(np.isnan(values).sum())))
+        results.arms.append(
+            ArmSummary(name, values[np.isfinite(values)], int(np.isnan(values).sum()))
+        )
     found = _comparisons(results.plan.endpoint, endpoint, arms)
     results.primary = [c._replace(adjusted_p=min(c.result.p * len(found), 1.0)) for c in found]
     compared = {each.arm for each in found}
@@ -174,7 +181,9 @@ def _compare_arms(results: Results, endpoint: Floats, arms: list[str]) -> None:
         )
 
 
-def _outcome(cases: Sequence[Case], participants: Participants | None, name: str | None) -> Floats:
+def _outcome(
+    cases: Sequence[MeasuredCase], participants: Participants | None, name: str | None
+) -> Floats:
     if not name:
         raise InputError("no outcome is named. Name a column in the protocol, or with --outcome.")
     table, column = find_column(participants, name)
@@ -183,7 +192,9 @@ def _outcome(cases: Sequence[Case], participants: Participants | None, name: str
     return np.array([values.get(case.code, math.nan) for case in cases], float)
 
 
-def _associate(results: Results, endpoint: Floats, outcome: Floats, arms: list[str] | None) -> None:
+def _associate(
+    results: TrialResults, endpoint: Floats, outcome: Floats, arms: list[str] | None
+) -> None:
     effect = association(endpoint, outcome, arms)
     if math.isnan(effect.p):
         raise InputError(
@@ -196,7 +207,9 @@ def _associate(results: Results, endpoint: Floats, outcome: Floats, arms: list[s
         results.scatter[arm] = endpoint[own == arm], outcome[own == arm]
 
 
-def _tell_moments(results: Results, cases: Sequence[Case], tracks: Mapping[str, str]) -> None:
+def _tell_moments(
+    results: TrialResults, cases: Sequence[MeasuredCase], tracks: Mapping[str, str]
+) -> None:
     own = {NUMBER: [case.pk for case in cases], PULSE: [case.pulse_pk for case in cases]}
     for name, title in tracks.items():
         distinct = f"{title} ({name})" if title in own else title

@@ -24,7 +24,7 @@ from painmon.study.trial import moments
 from painmon.study.trial.drugs import Dose, doses
 from painmon.study.trial.endpoints import SURGERY, reading_columns, trend_column
 from painmon.study.trial.folder import CaseFiles, LeftOut, name_in, unreadable
-from painmon.study.trial.timeline import LONGEST_PAUSE_S, Rescoring, Timeline
+from painmon.study.trial.timeline import LONGEST_PAUSE_S, CaseTimeline, Rescoring
 from painmon_devices.errors import InputError
 from painmon_models.arrays import Floats
 from painmon_models.errors import ModelError
@@ -58,7 +58,7 @@ class TrackSummary(NamedTuple):
 
 
 @dataclass
-class Case:
+class MeasuredCase:
     """While it is `hidden`, the fields after `hidden` are never filled in."""
 
     code: str
@@ -86,12 +86,12 @@ def measure(
     protocol: TrialProtocol | None,
     rescoring: Rescoring,
     unblind: bool,
-) -> tuple[Case | None, list[LeftOut]]:
+) -> tuple[MeasuredCase | None, list[LeftOut]]:
     """Return the case, unless none of it can be read, and those of its files that go unused."""
     timeline, left_out, lost = _read(folder, files, rescoring)
     if not (sessions := timeline.sessions):
         return None, left_out
-    case = Case(
+    case = MeasuredCase(
         code=files.code,
         files=[name_in(folder, session.path) for session in sessions],
         simulated=any(session.info.simulated for session in sessions),
@@ -110,9 +110,9 @@ def measure(
 
 def _read(
     folder: Path, files: CaseFiles, rescoring: Rescoring
-) -> tuple[Timeline, list[LeftOut], int]:
+) -> tuple[CaseTimeline, list[LeftOut], int]:
     """Take the first copy of each session that can be read. Count the sessions that have none."""
-    timeline, left_out, lost = Timeline(), [], 0
+    timeline, left_out, lost = CaseTimeline(), [], 0
     for copies in files.sessions:
         taken, failed = "", False
         for path in copies:
@@ -134,7 +134,7 @@ def _read(
     return timeline, left_out, lost
 
 
-def _of_joining(timeline: Timeline, lost: int) -> list[Deviation]:
+def _of_joining(timeline: CaseTimeline, lost: int) -> list[Deviation]:
     found = []
     if lost:
         found.append(Deviation("lost session", f"{lost} of its sessions cannot be read"))
@@ -144,7 +144,7 @@ def _of_joining(timeline: Timeline, lost: int) -> list[Deviation]:
     return found
 
 
-def _quality(timeline: Timeline) -> dict[str, float]:
+def _quality(timeline: CaseTimeline) -> dict[str, float]:
     trend = timeline.trend
     return {
         "duration_s": timeline.duration_s,
@@ -155,7 +155,7 @@ def _quality(timeline: Timeline) -> dict[str, float]:
     }
 
 
-def _add_results(case: Case, timeline: Timeline) -> None:
+def _add_results(case: MeasuredCase, timeline: CaseTimeline) -> None:
     whole = timeline.trend
     incision_s, closure_s = _surgery_s(timeline)
     surgery = Trend() if math.isnan(closure_s) else whole.between(incision_s, closure_s)
@@ -185,7 +185,7 @@ def _add_results(case: Case, timeline: Timeline) -> None:
         )
 
 
-def _surgery_s(timeline: Timeline) -> tuple[float, float]:
+def _surgery_s(timeline: CaseTimeline) -> tuple[float, float]:
     """The first incision and the last closure after it, marked or charted. NaN if there is none."""
     events = [*timeline.marks, *timeline.charted]
     kinds = {label: vocabulary.event(0, label).label for label in {each.label for each in events}}
@@ -221,7 +221,7 @@ def _spread(values: Floats) -> dict[str, float]:
     return {"mean": float(known.mean()), "p5": low, "p95": high}
 
 
-def _events(timeline: Timeline, number: Track, pulse: Track) -> list[EventRow]:
+def _events(timeline: CaseTimeline, number: Track, pulse: Track) -> list[EventRow]:
     """Every event but the notes, which may name someone."""
     marks = [mark for mark in timeline.marks if mark.label != NOTE]
     onsets_s = np.array([mark.onset_s for mark in marks])

@@ -9,7 +9,7 @@ from painmon.engine.marks import Mark
 from painmon.session.anaesthesia import Track
 from painmon.study.stats.missing import ratio
 from painmon.study.trial.statistics import prediction_probability
-from painmon.study.trial.timeline import Timeline
+from painmon.study.trial.timeline import CaseTimeline
 from painmon_models.arrays import Floats
 from painmon_models.metrics.trace import BRIEF_S, GRACE_S, RECOVERY_S
 
@@ -23,7 +23,7 @@ _CHART_ERROR_S = 60
 _CHARTED_STIMULI = ("incision", "intubation", "extubation")
 
 
-def of_readings(timeline: Timeline, name: str) -> Track:
+def of_readings(timeline: CaseTimeline, name: str) -> Track:
     """One measure, in the seconds that have it."""
     values = getattr(timeline.trend, name).astype(float)
     known = np.isfinite(values)
@@ -68,7 +68,7 @@ class Moments(NamedTuple):
         return prediction_probability(noxious, values)
 
 
-def moments_of(timeline: Timeline) -> Moments:
+def moments_of(timeline: CaseTimeline) -> Moments:
     onsets_s = np.unique([response.onset_s for response in timeline.responses])
     starts_s = np.arange(0.0, timeline.trend.last_s, MOMENT_S)
     quiet = np.ones(len(starts_s), bool)
@@ -83,7 +83,7 @@ def moments_of(timeline: Timeline) -> Moments:
     return Moments(with_number(onsets_s + GRACE_S), with_number(starts_s[quiet]))
 
 
-def _stimuli(timeline: Timeline) -> Sequence[tuple[float, float]]:
+def _stimuli(timeline: CaseTimeline) -> Sequence[tuple[float, float]]:
     """When each stimulus began and ended, be it only charted, or never closed."""
 
     def end_s(mark: Mark) -> float:

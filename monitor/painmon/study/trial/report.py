@@ -6,16 +6,17 @@ from collections import Counter
 import numpy as np
 
 from painmon.output.page import COLOURS, GREY, Page
+from painmon.output.words import counted
 from painmon.study.trial import account, moments
-from painmon.study.trial.account import counted, span_text, value_text
-from painmon.study.trial.analysis import Comparison, Results
-from painmon.study.trial.running import BLINDED, Trial
+from painmon.study.trial.account import span_text, value_text
+from painmon.study.trial.analysis import Comparison, TrialResults
+from painmon.study.trial.running import BLINDED, AnalysedTrial
 from painmon.study.wording import number_text, p_text
 
 _MOST_DRAWN_TRACKS = 16
 
 
-def trial_page(trial: Trial) -> Page:
+def trial_page(trial: AnalysedTrial) -> Page:
     hidden = BLINDED in trial.not_analysed.values()
     banners = ["BLINDED"] if hidden else ["UNBLINDED"] * any(c.blinded for c in trial.cases)
     protocol = f"Protocol: {trial.protocol.name}" if trial.protocol else "No protocol"
@@ -53,7 +54,7 @@ def trial_page(trial: Trial) -> Page:
     return page
 
 
-def _endpoint(page: Page, results: Results) -> None:
+def _endpoint(page: Page, results: TrialResults) -> None:
     if not results.arms:
         return
     plan = results.plan
@@ -106,7 +107,7 @@ def _comparisons(page: Page, comparisons: list[Comparison]) -> None:
         page.table(["Measure", "n", "Difference", "95% interval", "g (95%)", "p"], rows, caption)
 
 
-def _association(page: Page, results: Results) -> None:
+def _association(page: Page, results: TrialResults) -> None:
     if not (effect := results.association):
         return
     plan = results.plan
@@ -131,7 +132,7 @@ def _association(page: Page, results: Results) -> None:
             figure.legend(points, [arm[:32] for arm in results.scatter], loc="outside right upper")
 
 
-def _pk(page: Page, results: Results) -> None:
+def _pk(page: Page, results: TrialResults) -> None:
     if not results.pk:
         return
     page.section("Telling noxious moments from quiet ones")
@@ -158,7 +159,7 @@ def _pk(page: Page, results: Results) -> None:
     page.table(["Measure", "Patients", "Pk", "95% interval", "p, against 0.5"], rows)
 
 
-def _cases(page: Page, trial: Trial) -> None:
+def _cases(page: Page, trial: AnalysedTrial) -> None:
     page.section("Cases and their data quality")
     header = ["Case", "Minutes", "With a number, %", "Withheld, %", "Quality", "Noxious events"]
     rows = [
@@ -191,7 +192,7 @@ def _cases(page: Page, trial: Trial) -> None:
         page.table(["Case", "Deviation"], listed)
 
 
-def _left_out(page: Page, trial: Trial) -> None:
+def _left_out(page: Page, trial: AnalysedTrial) -> None:
     page.section("Files left out")
     if trial.left_out:
         page.table(

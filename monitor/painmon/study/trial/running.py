@@ -7,10 +7,10 @@ from pathlib import Path
 
 from painmon.cohorts.parallel import Progress, in_parallel_if_slow, silent
 from painmon.session.protocol import TrialProtocol, model_digest
-from painmon.study.trial.analysis import Plan, Results, analyse, find_column
+from painmon.study.trial.analysis import AnalysisPlan, TrialResults, analyse, find_column
 from painmon.study.trial.endpoints import DEFAULT_ENDPOINT, check_endpoint
 from painmon.study.trial.folder import LeftOut, TrialFolder, find_cases
-from painmon.study.trial.measuring import Case, measure
+from painmon.study.trial.measuring import MeasuredCase, measure
 from painmon.study.trial.participants import Participants, read_participants
 from painmon.study.trial.tables import share_columns
 from painmon.study.trial.timeline import Rescoring
@@ -25,7 +25,7 @@ _MOST_REASONS = 3
 
 
 @dataclass(frozen=True)
-class Request:
+class TrialRequest:
     """What is left unsaid is as the sessions have it."""
 
     protocol: TrialProtocol | None = None
@@ -37,21 +37,21 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Trial:
+class AnalysedTrial:
     name: str
     protocol: TrialProtocol | None
-    cases: list[Case]
+    cases: list[MeasuredCase]
     not_analysed: dict[str, str]
     """The cases that have a row but are in no statistic, and why."""
     left_out: list[LeftOut]
     other_files: Counter[str]
     participants: Participants | None
     tracks: dict[str, str]
-    results: Results | None
+    results: TrialResults | None
     """None if no case can be analysed."""
 
     @property
-    def analysed(self) -> list[Case]:
+    def analysed(self) -> list[MeasuredCase]:
         return [case for case in self.cases if case.code not in self.not_analysed]
 
     @property
@@ -59,7 +59,7 @@ class Trial:
         return all(case.simulated for case in self.cases)
 
 
-def study_trial(path: Path, request: Request, progress: Progress = silent) -> Trial:
+def study_trial(path: Path, request: TrialRequest, progress: Progress = silent) -> AnalysedTrial:
     check_endpoint(request.columns.get("endpoint", DEFAULT_ENDPOINT))
     folder = find_cases(path)
     _check_any(path, folder.cases, folder.left_out)
@@ -79,7 +79,7 @@ def study_trial(path: Path, request: Request, progress: Progress = silent) -> Tr
     not_analysed = {case.code: why for case in cases if (why := _why_not(case, any_real))}
     analysed = [case for case in cases if case.code not in not_analysed]
     plan = _plan(request, folder, participants, any(case.hidden for case in cases))
-    return Trial(
+    return AnalysedTrial(
         name=path.resolve().name,
         protocol=protocol,
         cases=cases,
@@ -101,7 +101,7 @@ def _check_any(folder: Path, cases: Sequence[object], left_out: Sequence[LeftOut
         )
 
 
-def _why_not(case: Case, any_real: bool) -> str:
+def _why_not(case: MeasuredCase, any_real: bool) -> str:
     if case.hidden:
         return BLINDED
     if case.simulated and any_real:
@@ -110,8 +110,8 @@ def _why_not(case: Case, any_real: bool) -> str:
 
 
 def _plan(
-    request: Request, folder: TrialFolder, participants: Participants | None, any_hidden: bool
-) -> Plan:
+    request: TrialRequest, folder: TrialFolder, participants: Participants | None, any_hidden: bool
+) -> AnalysisPlan:
     protocol = request.protocol or folder.protocol or TrialProtocol()
     planned, asked = _spelled(protocol.analysis), _spelled(request.columns.items())
     # A plan that the sessions store was made before their results were seen. Any other may not be.
@@ -127,7 +127,7 @@ def _plan(
         ),
         "the blinded cases are not in it": any_hidden,
     }
-    return Plan(
+    return AnalysisPlan(
         endpoint=chosen.get("endpoint", DEFAULT_ENDPOINT),
         arm=chosen.get("arm") or next(usual, None),
         outcome=chosen.get("outcome"),

@@ -24,7 +24,7 @@ from painmon_devices.recording import Event, Recording
 from painmon_devices.simulator import protocols
 from painmon_devices.simulator.chance import generator
 from painmon_devices.simulator.device import simulate
-from painmon_devices.simulator.operation import Theatre, charted
+from painmon_devices.simulator.operation import OperationPlan, charted
 from painmon_devices.simulator.patient import SimulatedPatient, make_patient, with_response
 from painmon_devices.simulator.response import LEVELS, NOXIOUS, bump
 from painmon_devices.tables import write_table
@@ -56,7 +56,7 @@ class Design:
     patients: int
     seed: int
     minutes: float
-    theatre: Theatre
+    theatre: OperationPlan
     response_um: float | None = None
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from painmon.study.trial.drugs import totals
 from painmon.study.trial.endpoints import SURGERY, measured_columns
-from painmon.study.trial.measuring import Case, EventRow
+from painmon.study.trial.measuring import EventRow, MeasuredCase
 from painmon.study.trial.participants import Participants
 from painmon.study.trial.timeline import same_unit
 from painmon_devices.labels import printable
@@ -16,7 +16,7 @@ from painmon_devices.tables import column_name, write_table
 _FACTS = ("sessions", "anaesthesia_record", "simulated", "blinded", "not_analysed", "deviations")
 
 
-def share_columns(cases: Sequence[Case], drug_units: Mapping[str, str]) -> dict[str, str]:
+def share_columns(cases: Sequence[MeasuredCase], drug_units: Mapping[str, str]) -> dict[str, str]:
     """Add the drugs' and the tracks' columns to each open case. Return each track's title."""
     shown = [case for case in cases if not case.hidden]
     _part_units(shown)
@@ -28,13 +28,13 @@ def share_columns(cases: Sequence[Case], drug_units: Mapping[str, str]) -> dict[
     return {name: track.name for case in shown for name, track in case.tracks.items()}
 
 
-def number_columns(cases: Sequence[Case]) -> list[str]:
+def number_columns(cases: Sequence[MeasuredCase]) -> list[str]:
     return list(dict.fromkeys([*measured_columns(), *(n for case in cases for n in case.numbers)]))
 
 
 def write_cases(
     path: Path,
-    cases: Sequence[Case],
+    cases: Sequence[MeasuredCase],
     participants: Participants | None,
     not_analysed: Mapping[str, str],
 ) -> None:
@@ -47,7 +47,7 @@ def write_cases(
             if not name == participants.key == "case":
                 typed[printable(title)] = participants.text(name)
 
-    def row(case: Case) -> Iterator[object]:
+    def row(case: MeasuredCase) -> Iterator[object]:
         yield case.code
         # Its arm would unblind a case as surely as its readings.
         yield from (None if case.hidden else cells.get(case.code) for cells in typed.values())
@@ -60,7 +60,7 @@ def write_cases(
     write_table(path, ["case", *typed, *numbers, *_FACTS], rows, ",")
 
 
-def write_events(path: Path, cases: Sequence[Case], tracks: Sequence[str]) -> None:
+def write_events(path: Path, cases: Sequence[MeasuredCase], tracks: Sequence[str]) -> None:
     def rows() -> Iterator[list[str]]:
         for case in cases:
             own = [case.tracks.get(name) for name in tracks]
@@ -72,7 +72,7 @@ def write_events(path: Path, cases: Sequence[Case], tracks: Sequence[str]) -> No
     write_table(path, header, rows(), ",")
 
 
-def _part_units(cases: Sequence[Case]) -> None:
+def _part_units(cases: Sequence[MeasuredCase]) -> None:
     """A track in another unit than most cases have, such as kPa, gets columns of its own."""
     units = Counter((n, t.unit) for case in cases for n, t in case.tracks.items() if t.unit)
     usual = {name: unit for (name, unit), _ in reversed(units.most_common())}

@@ -31,7 +31,7 @@ class Rescoring(NamedTuple):
 
 
 @dataclass
-class Timeline:
+class CaseTimeline:
     """Times are in seconds from the case's first sample."""
 
     sessions: list[Session] = field(default_factory=list)

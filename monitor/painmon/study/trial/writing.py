@@ -5,13 +5,13 @@ from pathlib import Path
 from painmon.output.page import writing_report
 from painmon.study.stats.effects import Effect
 from painmon.study.trial import account
-from painmon.study.trial.analysis import Comparison, Results
+from painmon.study.trial.analysis import Comparison, TrialResults
 from painmon.study.trial.report import trial_page
-from painmon.study.trial.running import Trial
+from painmon.study.trial.running import AnalysedTrial
 from painmon.study.trial.tables import write_cases, write_events
 
 
-def write_trial(folder: Path, trial: Trial) -> None:
+def write_trial(folder: Path, trial: AnalysedTrial) -> None:
     results = {
         "analysis": "trial",
         "simulated": trial.simulated,
@@ -32,7 +32,7 @@ def write_trial(folder: Path, trial: Trial) -> None:
         write_events(scratch / "events.csv", trial.cases, list(trial.tracks))
 
 
-def _statistics(results: Results) -> dict[str, object]:
+def _statistics(results: TrialResults) -> dict[str, object]:
     plan, effect = results.plan, results.association
     return {
         "missing": results.missing,

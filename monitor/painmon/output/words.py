@@ -1,0 +1,5 @@
+"""Wording that several reports share."""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
