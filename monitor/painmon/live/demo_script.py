@@ -20,6 +20,8 @@ PATIENT = replace(
     make_patient("demo", responder=True), response_um=1.0, background_um=0.4, fading=0.0
 )
 _MANOEUVRE_S, _LASTS_S, _LIFT_S, _DRUG_S = 410.0, 45.0, 495.0, 540.0
+_RUN = 3
+"""Chosen because its noise is calm as the demo opens, before any caption could explain it."""
 _AFTERWARDS_S, _EVERY_S = 860.0, 90.0
 
 
@@ -70,4 +72,4 @@ def scenes() -> Iterator[Scene]:
 def theatre() -> Simulator:
     """The patient, living through `scenes`."""
     stimuli = (Event(s.time_s, NOXIOUS, s.stimulus_s) for s in scenes() if s.stimulus_s)
-    return Simulator(PATIENT, stimuli, [Lifted(_LIFT_S, 20, "S1"), Vasopressor(_DRUG_S)])
+    return Simulator(PATIENT, stimuli, [Lifted(_LIFT_S, 20, "S1"), Vasopressor(_DRUG_S)], run=_RUN)
