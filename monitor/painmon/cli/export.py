@@ -34,11 +34,11 @@ def command(
 ) -> None:
     """Export a case or recording as SNIRF, BIDS, CSV or .vital, without identifiers or dates."""
     from painmon.output.gate import is_session
-    from painmon.review.export import Choices, export, export_recording
+    from painmon.review.export import ExportChoices, export, export_recording
     from painmon.session.reader import Session
     from painmon_devices.profiles import load_profile
 
-    choices = Choices(identify, notes, subject, unblind)
+    choices = ExportChoices(identify, notes, subject, unblind)
     if is_session(file) or file.suffix.lower() == ".painmon":
         print(export(Session(file), out, choices, events))
     else:

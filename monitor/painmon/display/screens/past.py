@@ -37,9 +37,9 @@ def case_words(case: PastCase) -> str:
 
 
 def _export(path: Path, out: Path, identify: bool) -> Path:
-    from painmon.review.export import Choices, export
+    from painmon.review.export import ExportChoices, export
 
-    return export(Session(path), out, Choices(identify=identify))
+    return export(Session(path), out, ExportChoices(identify=identify))
 
 
 class PastCasesScreen(Screen):

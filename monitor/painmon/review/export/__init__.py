@@ -3,4 +3,4 @@
 from painmon.review.export.choices import ExportChoices
 from painmon.review.export.exporting import export, export_recording
 
-__all__ = ["Choices", "export", "export_recording"]
+__all__ = ["ExportChoices", "export", "export_recording"]
