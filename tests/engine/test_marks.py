@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from painmon.engine.marks import Mark, Marks, infusions
-from painmon.review.export import Choices, export
+from painmon.review.export import ExportChoices, export
 from painmon.session.reader import Session
 from painmon_devices.files.events import read_events
 from painmon_devices.recording import Event
@@ -37,7 +37,7 @@ def test_a_chart_survives_a_session_and_its_export(tmp_path):
         (40, "manoeuvre", 0, "", None, "", True, 40),
     ]
     assert chart(mark for mark in session.marks() if mark.editable) == expected
-    export(session, tmp_path / "bids", Choices())
+    export(session, tmp_path / "bids", ExportChoices())
     (table,) = (tmp_path / "bids").rglob("*_events.tsv")
     assert set(expected) <= set(chart(Marks(read_events(table)).in_order))
 
