@@ -10,10 +10,11 @@ from painmon.pipeline.recipes import new_recipe
 from painmon_devices.errors import InputError
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_models.metrics.detection import auc
+from painmon_models.model import ARMING_AUC
 from painmon_models.model_file import load
 from tests.cohorts.openneuro import build_openneuro
 from tests.cohorts.tapping import left_out_auc
-from tests.patients import as_run, chances, light, patient, pretrained, readings
+from tests.patients import alerting, as_run, chances, light, patient, pretrained, readings
 
 ONSETS_S = np.arange(70, 700, 75)
 
@@ -36,24 +37,22 @@ def test_the_response_is_learnt_from_data_whichever_way_it_goes(response_um):
     assert model.card.held_out_auc > 0.9
     onsets_s = ONSETS_S + 330
     lights = [light(1100, onsets_s, who=patient(response_um, n)) for n in range(96, 100)]
-    chance = np.array([chances(readings(each, model, controls=[])) for each in lights])
+    found = [readings(each, model, controls=[]) for each in lights]
+    chance = np.array(list(map(chances, found)))
     quiet = chance[:, 60:400].ravel()
     assert auc(np.nan_to_num(chance[:, onsets_s + 19].ravel()), quiet) > 0.9
     assert np.median(quiet) < 0.1
-    assert np.mean(quiet > model.threshold) < 0.03
+    assert np.mean([alerting(each)[60:400] for each in found]) < 0.03
 
 
 def test_a_cohort_without_responses_gets_no_credit():
     assert train(cohort(0.0), Training("test", new_recipe("bedside"))).card.held_out_auc < 0.62
 
 
-def test_opposite_responses_get_no_credit():
-    assert (
-        train(
-            [cohort(0.6)[0], cohort(-0.6)[1]], Training("test", new_recipe("bedside"))
-        ).card.held_out_auc
-        < 0.5
-    )
+def test_opposite_responses_cannot_arm_the_alert():
+    # A response the other way reads as the prior, which is a little above quiet time.
+    opposite = [cohort(0.6)[0], cohort(-0.6)[1]]
+    assert train(opposite, Training("test", new_recipe("bedside"))).card.held_out_auc < ARMING_AUC
 
 
 def test_training_is_repeatable_and_the_paper_recipe_learns_a_large_response():

@@ -1,8 +1,8 @@
 """Version 1 to 2: what only one recipe understands moves into that recipe's own fields.
 
 A `bedside` model keeps its response, and a calibration the patient's own response and their noise.
-Its classifier weighed features that no longer exist, so it becomes one that takes the evidence for
-that same response at face value.
+Its classifier weighed features that no longer exist, so it becomes one that weighs the evidence
+for that same response.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 from painmon_models.arrays import Floats
 from painmon_models.model import checked_array
 
-_WEIGHTS = (1.0, 0.3)
+_WEIGHTS, _LEAST_SCALE = (1.0, 0.3), 0.2
 _LIMIT_EVIDENCE = 2.4  # gives under 2 false alerts an hour, in simulated and in real noise
 _EVERYWHERE_MM = 1e6  # version 1's patterns did not fade towards the edges of the probe
 _OLD_TERMS, _KEPT_TERMS = 7, 4
@@ -38,11 +38,13 @@ def upgrade(model: dict[str, Any]) -> None:
         "typical_um": max(hbo_um, 0.2),
     }
     prior_logit = math.log(card["prior"] / (1 - card["prior"]))
-    card["threshold"] = 1 / (1 + math.exp(-prior_logit - _LIMIT_EVIDENCE))
+    # The weights are scaled so that the card's limit and prior both keep their meaning.
+    limit = min(max(card["threshold"], 0.01), 0.99)
+    scale = max((math.log(limit / (1 - limit)) - prior_logit) / _LIMIT_EVIDENCE, _LEAST_SCALE)
     model["classifier"] = {
         "mean": [0, 0],
         "scale": [1, 1],
-        "theta": [[*_WEIGHTS, prior_logit]],
+        "theta": [[*(scale * weight for weight in _WEIGHTS), prior_logit]],
         "gamma": [np.diag([0.02, 0, 0]).tolist()],
         "membership": [1],
     }

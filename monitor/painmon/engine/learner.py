@@ -15,7 +15,7 @@ from painmon.pipeline.recipes.recipe import Adaptation, Trial
 from painmon_devices.labels import DEFAULT_PAIN_LABEL, label_key
 
 NOXIOUS_LABELS = (DEFAULT_PAIN_LABEL, "incision", "intubation", TETANIC, MANOEUVRE)
-ARMING_E_VALUE = 100.0
+ARMING_E_VALUE = 50.0
 _RECOVERY_S = 43  # after a stimulus's end: 40 s until time is quiet, and a mark may be 3 s early
 _LONGEST_WAIT_S = 240  # beyond that, for the number to come down after an event of unknown length
 

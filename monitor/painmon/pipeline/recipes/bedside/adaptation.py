@@ -26,6 +26,10 @@ _OWN_LIMIT_ODDS, _HALF_OWN_TRIALS = 2.5, 2
 # An interval takes this power of a window's doubt, which is cautious by design: with it, 90% of
 # intervals hold zero in real recordings where nothing was done.
 _DOUBT_IN_INTERVAL = 0.5
+# Doubt up to this is what noise gives by chance. Marks are learnt without it, or it would cost a
+# fifth of the patients who could be armed.
+_ORDINARY_DOUBT = 1.5
+_RIVAL_MARGIN = 1.5  # with which a scalp response alone arms under 1 simulated patient in 30
 _NO_SHORT_PAIRS = (
     "No short pairs: a change in the scalp or in blood pressure can read as a response"
 )
@@ -66,7 +70,10 @@ class _Tally(NamedTuple):
         # Stimuli move the scalp too, and a little of that passes for cortex. While rival causes
         # explain as much, there is no evidence. Lowering an e-value keeps it valid.
         return _Tally(
-            belief, cortex, rivals, log_e if cortex.power() > rivals.power() else min(log_e, 0)
+            belief,
+            cortex,
+            rivals,
+            log_e if cortex.power() > rivals.power() + _RIVAL_MARGIN else min(log_e, 0),
         )
 
 
@@ -109,7 +116,12 @@ class BedsideAdaptation(Adaptation):
         size_um, error_um = size_of(marked.evidence.of(course), stage.settings.typical_um)
         shifted = [stage.window(ended_s + by_s) for by_s in range(-MARK_ERROR_S, MARK_ERROR_S + 1)]
         possible = [course] if duration_s else [BRIEF, RISE]
-        readings = [each.evidence.of(kind) for each in shifted if each for kind in possible]
+        readings = [
+            each.evidence.of(kind).times(min(each.doubt, _ORDINARY_DOUBT))
+            for each in shifted
+            if each
+            for kind in possible
+        ]
         return Trial(
             size_um=-stage.hbo_sign * size_um,
             error_um=error_um / marked.doubt ** ((1 - _DOUBT_IN_INTERVAL) / 2),
