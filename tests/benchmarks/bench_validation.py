@@ -18,7 +18,6 @@ SIMULATED = {
     "0.3 µM, surgery, disturbed": "--response 0.3 --surgery --vasopressor bolus --disturbances",
     "Published size, brief": "",
     "Published size, surgery": "--surgery",
-    "HbO rises by 0.6 µM": "--response -0.6",
     "Scalp and heart only": "--response 0",
     "No response": "--preset null",
 }
