@@ -1,6 +1,8 @@
 """`painmon inspect`."""
 
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 from painmon.review.inspection import describe_recording, format_facts
@@ -89,3 +91,12 @@ def test_bad_marks_and_aux_channels():
     text = format_facts(describe_recording(recording, None))
     wanted = ("Marked bad   S1_D1", "3.0 to 7.0 s", "--events aux1=LABEL", "aux2: no pulses")
     assert all(fact in text for fact in wanted), text
+
+
+def test_inspecting_a_session_does_not_wait_for_numba(eventful):
+    script = (
+        "import atexit, sys; from painmon.cli.main import main\n"
+        "atexit.register(lambda: print('numba' in sys.modules)); main()"
+    )
+    command = [sys.executable, "-c", script, "inspect", eventful.path]
+    assert subprocess.check_output(command, text=True).split()[-1] == "False"

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from painmon.engine.controls import NewBaseline, SetLimit, StampedControl, UseModel
-from painmon.engine.engine import CLEARS_AT, Engine, event_controls, score
+from painmon.engine.controls import NewBaseline, SetLimit, StampedControl, UseModel, event_controls
+from painmon.engine.engine import CLEARS_AT, Engine, score
 from painmon.engine.marks import Mark
 from painmon.engine.montage import choose_montage
 from painmon.engine.reading import column_names

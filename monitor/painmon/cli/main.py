@@ -1,5 +1,7 @@
 """The `painmon` command: finds the subcommand, and turns bad input into a message and exit 2."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -71,6 +73,10 @@ def main(arguments: list[str] | None = None) -> None:
     app.callback(invoke_without_command=True)(_start)
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         app.command(name)(import_module(f"painmon.cli.{name}").command)
+    if arguments and arguments[0] not in _LIVE:
+        # Looking for cycles among the libraries' objects took a quarter of a short command's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if arguments and arguments[0] in _LONG_JOBS:
         # Stopped as by Ctrl+C, a job removes its scratch files and ends its workers.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

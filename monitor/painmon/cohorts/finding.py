@@ -10,10 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from painmon.engine.controls import NewBaseline, StampedControl
-from painmon.engine.engine import event_controls
+from painmon.engine.controls import NewBaseline, StampedControl, event_controls
 from painmon.engine.marks import Mark, Marks
-from painmon.engine.withheld import withheld
 from painmon.output.gate import is_session
 from painmon.session.reader import Session
 from painmon.session.recordings import Opened, open_file
@@ -68,6 +66,8 @@ class Run:
 
     @cached_property
     def withholding(self) -> list[Mark]:
+        from painmon.engine.withheld import withheld  # Finding runs need not wait for numba.
+
         return withheld(self.recording, self.montage)
 
     def stimuli(self, pain: Collection[str]) -> tuple[Event, ...]:

@@ -4,8 +4,6 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
-
 from painmon.engine.warm_up import warm_up
 
 Result = TypeVar("Result")
@@ -29,6 +27,10 @@ def in_parallel(
 ) -> list[Result]:
     """Call `work(*job)` for each job, in order. Under `fewest` jobs, workers cost more to start
     than they save."""
+    if not jobs:
+        return []
+    from joblib import Parallel, delayed  # which one file need not wait for
+
     warm_up()  # or each worker would compile for itself, and say nothing
     parallel = Parallel(-1 if len(jobs) >= fewest else 1, return_as="generator", max_nbytes=None)
     results: list[Result] = []

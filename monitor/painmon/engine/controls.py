@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from painmon.engine.marks import Mark
+from painmon.engine.marks import Mark, Marks
+from painmon_devices.files.quality_marks import withholding_spans
+from painmon_devices.recording import Recording
 from painmon_models.model import Model
 
 
@@ -50,3 +52,9 @@ class StampedControl(NamedTuple):
     control: Control
     time_s: float = 0.0
     """The time of the last of those samples."""
+
+
+def event_controls(recording: Recording) -> list[StampedControl]:
+    """A recording's events as marks. Each acts from its onset, so all can be given at the start."""
+    events = [*recording.events, *withholding_spans(recording)]
+    return [StampedControl(0, mark) for mark in Marks(events).in_order]

@@ -12,17 +12,17 @@ from painmon.engine.controls import (
     SetLimit,
     StampedControl,
     UseModel,
+    event_controls,
 )
 from painmon.engine.learner import Learner
 from painmon.engine.learning import Learning
-from painmon.engine.marks import Mark, Marks
+from painmon.engine.marks import Mark
 from painmon.engine.reading import Reading, Status
 from painmon.engine.scorer import Scorer
 from painmon.engine.view import VIEW_S, EngineView, view_of
 from painmon.pipeline.frontend.chain import FrontEnd, Seconds
 from painmon.pipeline.recipes import recipe_of
 from painmon.pipeline.trends import Meters
-from painmon_devices.files.quality_marks import withholding_spans
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Chunk, Quantity, Recording
 from painmon_models.hblr.prediction import predict
@@ -185,12 +185,6 @@ class Engine:
         return self._meters.step(
             seconds.haemoglobin_um[index], seconds.trusted[index], usable, above_limit
         )
-
-
-def event_controls(recording: Recording) -> list[StampedControl]:
-    """A recording's events as marks. Each acts from its onset, so all can be given at the start."""
-    events = [*recording.events, *withholding_spans(recording)]
-    return [StampedControl(0, mark) for mark in Marks(events).in_order]
 
 
 class Monitored(NamedTuple):

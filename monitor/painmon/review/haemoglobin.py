@@ -11,7 +11,7 @@ import numpy as np
 
 from painmon.cohorts.finding import Run, Source, name_of, open_source
 from painmon.cohorts.runs import graded
-from painmon.engine.engine import event_controls
+from painmon.engine.controls import event_controls
 from painmon.engine.reading import Status
 from painmon.engine.scorer import Scorer
 from painmon.engine.trend import spells

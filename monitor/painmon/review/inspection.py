@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from painmon.output.gate import is_session
-from painmon.pipeline.recipes import load_model
 from painmon.session.folder import sessions_beside
 from painmon.session.reader import Session
 from painmon.session.recordings import open_file
@@ -72,6 +71,8 @@ def aligned(rows: Sequence[tuple[str, str]]) -> str:
 
 
 def _describe_model(path: Path, unblind: bool) -> Facts:
+    from painmon.pipeline.recipes import load_model  # Other files need not wait for numba.
+
     model = load_model(path)
     code = model.calibration and model.calibration.case_code
     # A calibration that is made in mid-case is saved beside its session.

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from painmon.cohorts.finding import Source, open_source
-from painmon.engine.controls import Learn, StampedControl, UseModel
-from painmon.engine.engine import event_controls, monitor
+from painmon.engine.controls import Learn, StampedControl, UseModel, event_controls
+from painmon.engine.engine import monitor
 from painmon.engine.learning import Learning
 from painmon.engine.marks import Mark
 from painmon.engine.montage import choose_montage

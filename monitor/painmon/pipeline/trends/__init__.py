@@ -3,7 +3,6 @@
 import math
 
 from painmon.pipeline.measure import Measure, Moment
-from painmon.pipeline.trends.cortex import Cortex
 from painmon.pipeline.trends.hbo import HBO
 from painmon.pipeline.trends.load import LOAD
 from painmon.pipeline.trends.slow5 import SLOW5
@@ -21,6 +20,8 @@ class Meters:
     """Every trend at work on one patient, from one baseline."""
 
     def __init__(self, montage: Montage) -> None:
+        from painmon.pipeline.trends.cortex import Cortex  # Reading a session needs no numba.
+
         self._cortex = Cortex(montage)
         self._meters = [(each.name, each.meter(montage)) for each in TRENDS if each.meter]
 
