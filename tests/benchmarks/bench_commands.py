@@ -99,7 +99,7 @@ def recordings(folder, large):
             theirs_s = pywavelets_s(duration_s)
             print(
                 f"    batched pywt.cwt alone takes {theirs_s:.1f} s, {theirs_s / ours_s:.1f} times"
-                " as long (target 25 times, under 500 MB)"
+                " as long (target 40 times, under 500 MB)"
             )
 
 
