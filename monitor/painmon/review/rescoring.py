@@ -37,7 +37,7 @@ class Scored(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """A file, and the options with which `score` and `replay` read it."""
+    """A file, and the options with which `replay` reads it."""
 
     path: Path
     model: Path | None = None
@@ -47,12 +47,14 @@ class Request:
     unblind: bool = False
 
     def open(self) -> Opened:
-        return open_source(self.path, load_profile(self.device), self.events)
+        return self._scoring().open(self.path)
 
     def score(self, opened: Opened | None = None) -> Scored:
         model = load_model(self.model) if self.model else None
-        scoring = Scoring(model, self.device, self.channels, self.events)
-        return scoring.score(self.path, opened or self.open())
+        return self._scoring(model).score(self.path, opened or self.open())
+
+    def _scoring(self, model: Model | None = None) -> "Scoring":
+        return Scoring(model=model, device=self.device, channels=self.channels, events=self.events)
 
 
 @dataclass(frozen=True)
