@@ -80,7 +80,7 @@ def test_the_cursor_plays_pauses_and_jumps(tmp_path):
 def test_another_model_is_shown_beside_the_first_unless_the_case_was_blinded(tmp_path, blinded):
     other = tmp_path / "other.painmodel"
     other.write_bytes(model_file.to_bytes(model_file.load()))
-    replay = Replay(Request(monitor(tmp_path, blinded=blinded)[0], other))
+    replay = Replay(Request(monitor(tmp_path, blinded=blinded)[0], model=other))
     replay.seek(80)
     snapshot = replay.snapshot()
     both = {snapshot.reading.probability, snapshot.playback.comparison.reading.probability}
@@ -91,7 +91,7 @@ def test_another_model_is_shown_beside_the_first_unless_the_case_was_blinded(tmp
 def test_a_recording_is_scored_and_its_alerts_found(tmp_path):
     path = tmp_path / "run.snirf"
     write_snirf(path, simulate(PATIENT, 120, [Event(70, "noxious", 5)]))
-    replay = Replay(Request(path, armed_model(tmp_path)))
+    replay = Replay(Request(path, model=armed_model(tmp_path)))
     replay.next_event()
     replay.next_event()
     snapshot = replay.snapshot()

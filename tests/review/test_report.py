@@ -7,7 +7,8 @@ from html import unescape
 import numpy as np
 import pytest
 
-from painmon.engine.controls import StampedControl, UseModel
+from painmon.engine.controls import Learn, StampedControl, UseModel
+from painmon.engine.engine import monitor
 from painmon.engine.learning import Learning, Response
 from painmon.engine.marks import Mark
 from painmon.engine.reading import Reading, Status
@@ -15,6 +16,7 @@ from painmon.engine.trend import Trend
 from painmon.output.page import Page
 from painmon.review.report import responses
 from painmon.review.report.wording import When
+from painmon.review.responses import learnt
 from painmon.review.summary import alert_periods, clock, episodes
 from painmon.session.anaesthesia import AnaesthesiaRecord, Track
 from painmon.session.protocol import TrialProtocol
@@ -22,6 +24,7 @@ from painmon.session.reader import Session
 from painmon.session.records import CALIBRATING, Action, AlertChange, Notice, Setting, Shown
 from painmon.session.writer import Writer, write_anaesthesia
 from painmon_devices.recording import Event
+from painmon_devices.simulator import faults
 from painmon_models import model_file
 from tests.session import cases
 
@@ -147,6 +150,35 @@ def test_each_response_is_given_with_the_mean_so_far():
     ) in words(page.html())
 
 
+@pytest.mark.parametrize(
+    ("script", "mishaps", "whole"),
+    [
+        ([], [], False),
+        ([(80, Mark(80, "incision", key=1)), (1500, Mark(1500, "closure", key=2))], [], False),
+        ([(80, Mark(80, "incision", key=1))], [faults.Gap(100, 700)], False),
+        ([(1500, Mark(80, "incision", key=1))], [], True),
+        ([(80, Mark(80, "cut", key=1)), (1500, Learn(labels=("cut",)))], [], True),
+    ],
+)
+def test_responses_are_those_of_the_whole_case_from_only_the_signal_that_they_need(
+    path, monkeypatch, script, mishaps, whole
+):
+    cases.record(path, cases.simulated(1600, [], mishaps, rate_hz=5.0), script)
+    session, read_s = Session(path), [0.0]
+    recording = session.recording()
+    expected = monitor(recording, session.models[0], session.case.montage, session.controls())
+
+    def chunks():
+        for chunk in recording.chunks(50):
+            read_s.append(chunk.time_s[-1])
+            yield chunk
+
+    monkeypatch.setattr(session, "chunks", chunks)
+    assert learnt(session) == expected.learning
+    assert len(expected.learning.responses) == bool(script)
+    assert (read_s[-1] > 900) == whole
+
+
 def test_drugs_the_record_and_the_protocol_are_reported(report, eventful, path):
     first = Session(eventful.path)
     facts = replace(first.case, protocol=TrialProtocol(name="Spine study", blinded=True))
@@ -205,5 +237,8 @@ def test_an_alert_may_be_acknowledged_after_it_clears():
 
 def test_clock():
     assert [clock(s) for s in (-61, -0.2, 59.6, 90000)] == [
-        *("-0:01:01", "0:00:00", "0:01:00", "25:00:00")
+        "-0:01:01",
+        "0:00:00",
+        "0:01:00",
+        "25:00:00",
     ]

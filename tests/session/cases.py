@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from painmon.engine.controls import NewBaseline, SetLimit, UseModel
+from painmon.engine.controls import Control, NewBaseline, SetLimit, UseModel
 from painmon.engine.engine import Engine
 from painmon.engine.marks import Mark, Marks
 from painmon.engine.montage import choose_montage
@@ -69,7 +69,7 @@ def record(path, recording, script=(), model=None, blinded=False):
         records.append(ChannelQuality(chunk.time_s[-1], view.grade, view.coupling, dropped))
         while script and script[0][0] <= chunk.time_s[-1]:
             _, step = script.pop(0)
-            is_control = isinstance(step, NewBaseline | SetLimit | UseModel | Mark)
+            is_control = isinstance(step, Control)
             records.append(engine.apply(step) if is_control else step)
     writer.commit([writer.batcher.batch(records)], ended=True)
     writer.close()

@@ -6,13 +6,12 @@ from dataclasses import replace
 from typing import TypeVar
 
 from painmon.engine.controls import UseModel
-from painmon.engine.engine import Engine
 from painmon.engine.learning import Learning
 from painmon.engine.marks import Marks
 from painmon.engine.reading import Reading, Status
 from painmon.engine.trend import Trend
 from painmon.review.rescoring import Request
-from painmon.session.reader import Session
+from painmon.review.responses import learnt
 from painmon.session.recordings import is_blinded
 from painmon.session.records import Action, AlertChange
 from painmon.session.wall_clock import WallClock
@@ -27,13 +26,6 @@ T = TypeVar("T")
 def _in_force(steps: Sequence[tuple[float, T]], time_s: float) -> T:
     """The value that a list of (from when, what) has at a time."""
     return steps[bisect_right(steps, time_s, key=lambda step: step[0]) - 1][1]
-
-
-def learnt(session: Session) -> Learning:
-    """What a case's marked events had shown by its end. A session stores only the readings."""
-    engine = Engine(session.models[0], session.case.montage, session.info.quantity)
-    engine.replay(session.chunks(), session.controls())
-    return engine.learning
 
 
 class ModelReadings:
@@ -55,8 +47,9 @@ class History:
     """A session, rescored too if a model or channels are named; or a recording, scored."""
 
     def __init__(self, request: Request) -> None:
-        self.recording, _, session = opened = request.open()
-        self.blinded = blinded = not request.unblind and is_blinded(request.path)
+        self.recording, _, session = opened = request.open(request.path)
+        was_blinded = session.blinded if session else is_blinded(request.path)
+        self.blinded = blinded = was_blinded and not request.unblind
         self.case_code = session.case.code if session else ""
         own_events = session.marks() if session and not request.events else self.recording.events
         self.events = Marks(own_events).in_order

@@ -35,33 +35,11 @@ class Scored(NamedTuple):
         return text + ". The model was trained on simulation" * self.model.card.simulated + "."
 
 
-@dataclass(frozen=True)
-class Request:
-    """A file, and the options with which `replay` reads it."""
-
-    path: Path
-    model: Path | None = None
-    device: str | None = None
-    channels: str | None = None
-    events: Path | None = None
-    unblind: bool = False
-
-    def open(self) -> Opened:
-        return self._scoring().open(self.path)
-
-    def score(self, opened: Opened | None = None) -> Scored:
-        model = load_model(self.model) if self.model else None
-        return self._scoring(model).score(self.path, opened or self.open())
-
-    def _scoring(self, model: Model | None = None) -> "Scoring":
-        return Scoring(model=model, device=self.device, channels=self.channels, events=self.events)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scoring:
     """How to score any recording. What is left unsaid is a session's own, or the default."""
 
-    model: Model | None = None
+    model: Model | Path | None = None
     device: str | None = None
     channels: str | None = None
     events: Path | None = None
@@ -77,11 +55,12 @@ class Scoring:
         if self.pain:
             with limits.blaming(source):
                 pain_labels(self.pain, (event.label for event in opened.recording.events))
-        return self.score(source, opened)
+        return self.score_opened(source, opened)
 
-    def score(self, source: Source, opened: Opened) -> Scored:
+    def score_opened(self, source: Source, opened: Opened) -> Scored:
         recording, montage, session = opened
-        model = self.model or (session.models[0] if session else load_model())
+        model = load_model(self.model) if isinstance(self.model, Path) else self.model
+        model = model or (session.models[0] if session else load_model())
         if self.channels is not None or not montage:
             profile = load_profile(self.device)
             with limits.blaming(source):
@@ -103,3 +82,14 @@ class Scoring:
         if not isinstance(own := stamped.control, Learn):
             return stamped
         return stamped._replace(control=Learn(own.enabled and self.learn, own.labels + self.pain))
+
+
+@dataclass(frozen=True)
+class Request(Scoring):
+    """The scoring of one file, as `replay` asks for it."""
+
+    path: Path
+    unblind: bool = False
+
+    def score(self, opened: Opened | None = None) -> Scored:
+        return self.score_opened(self.path, opened or self.open(self.path))

@@ -1,8 +1,13 @@
-"""The table of responses: a row for each noxious event."""
+"""The responses to noxious events: working out a stored case's, and their table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from painmon.engine.learning import Response
+from painmon.engine.controls import Learn
+from painmon.engine.engine import Engine
+from painmon.engine.learning import Learning, Response
+from painmon.engine.marks import Mark
+from painmon.session.reader import Session
+from painmon_devices.recording import Chunk
 
 COLUMNS = {
     "onset_s": ".3f",
@@ -13,6 +18,38 @@ COLUMNS = {
     "high_um": ".4f",
 }
 """The fields of a `Response` that users get, each with its format in a CSV cell."""
+_LEARNT_WITHIN_S = 600
+"""Twice the longest that the engine takes, after an event's end, to measure it and learn it."""
+
+
+def learnt(session: Session) -> Learning:
+    """What a case's marked events had shown by its end. A session stores only the readings."""
+    controls = session.controls()
+
+    def replayed(chunks: Iterable[Chunk]) -> Learning:
+        engine = Engine(session.models[0], session.case.montage, session.info.quantity)
+        engine.replay(chunks, controls)
+        return engine.learning
+
+    # The controls alone tell which events are noxious. Signal from long after them adds nothing.
+    if not (unmeasured := replayed([])).responses:
+        return unmeasured
+    onsets_s = {each.onset_s for each in unmeasured.responses}
+    ends_s = [each.onset_s + each.duration_s for each in unmeasured.responses]
+    marked_s = [
+        time_s
+        for _, control, time_s in controls
+        if isinstance(control, Learn) or (isinstance(control, Mark) and control.onset_s in onsets_s)
+    ]
+    return replayed(_chunks_past(session, max(ends_s + marked_s) + _LEARNT_WITHIN_S))
+
+
+def _chunks_past(session: Session, time_s: float) -> Iterator[Chunk]:
+    """From the start to beyond this time, since a gap's seconds pass only once it has ended."""
+    for chunk in session.chunks():
+        yield chunk
+        if chunk.time_s[-1] > time_s:
+            return
 
 
 def response_cells(responses: Iterable[Response]) -> list[Sequence[str]]:

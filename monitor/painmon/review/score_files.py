@@ -149,7 +149,7 @@ def _score_among_many(file: Path, scoring: Scoring, out: Path, unblind: bool) ->
         _refuse_other_table(out, column_names())
         refuse_blinded([file], unblind)
         opened = scoring.open(file)
-        scored = scoring.score(file, opened)
+        scored = scoring.score_opened(file, opened)
         _write_readings(scored, out)
     except (InputError, ModelError, OSError, MemoryError) as error:
         message = str(error) if str(file) in str(error) else f"{file}: {error}"

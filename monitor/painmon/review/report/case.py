@@ -5,9 +5,9 @@ from pathlib import Path
 from painmon.engine.trend import Trend
 from painmon.output.gate import check_output
 from painmon.output.page import Page
-from painmon.review.history import learnt
 from painmon.review.report import anaesthesia, events, readings, responses, technical
 from painmon.review.report.wording import When, share, words
+from painmon.review.responses import learnt
 from painmon.review.summary import alert_periods, clock, episodes
 from painmon.session.deviations import deviations
 from painmon.session.reader import Session
