@@ -49,7 +49,7 @@ def seek(path):
     for time_s in np.random.default_rng(0).uniform(20, session.duration_s, 100):
         start_s = time.perf_counter()
         assert list(session.chunks(time_s - 20, time_s))
-        assert session.readings(time_s - 20, time_s)
+        assert session.shown(time_s - 20, time_s)
         worst_s = max(worst_s, time.perf_counter() - start_s)
     print(f"slowest of 100 reads of 20 s        {worst_s * 1e3:7.1f} ms  (target 200)")
 

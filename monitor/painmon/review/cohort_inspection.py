@@ -43,7 +43,7 @@ def describe_cohort(folder: Path, profile: Profile | None, progress: Progress) -
 
 
 def format_cohort(facts: Facts) -> str:
-    return aligned(list(_rows(facts)))
+    return aligned(_rows(facts))
 
 
 def _describe_run(path: Path, profile: Profile | None) -> Facts:
@@ -72,19 +72,16 @@ def _rows(facts: Facts) -> Iterator[tuple[str, str]]:
     for name, key in (("Tasks", "task"), ("Visits", "visit")):
         if counts := Counter(run[key] for run in runs if run[key]):
             yield name, ", ".join(f"'{label}' x {count}" for label, count in counts.items())
-    blocks = {
-        "Probes": [f"{probe} x {count}" for probe, count in Counter(map(_probe, runs)).items()],
-        "Columns": [", ".join(facts["columns"])] if facts["columns"] else [],
-        "Events": [
-            "'{}' x {count}, in {patients} of the patients".format(label, **counts)
-            for label, counts in facts["events"].items()
-        ]
-        or ["none"],
-        "Unreadable": [run["error"].partition("\n")[0] for run in facts["unreadable"]],
-    }
-    for name, lines in blocks.items():
-        for number, line in enumerate(lines):
-            yield "" if number else name, line
+    for probe, count in Counter(map(_probe, runs)).items():
+        yield "Probes", f"{probe} x {count}"
+    if facts["columns"]:
+        yield "Columns", ", ".join(facts["columns"])
+    if not facts["events"]:
+        yield "Events", "none"
+    for label, counts in facts["events"].items():
+        yield "Events", "'{}' x {count}, in {patients} of the patients".format(label, **counts)
+    for run in facts["unreadable"]:
+        yield "Unreadable", run["error"].partition("\n")[0]
 
 
 def _probe(run: Facts) -> str:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -60,10 +61,16 @@ def describe_recording(recording: Recording, monitored: Montage | None) -> Facts
 
 def format_facts(facts: Facts) -> str:
     """Lay facts out as aligned lines. A recording's notes are logged as it is read."""
-    return aligned(list(_plain_rows(facts) if facts["kind"] == "model" else signal_rows(facts)))
+    return aligned(_plain_rows(facts) if facts["kind"] == "model" else signal_rows(facts))
 
 
-def aligned(rows: Sequence[tuple[str, str]]) -> str:
+def aligned(rows: Iterable[tuple[str, str]]) -> str:
+    """Lay out names and values. Consecutive rows of one name give it once."""
+    rows = [
+        ("" if number else name, value)
+        for _, alike in groupby(rows, key=lambda row: row[0])
+        for number, (name, value) in enumerate(alike)
+    ]
     width = max(len(name) for name, _ in rows)
     # Labels come from files, and must not steer the terminal.
     lines = (f"{name:<{width}}  {value}" for name, value in rows)
@@ -89,7 +96,7 @@ def _describe_model(path: Path, unblind: bool) -> Facts:
 def _describe_session(path: Path, table: Path | None, unblind: bool) -> Facts:
     session = Session(path)
     hidden = session.blinded and not unblind
-    events = open_file(path, None, table).recording.events if table else session.marks()
+    events = session.recording(table).events if table else session.marks()
     time_s = np.concatenate([[], *(chunk.time_s for chunk in session.chunks())])
     state = "recording" if session.in_use else "ended" if session.tally.ended else "interrupted"
     return {
@@ -157,21 +164,19 @@ def signal_rows(facts: Facts) -> Iterator[tuple[str, str]]:
         yield "Excluded", few("{:.1f} to {:.1f} s".format(*span) for span in facts["excluded_s"])
     if not facts["events"]:
         yield "Events", "none"
-    for number, (label, onsets_s) in enumerate(facts["events"].items()):
-        times = few(f"{onset_s:.1f}" for onset_s in onsets_s)
-        yield "" if number else "Events", f"'{label}' x {len(onsets_s)}, at {times} s"
-    for number, line in enumerate(_aux_lines(facts.get("aux", {}))):
-        yield "" if number else "Aux", line
-
-
-def _aux_lines(aux: dict[str, list[float]]) -> Iterator[str]:
+    for label, onsets_s in facts["events"].items():
+        yield "Events", f"'{label}' {_count_and_times(onsets_s)}"
+    aux = facts.get("aux", {})
     for name, onsets_s in aux.items():
         if onsets_s:
-            times = few(f"{onset_s:.1f}" for onset_s in onsets_s)
             how = f"take them with --events {shlex.quote(f'{name}=LABEL')}"
-            yield f"{name}: pulses x {len(onsets_s)}, at {times} s ({how})"
+            yield "Aux", f"{name}: pulses {_count_and_times(onsets_s)} ({how})"
     if quiet := [name for name, onsets_s in aux.items() if not onsets_s]:
-        yield f"{', '.join(quiet)}: no pulses"
+        yield "Aux", f"{', '.join(quiet)}: no pulses"
+
+
+def _count_and_times(onsets_s: Sequence[float]) -> str:
+    return f"x {len(onsets_s)}, at {few(f'{onset_s:.1f}' for onset_s in onsets_s)} s"
 
 
 def _plain_rows(facts: Facts, indent: str = "") -> Iterator[tuple[str, str]]:

@@ -1,7 +1,6 @@
 """A recording's report: whether its signal is sound, and what it looks like."""
 
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -70,8 +69,11 @@ def _page(processed: Processed) -> Page:
 
     _quality(page, processed)
     page.section("Recording")
-    rows = _by_name(signal_rows(describe_recording(recording, run.montage))).items()
-    page.facts({name: "; ".join(lines) for name, lines in rows if name != "Monitored"})
+    facts: dict[str, str] = {}
+    for name, text in signal_rows(describe_recording(recording, run.montage)):
+        facts[name] = f"{facts[name]}; {text}" if name in facts else text
+    del facts["Monitored"]
+    page.facts(facts)
     return page
 
 
@@ -104,14 +106,6 @@ def _quality(page: Page, processed: Processed) -> None:
         "Measures are medians. A pair is usable unless the monitor finds it dead for most of the "
         "time that the probe is on.",
     )
-
-
-def _by_name(rows: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    """A row with no name carries on from the one before."""
-    lines: dict[str, list[str]] = {}
-    for name, text in rows:
-        lines.setdefault(name or next(reversed(lines)), []).append(text)
-    return lines
 
 
 def _medians(values: Floats) -> list[object]:

@@ -2,10 +2,11 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +20,8 @@ from painmon.session.store import ATTACHED, TABLES, Row
 from painmon_devices.recording import Chunk, SignalInfo
 
 T = TypeVar("T")
+
+_ROWS_PER_ARRAY = 256
 
 
 @dataclass(frozen=True)
@@ -82,11 +85,20 @@ def encode(record: object, time_s: float) -> Row:
 
 def decode(kind: type[T], row: Row) -> T:
     """Decode a row that `encode` made from this type."""
-    fields = json.loads(row.body)
-    if kind is records.Shown:
-        fields["reading"] |= {name: fields.pop(name) for name in ("limit", "armed")}
-    record: T = _adapter(kind).validate_python(fields)
-    return record
+    return decode_all(kind, [row])[0]
+
+
+def decode_all(kind: type[T], rows: Iterable[Row]) -> list[T]:
+    """Decode rows of one type. Parsing many as one array takes half the time."""
+    decoded: list[T] = []
+    bodies = (row.body for row in rows)
+    while some := b",".join(islice(bodies, _ROWS_PER_ARRAY)):
+        array = json.loads(b"[%b]" % some)
+        if kind is records.Shown:
+            for fields in array:
+                fields["reading"].update(limit=fields.pop("limit"), armed=fields.pop("armed"))
+        decoded += map(_adapter(kind).validator.validate_python, array)
+    return decoded
 
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)

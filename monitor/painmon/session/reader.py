@@ -22,13 +22,12 @@ from painmon.session.lock import InUseError, locked
 from painmon.session.migrations import upgraded
 from painmon.session.records import BLINDED, CaseFacts, ChannelQuality, Opening, Setting, Shown
 from painmon_devices.errors import InputError
+from painmon_devices.files.events import events_within, read_events
 from painmon_devices.recording import Chunk, Recording, SignalInfo
 from painmon_models import model_file
 from painmon_models.model import Model
 
 T = TypeVar("T")
-
-_ROWS_PER_CHUNK = 64
 
 
 class Session:
@@ -70,7 +69,7 @@ class Session:
     def entries(self, kind: type[T]) -> list[T]:
         """Return the log's entries of one type, such as `Notice`, in the order they were made."""
         _, name = encoding.KINDS[kind]
-        return [encoding.decode(kind, row) for row in self.log if row.kind == name]
+        return encoding.decode_all(kind, (row for row in self.log if row.kind == name))
 
     @cached_property
     def blinded(self) -> bool:
@@ -117,7 +116,7 @@ class Session:
         return self.anaesthesia.merged(self.marks(), {**WITHHOLD_S, **fixed_s})
 
     def shown(self, start_s: float = -math.inf, stop_s: float = math.inf) -> list[Shown]:
-        return [encoding.decode(Shown, row) for row in self._rows("readings", start_s, stop_s)]
+        return encoding.decode_all(Shown, self._rows("readings", start_s, stop_s))
 
     def readings(self) -> list[Reading]:
         """Return the readings as they were made, whether or not the case is blinded."""
@@ -125,22 +124,26 @@ class Session:
 
     def quality(self, start_s: float = -math.inf, stop_s: float = math.inf) -> list[ChannelQuality]:
         """Return the recorded states of the monitored pairs."""
-        rows = self._rows("quality", start_s, stop_s)
-        return [encoding.decode(ChannelQuality, row) for row in rows]
+        return encoding.decode_all(ChannelQuality, self._rows("quality", start_s, stop_s))
 
-    def chunks(self, start_s: float = -math.inf, stop_s: float = math.inf) -> Iterator[Chunk]:
-        """Yield the samples exactly as they were recorded, a little at a time."""
+    def chunks(
+        self, start_s: float = -math.inf, stop_s: float = math.inf, most_rows: int = 64
+    ) -> Iterator[Chunk]:
+        """Yield the samples exactly as they were recorded, a few of the file's rows at a time."""
         pairs = len(self.info.probe.pairs)
         stored = self._rows("samples", start_s, stop_s, before=1)
         for _, rows in groupby(stored, key=lambda row: row.kind):
-            while batch := list(islice(rows, _ROWS_PER_CHUNK)):
+            while batch := list(islice(rows, most_rows)):
                 chunk = encoding.unpack_samples(batch, pairs)
                 first, stop = chunk.time_s.searchsorted([start_s, stop_s])
                 if first < stop:
                     yield chunk[first:stop]
 
-    def recording(self, notes: bool = True) -> Recording:
-        """Return the whole case, with its events as analyses take them."""
+    def recording(self, table: Path | None = None) -> Recording:
+        """Return the whole case, with its events as analyses take them.
+
+        A `table` of events replaces its own, but for drugs and tilts.
+        """
         if not self.tally.samples:
             raise InputError(f"{self.path} holds no samples: the case stopped before any came.")
         time_s = np.empty(self.tally.samples)
@@ -152,8 +155,9 @@ class Session:
                 values[:stop] = narrow[:stop]
             start, stop = stop, stop + len(chunk.time_s)
             time_s[start:stop], values[start:stop] = chunk.time_s, chunk.values
-        events = tuple(mark.as_event(notes) for mark in self.analysed_marks())
-        return Recording(self.info, time_s, values, events)
+        events = tuple(mark.as_event() for mark in self.analysed_marks())
+        recording = Recording(self.info, time_s, values, events)
+        return events_within(recording, read_events(table), table, events) if table else recording
 
     def _rows(
         self, table: str, start_s: float = -math.inf, stop_s: float = math.inf, before: int = 0

@@ -121,7 +121,9 @@ class Recorder:
                     self._save()
                 self._saved = self._finish()
             if not self._saved:
-                _log.error("The end of the case is missing from %s. %s", self.path, self._health[1])
+                _log.error(
+                    "The end of the case is missing from %s. %s", self.path, self._health.text
+                )
         except Exception as error:
             text = f"The recorder failed: {error}"
             _log.error("Recording into %s has stopped: %r", self.path, error)

@@ -8,7 +8,6 @@ from painmon.output.gate import is_session
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 from painmon_devices.files import read_recording
-from painmon_devices.files.events import events_within, read_events
 from painmon_devices.files.formats.snirf import BLINDED_TAG, is_flagged
 from painmon_devices.files.sidecars import sidecar_montage
 from painmon_devices.probe import Montage
@@ -29,10 +28,7 @@ def open_file(path: Path, profile: Profile | None = None, events: Path | None = 
         recording = read_recording(path, profile, events)
         return Opened(recording, sidecar_montage(path, recording.info.probe))
     session = Session(path)
-    recording = session.recording()
-    if events:
-        recording = events_within(recording, read_events(events), events, recording.events)
-    return Opened(recording, session.case.montage, session)
+    return Opened(session.recording(events), session.case.montage, session)
 
 
 def is_blinded(path: Path) -> bool:

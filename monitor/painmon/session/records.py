@@ -121,7 +121,7 @@ class ChannelQuality:
     """What is wrong with the pair, or empty."""
 
 
-Entry = Opening | Connection | Gap | Notice | AlertChange | Setting | SignalInfo
+LogEntry = Opening | Connection | Gap | Notice | AlertChange | Setting | SignalInfo
 """The log's entries. A `SignalInfo` revises the measured rate."""
 
-Record = Chunk | Shown | ChannelQuality | StampedControl | Entry
+Record = Chunk | Shown | ChannelQuality | StampedControl | LogEntry

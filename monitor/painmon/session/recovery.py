@@ -15,7 +15,7 @@ from painmon.output.gate import check_output
 from painmon.session import encoding, store
 from painmon.session.anaesthesia import AnaesthesiaRecord
 from painmon.session.batch import Batch, model_row
-from painmon.session.encoding import StoredControl, Tally, decode, encode
+from painmon.session.encoding import StoredControl, Tally, decode, decode_all, encode
 from painmon.session.folder import SUFFIX, sessions_folder
 from painmon.session.migrations import upgraded
 from painmon.session.reader import Session
@@ -78,7 +78,7 @@ class _Remains:
             for number, row in sorted(self.found["samples"].items())
         }
         self._time_s = np.concatenate([[], *self._times_s.values()])
-        self._shown = [decode(Shown, row) for row in self._rows("readings")]
+        self._shown = decode_all(Shown, self._rows("readings"))
         self._tally = self._stored_tally()
         self._gaps = list(self._sample_gaps())
         self._losses = {
@@ -164,7 +164,7 @@ class _Remains:
             next_s = stop_s + 1
 
     def _is_blinded(self, log: list[Row]) -> bool:
-        settings = (decode(Setting, row) for row in log if row.kind == "setting")
+        settings = decode_all(Setting, (row for row in log if row.kind == "setting"))
         if any(each.name == BLINDED for each in settings):
             return True
         if self._shown:

@@ -1,7 +1,7 @@
 """Between a case's sample time and the time of day.
 
-A device may run up to 1% off its declared rate, which is a minute in two
-hours, so the sender's stamps set the pace. And each resumption starts from the wall clock afresh.
+A device may run up to 1% off its declared rate, which is a minute in two hours, so the sender's
+stamps set the pace. And each resumption starts from the wall clock afresh.
 """
 
 import math
@@ -76,6 +76,6 @@ def _knots(session: Session) -> Iterator[tuple[float, float]]:
 
 def _first_sample(session: Session, start_s: float, stop_s: float) -> tuple[float, float] | None:
     """Return the sample time and the sender's stamp of the first sample in a range."""
-    for chunk in session.chunks(start_s, stop_s):
+    for chunk in session.chunks(start_s, stop_s, most_rows=1):
         return float(chunk.time_s[0]), math.nan if chunk.stamp_s is None else chunk.stamp_s[0]
     return None

@@ -53,8 +53,7 @@ class Writer:
         check_case_code(case.code)
         first = Batch((encoding.encode(case, 0), model_row(model)), 0, 0.0, now())
         with _holding(path) as held:
-            with _new_database(path) as connection:
-                _fill(connection, encoding.Tally(now()), first)
+            _new_session(path, encoding.Tally(now()), first)
             return cls(path, held)
 
     @classmethod
@@ -116,8 +115,8 @@ class Writer:
 
 def write_session(path: Path, tally: encoding.Tally, batch: Batch) -> None:
     """Make a new session that holds exactly these rows."""
-    with _holding(path), _new_database(path) as connection:
-        _fill(connection, tally, batch)
+    with _holding(path):
+        _new_session(path, tally, batch)
 
 
 def write_anaesthesia(path: Path, record: AnaesthesiaRecord | None) -> None:
@@ -143,10 +142,11 @@ def _new_database(path: Path) -> Iterator[sqlite3.Connection]:
         yield new
 
 
-def _fill(connection: sqlite3.Connection, tally: encoding.Tally, batch: Batch) -> None:
-    connection.execute("BEGIN")
-    store.create_tables(connection)
-    _add(connection, tally, [batch])
+def _new_session(path: Path, tally: encoding.Tally, batch: Batch) -> None:
+    with _new_database(path) as connection:
+        connection.execute("BEGIN")
+        store.create_tables(connection)
+        _add(connection, tally, [batch])
 
 
 def _add(

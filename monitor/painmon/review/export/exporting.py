@@ -31,7 +31,7 @@ def export(session: Session, out: Path, choices: ExportChoices, events: Path | N
         return out
     light = Light(
         path=session.path,
-        recording=open_file(session.path, None, events).recording,
+        recording=session.recording(events),
         uid=session.case.uid,
         patient_id=session.case.patient_id,
         task="monitoring",

@@ -32,17 +32,12 @@ def write_csv(session: Session, out: Path, choices: ExportChoices, hidden: bool)
         events.setdefault(index, []).append(mark.as_event(choices.notes))
     header = [*column_names(), "blinded", "event", "event_onset_s", "event_duration_s"]
     header += [*CHART_COLUMNS] + ["note"] * choices.notes + ["case", "wall_time"] * choices.identify
-    clock = WallClock(session)
+    clock, uneventful = WallClock(session), _event_cells([], choices.notes)
 
     def cells(index: int) -> list[object]:
-        (reading, blinded), here = shown[index], events.get(index, [])
+        reading, blinded = shown[index]
         line: list[object] = [*reading.cells(), int(blinded)]
-        line.append(_joined([event.label for event in here]))
-        line.append(_joined([f"{event.onset_s:.3f}" for event in here]))
-        line.append(_joined([f"{e.duration_s:.3f}" if e.duration_s else "" for e in here]))
-        line += [_joined([e.columns.get(name, "") for e in here]) for name in CHART_COLUMNS]
-        if choices.notes:
-            line.append(" | ".join(e.columns["note"] for e in here if "note" in e.columns))
+        line += _event_cells(events[index], choices.notes) if index in events else uneventful
         if choices.identify:
             line += [session.case.code, clock.at(reading.time_s).isoformat(timespec="seconds")]
         return line
@@ -89,6 +84,14 @@ def _shown(session: Session, choices: ExportChoices, hidden: bool) -> list[Shown
     return [Shown(each.reading.blinded(), each.blinded) for each in shown] if hidden else shown
 
 
-def _joined(texts: list[str]) -> str:
-    """One cell for the events of one second, in which each keeps its place."""
-    return " | ".join(texts) if any(texts) else ""
+def _event_cells(events: list[Event], notes: bool) -> list[str]:
+    """The cells for the events of one second, in which each keeps its place."""
+    fields = [
+        [event.label for event in events],
+        [f"{event.onset_s:.3f}" for event in events],
+        [f"{event.duration_s:.3f}" if event.duration_s else "" for event in events],
+        *([event.columns.get(name, "") for event in events] for name in CHART_COLUMNS),
+    ]
+    if notes:
+        fields.append([event.columns["note"] for event in events if "note" in event.columns])
+    return [" | ".join(texts) if any(texts) else "" for texts in fields]

@@ -33,7 +33,7 @@ _SERIES_IN = 0.7
 Periods = Sequence[tuple[float, float]]
 
 
-class Series(NamedTuple):
+class Panel(NamedTuple):
     """One panel: a value a second, with NaN for none."""
 
     title: str
@@ -42,17 +42,17 @@ class Series(NamedTuple):
     colour: str
 
 
-def series_of(trend: Trend, measures: Sequence[Measure]) -> list[Series]:
+def series_of(trend: Trend, measures: Sequence[Measure]) -> list[Panel]:
     """Return a panel for each measure that ever had a value."""
     return [
-        Series(", ".join(filter(None, [each.title, each.unit])), trend.time_s, values, page.GREEN)
+        Panel(", ".join(filter(None, [each.title, each.unit])), trend.time_s, values, page.GREEN)
         for each in measures
         if np.isfinite(values := getattr(trend, each.name)).any()
     ]
 
 
-def track_series(track: Track, time_s: Times) -> Series:
-    return Series(track.title, time_s, track.at(time_s), page.RED)
+def track_series(track: Track, time_s: Times) -> Panel:
+    return Panel(track.title, time_s, track.at(time_s), page.RED)
 
 
 def draw_trend(
@@ -86,7 +86,7 @@ def draw_trend(
 
 
 def draw_series(
-    figure: Figure, series: Sequence[Series], gaps: Sequence[Gap], duration_s: float
+    figure: Figure, series: Sequence[Panel], gaps: Sequence[Gap], duration_s: float
 ) -> None:
     """Draw each series in a panel of its own."""
     panels = _panels(figure, [_SERIES_IN] * len(series), gaps, duration_s)
@@ -155,7 +155,7 @@ def _draw_probability(axes: Axes, trend: Trend) -> None:
     for armed, colour, label in ((True, page.BLUE, "armed"), (False, page.GREY, "not armed")):
         part = np.where(trend.armed == armed, trend.probability, np.nan)
         if np.isfinite(part).any():
-            _draw_line(axes, Series(f"Probability, {label}", trend.time_s, part, colour))
+            _draw_line(axes, Panel(f"Probability, {label}", trend.time_s, part, colour))
     every = slice(None, None, -(-len(trend) // _BINS))
     axes.plot(trend.time_s[every], trend.limit[every], "--", c=page.RED, lw=1, label="Limit")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -176,12 +176,12 @@ def _panels(
     return list(grid[:, 0])
 
 
-def _draw_panel(axes: Axes, series: Series) -> None:
+def _draw_panel(axes: Axes, series: Panel) -> None:
     _draw_line(axes, series)
     axes.set(title=printable(series.title)[:80], ymargin=0.3)
 
 
-def _draw_line(axes: Axes, series: Series) -> None:
+def _draw_line(axes: Axes, series: Panel) -> None:
     time_s, values = series.time_s, series.values
     starts = np.arange(0, len(values), -(-len(values) // _BINS))
     extremes = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)])

@@ -65,7 +65,7 @@ def attach(
             raise InputError(f"it has over {MAX_TRACKS} tracks, the limit. Keep fewer.")
         covered = _check_overlap(chart, clock, duration_s, offset_s)
         record = _aligned(chart, clock, duration_s, offset_s)
-    unused = (column.name for column in chart.columns if _is_private(column))
+    unused = (each.name for each in chart.columns if vocabulary.looks_like_identifier(each.values))
     replaced = session.has_anaesthesia
     write_anaesthesia(session.path, replace(record, sha256=digest(path)))
     return Attached(record, covered, [*chart.left_out, *unused], replaced)
@@ -115,7 +115,9 @@ def _aligned(
 ) -> AnaesthesiaRecord:
     events = list(_events(chart, clock, duration_s, offset_s))
     tracks = []
-    for column in (column for column in chart.columns if not _is_private(column)):
+    for column in chart.columns:
+        if vocabulary.looks_like_identifier(column.values):
+            continue
         whole = _track(column, clock.time_s(column.unix_s + offset_s))
         doses, only_doses = vocabulary.doses(whole)
         events += doses
@@ -152,11 +154,6 @@ def _events(chart: Chart, clock: WallClock, duration_s: float, offset_s: float) 
             yield replace(event, note=note)
         elif event.label != NOTE:
             yield replace(event, note="")
-
-
-def _is_private(column: ChartColumn) -> bool:
-    values = column.values[np.isfinite(column.values)]
-    return len(values) > 0 and vocabulary.looks_like_identifier(values)
 
 
 def _track(column: ChartColumn, time_s: Series) -> Track:

@@ -34,7 +34,7 @@ class DateOrder(StrEnum):
     YMD = "ymd"
 
 
-class Times(NamedTuple):
+class ClockTimes(NamedTuple):
     unix_s: dict[int, float]
     """By line."""
     how: str
@@ -57,17 +57,19 @@ class ClockReader:
     zone: tzinfo | None = None
     order: DateOrder | None = None
 
-    def read(self, texts: Mapping[int, str]) -> Times:
+    def read(self, texts: Mapping[int, str]) -> ClockTimes:
         """Convert each line's date and time."""
         if counted := _counted(texts):
             return counted
         cells = {line: _split(line, text) for line, text in texts.items()}
         days = self._days(cells)
         day_s = np.array([days[cell.day] for cell in cells.values()])
-        local_s = day_s + _past_midnight(day_s, np.array([c.of_day_s for c in cells.values()]))
+        local_s = day_s + [cell.of_day_s for cell in cells.values()]
         how = []
         if "" in days:
-            began, ended = (at.astimezone(self.zone or at.tzinfo) for at in self._case)
+            local_s = np.unwrap(local_s, period=_DAY_S)  # It may go on past midnight.
+            began = self.case_began.astimezone(self.zone or self.case_began.tzinfo)
+            ended = self.case_ended.astimezone(began.tzinfo)
             middle_s = (began + (ended - began) / 2).replace(tzinfo=UTC).timestamp()
             local_s += _DAY_S * round((middle_s - (local_s.min() + local_s.max()) / 2) / _DAY_S)
             how.append("no dates, so on the day of the case")
@@ -81,11 +83,7 @@ class ClockReader:
             elif not name:
                 how.append(f"times taken as {zone}")
             unix_s[named == name] = _localised(local_s[named == name], zone or self._local_zone())
-        return Times(dict(zip(cells, unix_s.tolist(), strict=True)), ", ".join(how), assumed)
-
-    @property
-    def _case(self) -> tuple[datetime, datetime]:
-        return self.case_began, self.case_ended
+        return ClockTimes(dict(zip(cells, unix_s.tolist(), strict=True)), ", ".join(how), assumed)
 
     def _zone_named(self, name: str) -> tzinfo | None:
         if name and (fixed := _fixed_zone(name)):
@@ -159,12 +157,12 @@ def _number(text: str) -> float:
     return float(text.replace(",", ".")) if re.fullmatch(r"\d+([.,]\d+)?", text) else np.nan
 
 
-def _counted(texts: Mapping[int, str]) -> Times | None:
+def _counted(texts: Mapping[int, str]) -> ClockTimes | None:
     """Read Unix time, in seconds or milliseconds."""
     counts = np.array([_number(text) for text in texts.values()])
     for unix_s in (counts, counts / 1000):
         if ((_UNIX_S[0] < unix_s) & (unix_s < _UNIX_S[1])).all():
-            return Times(dict(zip(texts, unix_s.tolist(), strict=True)), "Unix time")
+            return ClockTimes(dict(zip(texts, unix_s.tolist(), strict=True)), "Unix time")
     return None
 
 
@@ -211,11 +209,6 @@ def _date(text: str, order: DateOrder) -> date | None:
             named: date = pd.Timestamp(text).date()
             return named
     return None
-
-
-def _past_midnight(day_s: np.ndarray, of_day_s: np.ndarray) -> np.ndarray:
-    """Count on past 24 h in a table that has no dates."""
-    return of_day_s if day_s.any() else np.unwrap(of_day_s, period=_DAY_S)
 
 
 def _localised(local_s: np.ndarray, zone: tzinfo | str) -> np.ndarray:

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 
 from painmon.session.charts.chart import Chart, ChartColumn, Entry
-from painmon.session.charts.clock_times import ClockReader, Times
+from painmon.session.charts.clock_times import ClockReader, ClockTimes
 from painmon.session.charts.vocabulary import is_identifying
 from painmon_devices.errors import InputError
 from painmon_devices.tables import Table, read_table
@@ -71,7 +71,7 @@ def _is_header(header: Sequence[str]) -> bool:
     return has_clock and len(names) > 1 and not re.match(r"\d+_|[a-z]+_\d+_\d{4}", names[1])
 
 
-def _times(table: Table, clock: ClockReader) -> tuple[list[str], Times]:
+def _times(table: Table, clock: ClockReader) -> tuple[list[str], ClockTimes]:
     """Return the columns that tell the time, and each row's time."""
     dates = [name for name in table.header if _DATE.fullmatch(name)]
     clocks = [name for name in table.header if _TIME.fullmatch(name)]
@@ -94,7 +94,7 @@ def _times(table: Table, clock: ClockReader) -> tuple[list[str], Times]:
     return [*dates, *clocks], clock.read(texts)
 
 
-def _entries(table: Table, roles: dict[str, list[str]], times: Times) -> Iterator[Entry]:
+def _entries(table: Table, roles: dict[str, list[str]], times: ClockTimes) -> Iterator[Entry]:
     dose_name = next(iter(roles["dose"]), "")
     titled = _UNIT.fullmatch(table.titles.get(dose_name, ""))
     doses = table.text(dose_name)
@@ -133,7 +133,7 @@ def _by_quantity(table: Table, roles: dict[str, list[str]]) -> dict[str, dict[in
     return parts
 
 
-def _columns(table: Table, name: str, title: str, times: Times) -> list[ChartColumn]:
+def _columns(table: Table, name: str, title: str, times: ClockTimes) -> list[ChartColumn]:
     """Return a column of numbers, or the three in "120/80 (93)", or nothing for one of text."""
     if is_identifying(title):
         return []

@@ -65,7 +65,8 @@ def is_identifying(name: str) -> bool:
 
 
 def looks_like_identifier(values: np.ndarray) -> bool:
-    return bool((np.abs(values) >= _IDENTIFIER_FROM).all() and (values % 1 == 0).all())
+    known = values[np.isfinite(values)]
+    return len(known) > 0 and bool(((np.abs(known) >= _IDENTIFIER_FROM) & (known % 1 == 0)).all())
 
 
 def usefulness(track: Track) -> int:
