@@ -1,12 +1,17 @@
-"""Tables as spreadsheets save them: the one reader, and a writer whose text stays text."""
+"""Tables as spreadsheets save them: the one reader, and a writer whose text stays text.
+
+Nothing is sniffed. The header that the caller expects fixes the separator, and a column's decimal
+mark is the one with which all its cells are numbers.
+"""
 
 import csv
 import io
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from itertools import product
 from pathlib import Path
 
 from painmon_devices import limits
@@ -16,8 +21,14 @@ MISSING = "n/a"
 _EMPTY = {"", MISSING, "na", "nan", "#n/a", "null", "-"}
 _MOST_TITLE_ROWS = 50
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
-_GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_NUMBER = {
+    decimal: re.compile(
+        rf"[+-]?([1-9]\d{{0,2}}(?P<mark>[{thousands}\s'])\d{{3}}((?P=mark)\d{{3}})*|\d*)"
+        rf"([{decimal}]\d*)?([eE][+-]?\d+)?"
+    )
+    for decimal, thousands in (".,", ",.")
+}
+_ACCOUNTING_MINUS = re.compile(r"^\(([\d.,\s']+)\)$|^([\d.,\s']+)-$")
 
 
 @dataclass(frozen=True)
@@ -30,52 +41,37 @@ class Table:
     titles: dict[str, str]
     """Each column's name as it was typed."""
 
+    def cells(self, name: str) -> dict[int, str]:
+        """Return a column's cells by line, as they were typed."""
+        return {line: row[name] for line, row in self.rows.items() if name in row}
+
     def numbers(self, name: str) -> dict[int, float]:
         """Return a column's numbers by line, refusing any cell that is not plainly a number."""
-        cells = {line: _bare(row[name]) for line, row in self.rows.items() if name in row}
-        decimal = self._decimal_mark(name, cells)
-        grouping = "," if decimal == "." else "."
-        numbers = {}
+        cells = self.cells(name)
+        # Spreadsheets that save semicolons write decimal commas.
+        usual, other = (",", ".") if self.separator == ";" else (".", ",")
+        as_usual, as_other = _numbers(cells, decimal=usual), _numbers(cells, decimal=other)
+        numbers = max(as_usual, as_other, key=len)
         for line, cell in cells.items():
-            whole, mark, fraction = cell.partition(decimal)
-            if _GROUPED[grouping].fullmatch(whole):
-                whole = whole.replace(grouping, "")
-            plain = f"{whole}.{fraction}" if mark else whole
-            if grouping in whole or not _is_number(plain):
+            if line not in numbers:
                 raise InputError(
-                    f"line {line} has '{self.rows[line][name]}' under {name}. Write a plain "
-                    "number there, with the same decimal mark as the rest of the column."
+                    f"line {line} has '{cell}' under {name}. Write a plain number there, with the "
+                    "same decimal mark as the rest of the column."
                 )
-            numbers[line] = float(plain)
+            if other in cell and len(as_usual) == len(as_other) == len(cells):
+                raise InputError(
+                    f"line {line} has '{cell}' under {name}, where '{other}' could mark decimals "
+                    f"or thousands. Write decimals with '{usual}', and no thousands mark."
+                )
         return numbers
 
     def text(self, name: str) -> dict[int, str]:
         """Return a column's cells by line, with decimal points if it is a column of numbers."""
-        cells = {line: row[name] for line, row in self.rows.items() if name in row}
-        is_numeric = all(_NUMBER.fullmatch(_bare(cell)) for cell in cells.values())
-        if is_numeric and not all(map(_is_number, cells.values())):
-            try:
+        cells = self.cells(name)
+        if not all(map(_is_number, cells.values())):
+            with suppress(InputError):
                 return {line: f"{value:.15g}" for line, value in self.numbers(name).items()}
-            except InputError:  # such as a list, "1,2,3"
-                return cells
         return cells
-
-    def _decimal_mark(self, name: str, cells: dict[int, str]) -> str:
-        doubtful = {}
-        for line, cell in cells.items():
-            if marks := re.findall("[.,]", cell):
-                if not _GROUPED[marks[-1]].fullmatch(cell):
-                    return str(marks[-1])
-                doubtful[line] = marks[-1]
-        # Only cells like 1,234 are left. Spreadsheets that save semicolons write decimal commas.
-        usual = "," if self.separator == ";" else "."
-        for line, mark in doubtful.items():
-            if mark != usual:
-                raise InputError(
-                    f"line {line} has '{cells[line]}' under {name}, where '{mark}' could mark "
-                    f"decimals or thousands. Write decimals with '{usual}', and no thousands mark."
-                )
-        return usual
 
 
 def read_text(path: Path) -> str:
@@ -99,16 +95,14 @@ def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], expected:
     """
     lines = list(io.StringIO(read_text(path)))
     try:
-        for separator in "\t;,|":
-            split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
-            for at, line in enumerate(lines[:_MOST_TITLE_ROWS], 1):
-                (cells,) = split([line])
-                header = [column_name(cell) for cell in cells]
-                if is_header(header):
-                    # Strict, or one unclosed quote would swallow every row below it.
-                    reader = split(lines[at:], strict=True)
-                    rows = [(at + reader.line_num, row) for row in reader]
-                    return _table(header, cells, rows, separator)
+        for separator, (at, line) in product("\t;,|", enumerate(lines[:_MOST_TITLE_ROWS], 1)):
+            (titles,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
+            if is_header([column_name(title) for title in titles]):
+                # Strict, or one unclosed quote would swallow every row below it.
+                rows = csv.reader(
+                    lines[at:], delimiter=separator, skipinitialspace=True, strict=True
+                )
+                return _table(titles, [(at + rows.line_num, row) for row in rows], separator)
     except csv.Error as error:
         raise InputError(f"it is not a table ({error}). Save it as CSV.") from None
     raise InputError(f"no row names {expected}. Add that header, and save it as CSV or TSV.")
@@ -129,9 +123,8 @@ def write_table(
         writer.writerows([safe_cell(str(cell)) for cell in row] for row in rows)
 
 
-def _table(
-    header: list[str], typed: list[str], lines: list[tuple[int, list[str]]], separator: str
-) -> Table:
+def _table(titles: list[str], lines: list[tuple[int, list[str]]], separator: str) -> Table:
+    header = [column_name(title) for title in titles]
     names = tuple(name for name in header if name)
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
@@ -150,17 +143,22 @@ def _table(
         }
         if row and next(iter(row.values())).casefold().rstrip(":") not in ("total", "sum"):
             rows[line] = row
-    return Table(names, rows, separator, dict(zip(header, map(str.strip, typed), strict=True)))
+    return Table(names, rows, separator, dict(zip(header, map(str.strip, titles), strict=True)))
 
 
 def _unprotected(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
-def _bare(cell: str) -> str:
-    """Undo a spreadsheet's number formats: spaced thousands, and other ways to write a minus."""
-    cell = re.sub(r"(?<=\d)[\s'](?=\d{3}\b)", "", cell).replace("\N{MINUS SIGN}", "-")
-    return re.sub(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", cell)
+def _numbers(cells: dict[int, str], decimal: str) -> dict[int, float]:
+    """Return those cells that are numbers with this decimal mark, in any spreadsheet's format."""
+    numbers = {}
+    for line, cell in cells.items():
+        signed = _ACCOUNTING_MINUS.sub(r"-\1\2", cell).replace("\N{MINUS SIGN}", "-")
+        plain = re.sub(rf"[^\deE{decimal}+-]", "", signed).replace(decimal, ".")
+        if _NUMBER[decimal].fullmatch(signed) and _is_number(plain):
+            numbers[line] = float(plain)
+    return numbers
 
 
 def _is_number(text: str) -> bool:

@@ -195,7 +195,7 @@ def _labels(table: Table, *, is_bids: bool) -> tuple[str, dict[int, str]]:
 def _onsets(path: Path, table: Table, started: datetime | None) -> tuple[str, dict[int, float]]:
     """MNE saves annotations with dates in UTC: in each row of a .csv, and atop a .txt."""
     if {"onset", "description"} <= set(table.header):
-        cells = {line: row["onset"] for line, row in table.rows.items() if "onset" in row}
+        cells = table.cells("onset")
         if cells and all(_DATE.fullmatch(cell) for cell in cells.values()):
             return "onset", {line: _since(started, cell) for line, cell in cells.items()}
         if started and (text := read_text(path)).startswith("# MNE-Annotations"):

@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from painmon_devices import limits
 from painmon_devices.errors import InputError
+from painmon_devices.files import participants
 from painmon_devices.files.quality_marks import pairs_named
 from painmon_devices.optodes import Optodes
 from painmon_devices.probe import Montage, Point, Probe
@@ -15,8 +15,6 @@ from painmon_devices.tables import read_table, read_text
 
 MONTAGE_KEY, SIDE_KEY = "MonitoredPairs", "LeftIsNegativeX"
 """painmon's own keys in `_nirs.json`, by which an exported case keeps its channels."""
-
-_PARTICIPANT_COLUMNS = ("participant_id", "participant", "subject_id", "patient_id")
 
 
 def entities(name: str) -> dict[str, str]:
@@ -103,23 +101,13 @@ def sidecar_montage(recording: Path, probe: Probe) -> Montage | None:
 
 def read_participants(folder: Path) -> dict[str, dict[str, str]]:
     """Return each participant's columns from `participants.tsv`, if the folder has one."""
-    paths = (folder / f"participants.{suffix}" for suffix in ("tsv", "csv"))
-    if not (path := next(filter(Path.exists, paths), None)):
+    if not (found := participants.read_participants(folder, codes=())):
         return {}
-    participants: dict[str, dict[str, str]] = {}
-    with limits.blaming(path):
-        table = read_table(path, _names_participants, "the column participant_id")
-        key = next(name for name in _PARTICIPANT_COLUMNS if name in table.header)
-        columns = {name: table.text(name) for name in table.header if name != key}
-        for line, row in table.rows.items():
-            cells = {name: column[line] for name, column in columns.items() if line in column}
-            if key in row and participants.setdefault(row[key], cells) != cells:
-                raise InputError(f"{row[key]} has two rows that differ. Keep one of them.")
-    return participants
-
-
-def _names_participants(header: Sequence[str]) -> bool:
-    return any(name in header for name in _PARTICIPANT_COLUMNS)
+    columns = {name: found.table.text(name) for name in found.table.header if name != found.key}
+    return {
+        code: {name: cells[line] for name, cells in columns.items() if line in cells}
+        for line, code in found.table.cells(found.key).items()
+    }
 
 
 def _json(recording: Path, ending: str) -> dict[str, Any]:

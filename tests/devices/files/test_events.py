@@ -21,6 +21,7 @@ TABLES = {
     "BOM and case": "\ufeffOnset (s), Duration,Trial Type,RATING\n1.5,5, noxious ,6.5\n1230,,brush",
     "title and blanks": "Start time,10:15\n\n,onset,duration,label,rating,\n,1.5,5,noxious,6.5,\n"
     ",,,,,\n\n,1230,,brush,,\n",
+    "spaced thousands": "onset;duration;label;rating\n1,500;5;noxious;6,5\n1\xa0230;;brush;\n",
     "sep line": "sep=;\ncondition;rating;duration;time\nnoxious;6.5;5;1.5\nbrush;;;1230\n",
     "milliseconds": "onset_ms,duration_ms,event,rating\n1500,5000,noxious,6.5\n1230000,0,brush,\n",
 }
@@ -71,6 +72,8 @@ def test_rejected_trials_are_left_out(tmp_path, column, kept, rejected):
         ("onset,label\n1,5,a\n", "more cells than the header"),
         ("onset;label\n30;a\n1.200;a\n", "decimals or thousands"),
         ("onset;label\n1,5;a\n2.5;a\n", "same decimal mark"),
+        ("onset\tlabel\n1,200\ta\n", "decimals or thousands"),
+        ("onset,label\n1 2,a\n", "line 2 has '1 2'"),
         ("onset,onset,label\n1,2,a\n", "two columns are called onset"),
         ("onset,duration,label\n1,-2,a\n", "negative duration"),
         ('onset,label\n1,"a\n2,b\n3,c\n', "not a table"),
