@@ -33,6 +33,19 @@ _NOMINAL_WAVELENGTHS_NM = (690.0, 830.0)
 _ByPair = dict[tuple[int, int], dict[Any, int]]
 
 
+@dataclass(frozen=True)
+class Declaration:
+    """What a file or stream says of its `width` columns. None is what it leaves to a profile."""
+
+    width: int
+    columns: Sequence[Column | None] = ()
+    """A column that is None is ignored. If all are, or there are none, a profile lists them."""
+    optodes: Optodes | None = None
+    scale: Scale | None = None
+    wavelengths_nm: Sequence[float] = ()
+    """They matter only for haemoglobin, whose columns have none."""
+
+
 @dataclass(frozen=True, eq=False)
 class ColumnMap:
     """How a device's rows become painmon's values."""
@@ -54,22 +67,11 @@ class ColumnMap:
         return values
 
 
-def map_columns(
-    width: int,
-    columns: Sequence[Column | None] | None,
-    optodes: Optodes | None,
-    scale: Scale | None,
-    profile: Profile | None,
-    wavelengths_nm: Sequence[float] = (),
-) -> ColumnMap:
-    """Map the `width` columns of a file or stream. A column that is None is ignored.
-
-    What the source says of itself holds. Whatever it leaves unsaid (None) comes from the profile
-    or is refused, never guessed. `wavelengths_nm` matters only for haemoglobin columns.
-    """
+def map_columns(declared: Declaration, profile: Profile | None) -> ColumnMap:
+    """What a source declares holds. The rest comes from the profile or is refused, not guessed."""
+    width, optodes = declared.width, declared.optodes
     limits.check_shape(0, width)
-    if not columns or not any(columns):
-        columns = _columns_from(profile, width)
+    columns = declared.columns if any(declared.columns) else _columns_from(profile, width)
     if len(columns) > width:
         raise InputError(f"it describes {len(columns)} columns and has {width}. Export it again.")
     unit = profile.length_unit if profile else None
@@ -82,7 +84,7 @@ def map_columns(
             "it gives no optode positions. Give them in a --device profile, as [sources] and "
             '[detectors] or as geometry = "FILE" (a .SD or SNIRF file).'
         )
-    scale = scale or (profile.quantity if profile else None)
+    scale = declared.scale or (profile.quantity if profile else None)
     if scale is None:
         raise InputError(
             "it does not say whether its values are intensity, optical density or haemoglobin. "
@@ -93,7 +95,7 @@ def map_columns(
     notes: list[str] = []
     if quantity is Quantity.HAEMOGLOBIN:
         index = {pair: (at["hbo"], at["hbr"]) for pair, at in by_pair.items() if len(at) == 2}
-        known = wavelengths_nm or (profile.wavelengths_nm if profile else ())
+        known = declared.wavelengths_nm or (profile.wavelengths_nm if profile else ())
         if len(set(known)) < 2:
             known = _NOMINAL_WAVELENGTHS_NM
             notes.append("It gives haemoglobin and no wavelengths; those shown are nominal.")
@@ -121,7 +123,7 @@ def probe_of(profile: Profile) -> Probe:
     columns = profile.column_list()
     light = any(column and not isinstance(column.colour, str) for column in columns)
     scale: Scale = "intensity" if light else "haemoglobin_um"
-    return map_columns(len(columns), columns, None, scale, profile).probe
+    return map_columns(Declaration(len(columns), columns, scale=scale), profile).probe
 
 
 def _columns_from(profile: Profile | None, width: int) -> Sequence[Column | None]:

@@ -1,8 +1,10 @@
 """Event labels: matched regardless of case and spacing, and never left with control codes."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from painmon_devices.errors import InputError
 
@@ -10,6 +12,7 @@ DEFAULT_PAIN_LABEL = "noxious"
 WITHHOLD_COLUMN = "withhold_s"
 """The column of an event that withholds the number for a time of its own."""
 _MOST_LISTED = 30
+_LONGEST_MARKER = 200
 _CONTROL = re.compile(
     r"(\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff])+"
 )
@@ -28,6 +31,15 @@ _CONFOUNDS = {
 def printable(text: str) -> str:
     """Return text that cannot steer a terminal or break a row. Control codes become a space."""
     return _CONTROL.sub(" ", text).strip() if _CONTROL.search(text) else text
+
+
+def marker_label(value: Any) -> str:
+    """Return the label of a marker or trigger. Empty for blank text, and for 0 or NaN."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, str):
+        return " ".join(value.replace("\0", " ").split())[:_LONGEST_MARKER]
+    return str(value).removesuffix(".0") if value and math.isfinite(value) else ""
 
 
 def confound(label: str) -> str:

@@ -45,6 +45,15 @@ class Probe:
     wavelengths_nm: tuple[float, float]
     """Ascending."""
 
+    @property
+    def sources_mm(self) -> dict[int, Point]:
+        """Each source's position by its number, in the order in which the pairs use them."""
+        return {pair.source: pair.source_mm for pair in self.pairs}
+
+    @property
+    def detectors_mm(self) -> dict[int, Point]:
+        return {pair.detector: pair.detector_mm for pair in self.pairs}
+
 
 @dataclass(frozen=True)
 class Montage:

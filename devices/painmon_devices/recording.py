@@ -11,7 +11,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from painmon_devices.labels import printable
+from painmon_devices.labels import WITHHOLD_COLUMN, confound, printable
 from painmon_devices.probe import Probe
 
 Times = NDArray[np.float64]
@@ -41,6 +41,13 @@ class SignalInfo:
     quantity: Quantity = Quantity.INTENSITY
     simulated: bool = False
     replayed: bool = False
+
+    @property
+    def colours(self) -> list[str]:
+        """What follows a pair's name in the names of its two channels, as MNE writes them."""
+        if self.quantity is Quantity.HAEMOGLOBIN:
+            return ["hbo", "hbr"]
+        return [f"{nm:g}" for nm in self.probe.wavelengths_nm]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +104,16 @@ class Recording:
         for first in range(start, stop, samples):
             part = slice(first, min(first + samples, stop))
             yield Chunk(self.time_s[part], self.values[part])
+
+
+def withholds(event: Event) -> bool:
+    """Tell whether an event withholds the number: by its label, its drug or a time of its own."""
+    return WITHHOLD_COLUMN in event.columns or bool(confound_of(event))
+
+
+def confound_of(event: Event) -> str:
+    """Return the `confound` that an event's label or its drug names, else ""."""
+    return confound(event.label) or confound(event.columns.get("drug", ""))
 
 
 def printable_event(event: Event) -> Event:

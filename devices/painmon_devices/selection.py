@@ -143,7 +143,7 @@ def _pairs(probe: Probe, name: str) -> Sequence[Pair]:
 
 def _sources(probe: Probe) -> str:
     lines = ["Its sources, with their x, y, z in mm and their detectors, are:"]
-    for source, (x, y, z) in {pair.source: pair.source_mm for pair in probe.pairs}.items():
+    for source, (x, y, z) in probe.sources_mm.items():
         detectors = " ".join(f"D{p.detector}" for p in probe.pairs if p.source == source)
         lines.append(f"  S{source:<3} {x:5.0f} {y:5.0f} {z:5.0f}   {detectors}")
     return "\n".join(lines)

@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 
-from painmon_devices.columns import map_columns, probe_of
+from painmon_devices.columns import Declaration, map_columns, probe_of
 from painmon_devices.errors import InputError
 from painmon_devices.optodes import Optodes
 from painmon_devices.profile import Column
@@ -56,10 +56,10 @@ def test_openneuro_profile_lists_the_published_columns(public_data, name):
 )
 def test_column_order_of_a_stream_with_no_description(tmp_path, keys, width, index):
     profile = profile_of(tmp_path, f'quantity = "Intensity"\n{keys}\n{POSITIONS}')
-    mapping = map_columns(width, None, None, None, profile)
+    mapping = map_columns(Declaration(width), profile)
     assert mapping.convert(np.arange(width)[None]).tolist() == [index]
     with pytest.raises(InputError, match=f"has {width + 1} columns"):
-        map_columns(width + 1, None, None, None, profile)
+        map_columns(Declaration(width + 1), profile)
 
 
 @pytest.mark.parametrize("name", ["lab.SD", "lab.snirf"])
@@ -68,7 +68,7 @@ def test_geometry_file_beside_the_profile_gives_columns_and_positions(tmp_path, 
     builders.make_nirs(tmp_path / "lab.SD", dict.fromkeys("dts"), in_cm)
     builders.make_snirf(tmp_path / "lab.snirf", {"data1/dataTimeSeries": None})
     profile = profile_of(tmp_path, f'based_on = "techen-cw"\ngeometry = "{name}"')
-    mapping = map_columns(6, None, None, None, profile)
+    mapping = map_columns(Declaration(6), profile)
     assert [pair.distance_mm for pair in mapping.probe.pairs] == [30, 30, 8]
     assert np.array_equal(mapping.convert(builders.LIGHT), builders.VALUES)
 
@@ -98,20 +98,22 @@ def test_refusal_names_profile_and_cause(tmp_path, text, cause):
 
 def test_unit_of_a_profile_s_positions_is_not_applied_to_a_source_s_own(tmp_path):
     profile = profile_of(tmp_path, f'length_unit = "cm"\n{POSITIONS}')
-    mapping = map_columns(2, [Column(1, 1, 690), Column(1, 1, 830)], OPTODES, "intensity", profile)
+    mapping = map_columns(
+        Declaration(2, [Column(1, 1, 690), Column(1, 1, 830)], OPTODES, "intensity"), profile
+    )
     assert mapping.probe.pairs[0].distance_mm == 30
 
 
 def test_wavelengths_measured_per_source_are_one_wavelength():
     columns = [Column(1, 1, 847), Column(1, 1, 761), Column(1, 2, 848), Column(1, 2, 758), None]
-    mapping = map_columns(5, columns, OPTODES, "intensity", None)
+    mapping = map_columns(Declaration(5, columns, OPTODES, "intensity"), None)
     assert mapping.index.tolist() == [[1, 0], [3, 2]]
     assert mapping.probe.wavelengths_nm == pytest.approx((760, 848), abs=2)
 
 
 def test_third_wavelength_and_half_pairs_are_left_out_with_a_note():
     columns = [Column(1, d, nm) for d in (1, 2) for nm in (780, 805, 830)] + [Column(1, 3, 780)]
-    mapping = map_columns(7, columns, OPTODES, "intensity", None)
+    mapping = map_columns(Declaration(7, columns, OPTODES, "intensity"), None)
     assert mapping.index.tolist() == [[0, 2], [3, 5]]
     assert "780 and 830" in mapping.notes[0]
     assert "S1_D3" in mapping.notes[1]

@@ -9,7 +9,7 @@ from pathlib import Path
 from painmon_devices.errors import InputError
 from painmon_devices.files.invalid import unusable_pairs
 from painmon_devices.files.sidecars import MONTAGE_KEY, SIDE_KEY
-from painmon_devices.files.snirf_writer import for_export, optode_positions, write_snirf
+from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.labels import printable
 from painmon_devices.probe import Montage
 from painmon_devices.recording import Event, Quantity, Recording, SignalInfo
@@ -26,7 +26,7 @@ def write_dataset(folder: Path, name: str, simulated: bool = False) -> None:
     """Write the files that describe a whole data set."""
     folder.mkdir(parents=True, exist_ok=True)
     description = {"Name": name, "BIDSVersion": "1.9.0", "DatasetType": "raw"}
-    _write_json(
+    write_json(
         folder / "dataset_description.json", description | {"GeneratedBy": [{"Name": "painmon"}]}
     )
     origin = "simulated, and no evidence about pain" if simulated else "for research use only"
@@ -61,15 +61,14 @@ def write_run(
     place = folder.joinpath(*owner, "nirs")
     place.mkdir(parents=True, exist_ok=True)
     path = place / f"{stem}_nirs.snirf"
-    write_snirf(path, recording, owner[0].removeprefix("sub-"), start, blinded)
-    recording = for_export(recording)
-    sources, detectors = optode_positions(recording.info.probe)
+    recording = write_snirf(path, recording, owner[0].removeprefix("sub-"), start, blinded)
+    sources, detectors = recording.info.probe.sources_mm, recording.info.probe.detectors_mm
     monitored = (
         {MONTAGE_KEY: [pair.name for pair in montage.pairs], SIDE_KEY: montage.left_is_negative_x}
         if montage
         else {}
     )
-    _write_json(
+    write_json(
         path.with_suffix(".json"),
         {
             "TaskName": task,
@@ -86,10 +85,10 @@ def write_run(
     write_table(
         place / f"{'_'.join(owner)}_optodes.tsv",
         ["name", "type", "x", "y", "z"],
-        [(f"S{number}", "source", *point) for number, point in sources.items()]
-        + [(f"D{number}", "detector", *point) for number, point in detectors.items()],
+        [(f"S{number}", "source", *point) for number, point in sorted(sources.items())]
+        + [(f"D{number}", "detector", *point) for number, point in sorted(detectors.items())],
     )
-    _write_json(
+    write_json(
         place / f"{'_'.join(owner)}_coordsystem.json",
         {
             "NIRSCoordinateSystem": "Other",
@@ -108,15 +107,13 @@ def _entity(key: str, label: str) -> str:
     return f"{key}-{plain}"
 
 
-def _write_json(path: Path, content: Mapping[str, object]) -> None:
+def write_json(path: Path, content: Mapping[str, object]) -> None:
     path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 
 
 def _write_channels(path: Path, info: SignalInfo, bad_pairs: Sequence[str]) -> None:
-    is_light = info.quantity is not Quantity.HAEMOGLOBIN
-    wavelengths = [f"{nm:g}" if is_light else MISSING for nm in info.probe.wavelengths_nm]
-    colours = wavelengths if is_light else ["hbo", "hbr"]
-    kinds = list(zip(colours, wavelengths, _CHANNEL_KINDS[info.quantity], strict=True))
+    wavelengths = [MISSING] * 2 if info.quantity is Quantity.HAEMOGLOBIN else info.colours
+    kinds = list(zip(info.colours, wavelengths, _CHANNEL_KINDS[info.quantity], strict=True))
     rows = (
         (
             f"{pair.name} {colour}",

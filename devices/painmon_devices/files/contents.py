@@ -7,27 +7,15 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from painmon_devices.optodes import Optodes
-from painmon_devices.profile import Column, Scale
+from painmon_devices.columns import Declaration
 from painmon_devices.recording import Event, Times
-
-
-@dataclass(frozen=True)
-class Geometry:
-    """Columns and optodes. None is what the file does not say, and a profile may."""
-
-    columns: Sequence[Column | None] | None
-    optodes: Optodes | None
-    wavelengths_nm: Sequence[float] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Contents:
     """One recording as stored."""
 
-    geometry: Geometry
-    scale: Scale | None
-    width: int
+    declared: Declaration
     blocks: Iterable[NDArray[Any]]
     """Consecutive (sample, column) arrays. A generator is read only if the limits are met."""
     stamps_s: Times

@@ -11,8 +11,8 @@ from pathlib import Path
 from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.files.quality_marks import exclude, is_exclusion, pairs_named
-from painmon_devices.labels import WITHHOLD_COLUMN, confound, label_key, printable
-from painmon_devices.recording import Event, Recording, printable_event
+from painmon_devices.labels import WITHHOLD_COLUMN, label_key, printable
+from painmon_devices.recording import Event, Recording, confound_of, printable_event, withholds
 from painmon_devices.tables import Table, read_table, read_text
 
 REJECTED_VALUES = (-1, -2)
@@ -85,15 +85,7 @@ def read_events(
 
 def can_be_rejected(event: Event) -> bool:
     """Only a trial can be. A drug was given, and bad time is bad, whatever its row says."""
-    return not (_withholds(event) or is_exclusion(event.label))
-
-
-def _confound(event: Event) -> str:
-    return confound(event.label) or confound(event.columns.get("drug", ""))
-
-
-def _withholds(event: Event) -> bool:
-    return WITHHOLD_COLUMN in event.columns or bool(_confound(event))
+    return not (withholds(event) or is_exclusion(event.label))
 
 
 def note_rejected(labels: Sequence[str], notes: list[str], why: str = "marked rejected") -> None:
@@ -124,7 +116,7 @@ def events_within(
         replace(event, onset_s=0.0) if earliest_s <= event.onset_s < 0 else event
         for event in map(printable_event, events)
         # A drug that was given before the first sample may still be acting.
-        if earliest_s <= event.onset_s < end_s or (-inf < event.onset_s < 0 and _withholds(event))
+        if earliest_s <= event.onset_s < end_s or (-inf < event.onset_s < 0 and withholds(event))
     ]
     outside = len(events) - len(inside)
     # An onset of 0 fits whatever unit or clock the others are in.
@@ -143,7 +135,7 @@ def events_within(
     kept = [
         own
         for own in map(printable_event, replaced)
-        if _withholds(own) and own.onset_s < end_s and not _is_listed(own, inside)
+        if withholds(own) and own.onset_s < end_s and not _is_listed(own, inside)
     ]
     if kept:
         notes += (f"Its own drug and tilt events are kept beside the table's: {len(kept)}.",)
@@ -157,8 +149,8 @@ def events_within(
 def _is_listed(own: Event, events: Sequence[Event]) -> bool:
     # Within a second, as a table's onsets may be rounded.
     near = (event for event in events if abs(event.onset_s - own.onset_s) < 1)
-    kind = _confound(own) or own.label
-    return any(kind in (_confound(event), event.label) for event in near)
+    kind = confound_of(own) or own.label
+    return any(kind in (confound_of(event), event.label) for event in near)
 
 
 def _time_column(header: Sequence[str], names: Sequence[str]) -> tuple[str, float]:

@@ -1,6 +1,7 @@
 """Small arrays and text in HDF5, of which a SNIRF file has thousands."""
 
 import html
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,7 @@ def read_array(group: Any, name: str) -> NDArray[Any]:
     shape = dataset.shape
     if shape is None:
         return np.empty(0)
-    if np.prod(shape, dtype=float) > _MOST_SMALL_VALUES:
+    if math.prod(shape) > _MOST_SMALL_VALUES:
         raise InputError(f"its {name} has shape {shape}, which is past the limit. Export it again.")
     array = np.empty(shape, dataset.dtype)
     if array.size:
@@ -57,6 +58,17 @@ def read_text(group: Any, name: str) -> str:
     cells = [chr(value).strip("\0") if is_coded else str(value) for value in array.flat]
     text = "".join(cells if all(len(cell) <= 1 for cell in cells) else cells[:1]).strip()
     return re.sub(r"&#\d{1,7};", lambda escape: html.unescape(escape[0]), text)
+
+
+def write_integers(group: Any, **values: int) -> None:
+    """Write each as `group[name] = np.int32(value)` does, in a third of the time."""
+    from h5py import h5d, h5p, h5s, h5t
+
+    scalar, options = h5s.create(h5s.SCALAR), h5p.create(h5p.DATASET_CREATE)
+    options.set_obj_track_times(False)  # or the file would hold the date of its writing
+    for name, value in values.items():
+        dataset = h5d.create(group.id, name.encode(), h5t.STD_I32LE, scalar, options)
+        dataset.write(scalar, scalar, np.array(value, np.int32), h5t.NATIVE_INT32)
 
 
 def to_ascii(text: str) -> str:

@@ -39,7 +39,7 @@ def short_pair_notes(recording: Recording) -> list[str]:
     if not dead:
         return []
     bereft = []
-    for source in dict.fromkeys(pair.source for pair in probe.pairs):
+    for source in probe.sources_mm:
         long = [pair for pair in probe.pairs if pair.source == source and not pair.is_short]
         if (beside := short_pairs_beside(probe, long)) and beside <= dead:
             bereft.append(f"S{source}")

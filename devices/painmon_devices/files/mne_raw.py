@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from painmon_devices import limits
+from painmon_devices.columns import Declaration
 from painmon_devices.errors import InputError
-from painmon_devices.files.contents import Contents, Geometry, block_rows
+from painmon_devices.files.contents import Contents, block_rows
 from painmon_devices.files.events import UNDATED
 from painmon_devices.files.quality_marks import is_exclusion, pairs_named
 from painmon_devices.files.triggers import pulses, trigger_events
@@ -72,13 +73,11 @@ def raw_contents(raw: Any) -> Contents:
     limits.check_rate(rate_hz)
     limits.check_duration(n_samples / rate_hz)
     return Contents(
-        _geometry([raw.info["chs"][number] for number in picks]),
-        _SCALES[wanted],
-        len(picks),
-        _blocks(raw, picks),
-        raw.times,
-        rate_hz,
-        _events(raw),
+        _declaration([raw.info["chs"][number] for number in picks], _SCALES[wanted]),
+        blocks=_blocks(raw, picks),
+        stamps_s=raw.times,
+        declared_hz=rate_hz,
+        events=_events(raw),
         simulated=str(raw.info["description"]).casefold().startswith(SIMULATED.casefold()),
         bad_pairs=pairs_named(" ".join(raw.info["bads"])),
         aux={
@@ -95,7 +94,7 @@ def files_of(raw: Any) -> list[Path]:
     return [Path(file) for file in raw.filenames if file]
 
 
-def _geometry(channels: list[dict[str, Any]]) -> Geometry:
+def _declaration(channels: list[dict[str, Any]], scale: Scale) -> Declaration:
     columns = [parse_column(channel["ch_name"]) for channel in channels]
     sources, detectors, wavelengths = {}, {}, []
     for column, channel in zip(columns, channels, strict=True):
@@ -104,7 +103,7 @@ def _geometry(channels: list[dict[str, Any]]) -> Geometry:
             sources[column.source], detectors[column.detector] = (x, y, z), (u, v, w)
         if limits.MIN_WAVELENGTH_NM <= nm <= limits.MAX_WAVELENGTH_NM:
             wavelengths.append(nm)
-    return Geometry(columns, Optodes(sources, detectors, "m"), wavelengths)
+    return Declaration(len(columns), columns, Optodes(sources, detectors, "m"), scale, wavelengths)
 
 
 def _blocks(raw: Any, picks: list[int]) -> Iterator[NDArray[Any]]:

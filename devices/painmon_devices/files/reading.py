@@ -4,7 +4,6 @@ import pkgutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,10 +12,10 @@ import numpy as np
 
 from painmon_devices import limits
 from painmon_devices.clock import Timeline, timeline
-from painmon_devices.columns import ColumnMap, map_columns
+from painmon_devices.columns import ColumnMap, Declaration, map_columns
 from painmon_devices.errors import InputError
 from painmon_devices.files import formats
-from painmon_devices.files.contents import Contents, Geometry
+from painmon_devices.files.contents import Contents
 from painmon_devices.files.formats import homer, snirf
 from painmon_devices.files.marking import with_marks
 from painmon_devices.files.mne_raw import files_of, raw_contents
@@ -24,6 +23,7 @@ from painmon_devices.files.sidecars import find_sidecar, sidecar_bad_pairs, side
 from painmon_devices.profile import Profile
 from painmon_devices.recording import Recording, SignalInfo, Values
 
+_MODULES = list(pkgutil.iter_modules(formats.__path__, f"{formats.__name__}."))
 _PLACEHOLDERS = (b"version https://git-lfs", b"/annex/objects/")
 
 
@@ -80,20 +80,18 @@ def from_mne(raw: Any, profile: Profile | None = None, events: Path | None = Non
     return with_marks(recording, contents, events or _profile_events(profile), line, "The MNE Raw")
 
 
-def read_geometry(path: Path) -> Geometry:
+def read_geometry(path: Path) -> Declaration:
     """Read the columns and optodes of a `.SD`, `.nirs` or SNIRF file."""
     reader = snirf if snirf.claims(path) else homer
     with limits.blaming(path):
         limits.check_file(path)
         with _refusing_damage(".SD or SNIRF"):
-            geometry: Geometry = reader.read_geometry(path)
+            geometry: Declaration = reader.read_geometry(path)
     return geometry
 
 
-@cache
-def _formats() -> tuple[Format, ...]:
-    modules = pkgutil.iter_modules(formats.__path__, f"{formats.__name__}.")
-    return tuple(import_module(module.name) for module in modules)
+def _formats() -> Iterator[Format]:
+    return (import_module(module.name) for module in _MODULES)
 
 
 @contextmanager
@@ -129,7 +127,10 @@ def _refuse_placeholder(path: Path) -> None:
 def _assemble(
     contents: Contents, format_name: str, profile: Profile | None, path: Path | None
 ) -> tuple[Recording, Timeline]:
-    line, mapping = _timeline(contents), _map(path, contents, profile)
+    line, declared = _timeline(contents), contents.declared
+    if path and not (declared.optodes and declared.optodes.are_placed):
+        declared = replace(declared, optodes=sidecar_optodes(path))
+    mapping = map_columns(declared, profile)
     with _refusing_damage(format_name):
         values = _values(contents, mapping)
     info = SignalInfo(mapping.probe, line.rate_hz, mapping.quantity, contents.simulated)
@@ -145,16 +146,6 @@ def _timeline(contents: Contents) -> Timeline:
     limits.check_rate(line.rate_hz)
     limits.check_duration(float(line.time_s[-1]))
     return line
-
-
-def _map(path: Path | None, contents: Contents, profile: Profile | None) -> ColumnMap:
-    geometry = contents.geometry
-    optodes = geometry.optodes
-    if path and (optodes is None or not optodes.are_placed):
-        optodes = sidecar_optodes(path)
-    return map_columns(
-        contents.width, geometry.columns, optodes, contents.scale, profile, geometry.wavelengths_nm
-    )
 
 
 def _values(contents: Contents, mapping: ColumnMap) -> Values:

@@ -19,12 +19,12 @@ from painmon_devices.files.formats.snirf import (
     SIMULATED_TAG,
 )
 from painmon_devices.files.gaps import fill_gaps
-from painmon_devices.files.hdf5 import to_ascii
+from painmon_devices.files.hdf5 import to_ascii, write_integers
 from painmon_devices.files.invalid import bridge, bridged_spans
 from painmon_devices.files.quality_marks import as_recorded
 from painmon_devices.files.snirf_events import TEXT_TAG
 from painmon_devices.labels import printable
-from painmon_devices.probe import Point, Probe
+from painmon_devices.probe import Probe
 from painmon_devices.recording import Event, Quantity, Recording, Values
 
 ANONYMOUS_START = datetime(2000, 1, 1, tzinfo=UTC)
@@ -40,11 +40,15 @@ def write_snirf(
     subject: str = "unknown",
     start: datetime | None = None,
     blinded: bool = False,
-) -> None:
-    """Write a recording, as `for_export` gives it, with no identifier or date but those passed."""
+) -> Recording:
+    """Write a recording with no identifier or date but those passed, and return it as written.
+
+    That is evenly sampled, with an event over all that other programs should reject.
+    """
     import h5py
 
-    recording = for_export(recording)
+    recording = as_recorded(recording)
+    recording = fill_gaps(replace(recording, events=(*recording.events, *bridged_spans(recording))))
     info = recording.info
     start = (start or ANONYMOUS_START).astimezone(UTC)
     tags = {
@@ -72,25 +76,12 @@ def write_snirf(
         _write_probe(root.create_group("probe"), info.probe)
         _write_data(root.create_group("data1"), recording, rows)
         _write_events(root, recording.events)
-
-
-def for_export(recording: Recording) -> Recording:
-    """Return the recording evenly sampled, with an event over all that others should reject."""
-    recording = as_recorded(recording)
-    return fill_gaps(replace(recording, events=(*recording.events, *bridged_spans(recording))))
-
-
-def optode_positions(probe: Probe) -> tuple[dict[int, Point], dict[int, Point]]:
-    """Return the positions of a probe's sources and of its detectors, by ascending number."""
-    return (
-        dict(sorted((pair.source, pair.source_mm) for pair in probe.pairs)),
-        dict(sorted((pair.detector, pair.detector_mm) for pair in probe.pairs)),
-    )
+    return recording
 
 
 def _write_probe(group: Any, probe: Probe) -> None:
     group["wavelengths"] = np.array(probe.wavelengths_nm, float)
-    for kind, positions in zip(("source", "detector"), optode_positions(probe), strict=True):
+    for kind, positions in (("source", probe.sources_mm), ("detector", probe.detectors_mm)):
         # An optode's number is its row, so unused numbers keep a row at the origin.
         numbers = range(1, max(positions) + 1)
         group[f"{kind}Pos3D"] = np.array([positions.get(n, (0, 0, 0)) for n in numbers], float)
@@ -108,11 +99,14 @@ def _write_data(group: Any, recording: Recording, rows: Values) -> None:
         series[first : first + step] = rows[first : first + step] * factor
     for number, (pair, colour) in enumerate(((p, c) for p in pairs for c in (0, 1)), 1):
         entry = group.create_group(f"measurementList{number}")
-        entry["sourceIndex"] = np.int32(pair.source)
-        entry["detectorIndex"] = np.int32(pair.detector)
-        entry["wavelengthIndex"] = np.int32(colour + 1)
-        entry["dataType"] = np.int32(RAW if quantity is Quantity.INTENSITY else PROCESSED)
-        entry["dataTypeIndex"] = np.int32(1)
+        write_integers(
+            entry,
+            sourceIndex=pair.source,
+            detectorIndex=pair.detector,
+            wavelengthIndex=colour + 1,
+            dataType=RAW if quantity is Quantity.INTENSITY else PROCESSED,
+            dataTypeIndex=1,
+        )
         if quantity is Quantity.OPTICAL_DENSITY:
             entry["dataTypeLabel"] = "dOD"
         elif quantity is Quantity.HAEMOGLOBIN:

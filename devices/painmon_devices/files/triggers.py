@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from painmon_devices.errors import InputError
 from painmon_devices.files.quality_marks import runs_of
-from painmon_devices.labels import label_key, printable
-from painmon_devices.lsl.description import marker_label
+from painmon_devices.labels import label_key, marker_label, printable
 from painmon_devices.recording import Event, Times
 
 _LEAST_HEIGHT = 20  # times the usual step between samples; white noise reaches about 6
@@ -28,7 +27,7 @@ def trigger_events(stamps_s: Times, levels: NDArray[Any]) -> list[Event]:
     return [
         Event(float(stamps_s[first]), label, held_s(stamps_s, first, stop))
         for first, stop in pairwise([0, *changes.tolist(), len(levels)])
-        if stop > first and (label := marker_label([levels[first]]))
+        if stop > first and (label := marker_label(levels[first]))
     ]
 
 

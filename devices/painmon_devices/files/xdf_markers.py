@@ -7,8 +7,8 @@ import numpy as np
 
 from painmon_devices import limits
 from painmon_devices.files.triggers import trigger_events
-from painmon_devices.labels import label_key
-from painmon_devices.lsl.description import Description, marker_label
+from painmon_devices.labels import label_key, marker_label
+from painmon_devices.lsl.description import Description
 from painmon_devices.recording import Event, Times
 
 _SAME_MARKER_S = 0.05
@@ -44,7 +44,7 @@ def _events(about: Description, stamps_s: Times, samples: Any, notes: list[str])
         ]
     events = []
     for stamp_s, sample in zip(stamps_s.tolist(), samples, strict=True):
-        cells = [" ".join(c.split()) if about.is_text else marker_label([c]) for c in sample]
+        cells = [" ".join(c.split()) if about.is_text else marker_label(c) for c in sample]
         filled = {f"value_{number}": cell for number, cell in enumerate(cells, 1) if cell}
         if filled:
             events.append(Event(stamp_s, filled.pop(next(iter(filled))), columns=filled))

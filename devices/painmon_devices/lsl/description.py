@@ -1,16 +1,14 @@
 """What a stream says about itself, from its LSL or XDF header, as plain data."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
-from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from painmon_devices.errors import InputError
 
 LONGEST_HEADER = 4_000_000
 """In characters: ten times what the widest accepted stream needs."""
-LONGEST_MARKER = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,17 +77,6 @@ def parse_description(xml: str) -> Description:
     )
 
 
-def fill(parent: Element, content: object) -> Element:
-    """Write nested dictionaries under `parent`. A list repeats its tag."""
-    if isinstance(content, Mapping):
-        for tag, children in content.items():
-            for child in children if isinstance(children, list) else [children]:
-                fill(SubElement(parent, tag), child)
-    elif content is not None:
-        parent.text = str(content)
-    return parent
-
-
 def text(element: Element, *paths: str) -> str:
     """The first text found at any of `paths`."""
     return next(filter(None, (element.findtext(path, "").strip() for path in paths)), "")
@@ -124,13 +111,3 @@ def belongs(markers: Description, light: Description, others: Sequence[Descripti
 
     rival = max((kinship(other) for other in others if not other.light_id), default=(-1,))
     return None if kinship(light) == rival else kinship(light) > rival
-
-
-def marker_label(sample: Sequence[Any]) -> str:
-    """A marker's label, from its first column. Empty for blank text, and for 0 or NaN."""
-    value = sample[0]
-    if isinstance(value, bytes):
-        value = value.decode(errors="replace")
-    if isinstance(value, str):
-        return " ".join(value.replace("\0", " ").split())[:LONGEST_MARKER]
-    return str(value).removesuffix(".0") if value and math.isfinite(value) else ""

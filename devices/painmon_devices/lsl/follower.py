@@ -133,7 +133,7 @@ class Follower:
             self._say(NoticeKind.RECONNECTED, f"{self._case.identity.name!r} is sending again.")
         outage = [ClockReport(Finding.GAP, self._time_s, gap_s)] if restarted else []
         self._time_s, self._heard_s, self._sender_uid = float(time_s[-1]), now_s, uid
-        self._put_with_markers(time_s, values, stamp_s)
+        self._put_with_markers(Chunk(time_s, values, stamp_s))
         for report in outage + self._clock.take_reports():
             kind, wording = _FINDINGS[report.finding]
             message = wording.format(report.amount, declared=self._clock.declared_hz)
@@ -141,17 +141,18 @@ class Follower:
         self._lost = False
         self._said.clear()
 
-    def _put_with_markers(self, time_s: Times, values: Values, stamp_s: Times) -> None:
+    def _put_with_markers(self, chunk: Chunk) -> None:
         """Put each marker before the samples that follow it, since it may withhold the number."""
         self._pull_markers(0.0)
         start = 0
-        for event in [*self._waiting.take(0.0), None]:
-            stop = int(time_s.searchsorted(event.onset_s)) if event else len(time_s)
+        for event in self._waiting.take(0.0):
+            stop = int(chunk.time_s.searchsorted(event.onset_s))
             if stop > start:
-                part, start = slice(start, stop), stop
-                self._put(Samples(Chunk(time_s[part], values[part], stamp_s[part]), self._heard_s))
-            if event:
-                self._put(event)
+                self._put(Samples(chunk[start:stop], self._heard_s))
+                start = stop
+            self._put(event)
+        if start < len(chunk.time_s):
+            self._put(Samples(chunk[start:], self._heard_s))
 
     def _look(self) -> None:
         streams, now_s = self._finder.streams(), time.monotonic()

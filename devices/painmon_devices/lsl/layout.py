@@ -20,11 +20,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from painmon_devices import limits
-from painmon_devices.columns import (
-    SAME_WAVELENGTH_NM,
-    ColumnMap,
-    map_columns,
-)
+from painmon_devices.columns import SAME_WAVELENGTH_NM, ColumnMap, Declaration, map_columns
 from painmon_devices.errors import InputError
 from painmon_devices.lsl.description import Description, number, text
 from painmon_devices.optodes import Optodes
@@ -59,16 +55,6 @@ _NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class Claims:
-    """What a description says of its light. None is what it leaves to a profile."""
-
-    columns: Sequence[Column | None] | None
-    optodes: Optodes | None
-    scale: Scale | None
-    wavelengths_nm: Sequence[float]
-
-
 @dataclass(frozen=True, eq=False)
 class StreamLayout:
     """A usable stream of light."""
@@ -81,25 +67,22 @@ def read_layout(description: Description, profile: Profile | None = None) -> Str
     """Map a stream's columns, or refuse it. The caller adds the stream's name to the message."""
     if description.light_id:  # ours is complete, and in units that no profile may reinterpret
         profile = None
-    claims = read_claims(description, profile)
+    declared = read_declaration(description, profile)
     if not description.rate_hz:
         raise InputError("it declares no sampling rate. Set the nominal rate in the sender.")
     limits.check_rate(description.rate_hz)
-    columns = map_columns(
-        description.columns,
-        claims.columns,
-        claims.optodes,
-        claims.scale,
-        profile,
-        claims.wavelengths_nm,
+    columns = map_columns(declared, profile)
+    info = SignalInfo(
+        probe=columns.probe,
+        rate_hz=description.rate_hz,
+        quantity=columns.quantity,
+        simulated=description.simulated,
+        replayed=description.replayed,
     )
-    provenance = description.simulated, description.replayed
-    return StreamLayout(
-        SignalInfo(columns.probe, description.rate_hz, columns.quantity, *provenance), columns
-    )
+    return StreamLayout(info, columns)
 
 
-def read_claims(description: Description, profile: Profile | None = None) -> Claims:
+def read_declaration(description: Description, profile: Profile | None) -> Declaration:
     """Read a description in any convention. Where it offers several quantities, take the rawest."""
     if description.is_text:
         raise InputError("it carries text, not light. Choose another stream.")
@@ -133,39 +116,41 @@ def read_claims(description: Description, profile: Profile | None = None) -> Cla
     if scale == "haemoglobin_um":
         scale = _haemoglobin_scale([channels[index] for index in kept], profile)
     wavelengths = (number(nm, ".") for nm in description.desc.findall("painmon/wavelen"))
-    return Claims(
-        chosen or None,
-        Optodes(sources, detectors) if sources and detectors else None,
-        scale,
-        [nm for nm in wavelengths if nm],
+    return Declaration(
+        width=description.columns,
+        columns=chosen,
+        optodes=Optodes(sources, detectors) if sources and detectors else None,
+        scale=scale,
+        wavelengths_nm=[nm for nm in wavelengths if nm],
     )
 
 
 def describe_light(info: SignalInfo) -> dict[str, Any]:
-    """The `desc` of our own light, for `description.fill`. Columns run pair by pair."""
-    pairs, wavelengths = info.probe.pairs, info.probe.wavelengths_nm
+    """The `desc` of our own light, as nested dictionaries. Columns run pair by pair."""
+    probe = info.probe
     is_light = info.quantity is not Quantity.HAEMOGLOBIN
     channels = [
         {
-            "label": f"{pair.name} {f'{nm:g}' if is_light else kind.lower()}",
+            "label": f"{pair.name} {colour}",
             "type": kind,
             "source": f"S{pair.source}",
             "detector": f"D{pair.detector}",
             **({"wavelen": nm} if is_light else {"unit": "micromolar"}),
         }
-        for pair in pairs
-        for nm, kind in zip(wavelengths, _NAMES[info.quantity], strict=True)
+        for pair in probe.pairs
+        for colour, nm, kind in zip(
+            info.colours, probe.wavelengths_nm, _NAMES[info.quantity], strict=True
+        )
     ]
-    points = {("Source", pair.source): pair.source_mm for pair in pairs}
-    points |= {("Detector", pair.detector): pair.detector_mm for pair in pairs}
     optodes = [
         {"label": f"{kind[0]}{n}", "function": kind, "location": {"X": x, "Y": y, "Z": z}}
-        for (kind, n), (x, y, z) in points.items()
+        for kind, positions in (("Source", probe.sources_mm), ("Detector", probe.detectors_mm))
+        for n, (x, y, z) in positions.items()
     ]
     return {
         "channels": {"channel": channels},
         "optodes": {"optode": optodes},
-        "painmon": {"wavelen": list(wavelengths)},
+        "painmon": {"wavelen": list(probe.wavelengths_nm)},
     }
 
 

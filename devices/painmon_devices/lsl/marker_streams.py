@@ -8,7 +8,8 @@ import pylsl
 from pylsl.util import LostError
 from pylsl.util import TimeoutError as NotYet
 
-from painmon_devices.lsl.description import Description, belongs, marker_label
+from painmon_devices.labels import marker_label
+from painmon_devices.lsl.description import Description, belongs
 from painmon_devices.lsl.discovery import Found, is_ready
 from painmon_devices.lsl.marker_queue import Marker
 
@@ -93,7 +94,7 @@ class _Inlet:
             self.is_spent = True
             return
         for sample, stamp_s in zip(samples, stamps, strict=True):
-            label = marker_label(sample)
+            label = marker_label(sample[0])
             if label and label != self._level:
                 yield Marker(float(stamp_s) + self._offset_s, label)
             if self._description.rate_hz and not self._description.is_text:

@@ -91,6 +91,6 @@ class Player:
                 now_s = time.monotonic()
                 end = min(int(np.searchsorted(due_s, now_s, side="right")), start + most)
                 if end > start:
-                    yield Chunk(chunk.time_s[start:end], chunk.values[start:end])
+                    yield chunk[start:end]
                     allowed_s = max(allowed_s, now_s - _TICK_S) + (end - start) / self._fastest_hz
                     start = end

@@ -78,10 +78,10 @@ def _with_geometry(keys: dict[str, Any], path: Path) -> dict[str, Any]:
     found["wavelengths_nm"] = geometry.wavelengths_nm
     if not keys.keys() & {"columns", "pairs"}:
         if keys.keys() & {"column_order", "wavelengths_nm"}:
-            pairs = (f"S{c.source}_D{c.detector}" for c in geometry.columns or () if c)
+            pairs = (f"S{c.source}_D{c.detector}" for c in geometry.columns if c)
             found["pairs"] = list(dict.fromkeys(pairs))
         else:
-            found["columns"] = geometry.columns or ()
+            found["columns"] = geometry.columns
     return found | keys
 
 

@@ -1,10 +1,14 @@
 """Writing a simulated cohort as a BIDS folder."""
 
-import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from painmon_devices.files.bids_writer import write_dataset, write_participants, write_run
+from painmon_devices.files.bids_writer import (
+    write_dataset,
+    write_json,
+    write_participants,
+    write_run,
+)
 from painmon_devices.simulator.cohort import Participant
 
 _COLUMNS = {
@@ -36,8 +40,7 @@ def write_cohort(
     write_dataset(folder, name, simulated=True)
     write_participants(folder, {participant.code: participant.columns for participant in cohort})
     for file, columns in _COLUMNS.items():
-        sidecar = {column: {"Description": text} for column, text in columns.items()}
-        (folder / file).write_text(json.dumps(sidecar, indent=2) + "\n", encoding="utf-8")
+        write_json(folder / file, {name: {"Description": text} for name, text in columns.items()})
     for done, participant in enumerate(cohort):
         progress("Simulating patients", done, len(cohort))
         for task, visit in participant.schedule:

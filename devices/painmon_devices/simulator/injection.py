@@ -6,9 +6,8 @@ from itertools import takewhile
 
 import numpy as np
 
-from painmon_devices.labels import WITHHOLD_COLUMN, confound
 from painmon_devices.probe import Montage
-from painmon_devices.recording import Event, Recording
+from painmon_devices.recording import Event, Recording, withholds
 from painmon_devices.simulator.chance import generator
 from painmon_devices.simulator.faults import with_faults
 from painmon_devices.simulator.faults.base import Scene, Span
@@ -39,8 +38,7 @@ class _Evoked(Span):
 
 def untouched(recording: Recording) -> Recording:
     """The recording without its own stimuli. Drugs and excluded time stay marked."""
-    kept = (e for e in recording.events if confound(e.label) or WITHHOLD_COLUMN in e.columns)
-    return replace(recording, events=tuple(kept))
+    return replace(recording, events=tuple(filter(withholds, recording.events)))
 
 
 def injected(

@@ -3,7 +3,7 @@
 import math
 import subprocess
 import sys
-from xml.etree.ElementTree import Element, fromstring, tostring
+from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from painmon_devices.errors import InputError
 from painmon_devices.files import read_recording
-from painmon_devices.lsl.description import fill, parse_description
+from painmon_devices.lsl.description import parse_description
 from painmon_devices.lsl.layout import describe_light, read_layout
 from painmon_devices.profile import Profile
 from painmon_devices.profiles import load_profile
@@ -26,6 +26,17 @@ ORDER = [(2, 850), (1, 760), (1, 850), (2, 760)]
 """The (detector, wavelength) of each light column."""
 MAPPED = [[1, 2], [3, 0]]
 LISTED = PLACED | {"columns": [f"S1_D{d} {nm}" for d, nm in ORDER], "quantity": "intensity"}
+
+
+def fill(parent, content):
+    """Write nested dictionaries under `parent`. A list repeats its tag."""
+    if isinstance(content, dict):
+        for tag, children in content.items():
+            for child in children if isinstance(children, list) else [children]:
+                fill(SubElement(parent, tag), child)
+    elif content is not None:
+        parent.text = str(content)
+    return parent
 
 
 def header(desc, columns, rate_hz=10):

@@ -9,7 +9,8 @@ import pylsl
 import pytest
 
 from painmon_devices.clock import SampleClock
-from painmon_devices.lsl.description import belongs, marker_label, parse_description
+from painmon_devices.labels import marker_label
+from painmon_devices.lsl.description import belongs, parse_description
 from painmon_devices.lsl.discovery import Finder
 from painmon_devices.lsl.items import Samples
 from painmon_devices.lsl.marker_queue import Marker, MarkerQueue
@@ -55,7 +56,7 @@ def test_markers_are_ours_unless_another_device_could_claim_them(markers, others
     ],
 )
 def test_labels(value, label):
-    assert marker_label([value]) == label
+    assert marker_label(value) == label
 
 
 def test_markers_wait_for_their_light_and_go_by_arrival_if_their_clock_is_foreign():

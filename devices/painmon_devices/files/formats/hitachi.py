@@ -47,12 +47,12 @@ def read(path: Path, profile: Profile | None) -> Contents:
     contents = read_copy("read_raw_hitachi", {"run.csv": amended}, "run.csv")
     if profile and profile.optodes():
         return contents
-    geometry = replace(contents.geometry, optodes=_holder(int(mode[2]), int(mode[3])))
+    declared = replace(contents.declared, optodes=_holder(int(mode[2]), int(mode[3])))
     note = (
         f"It gives no positions, so the adult holder's flat {_SPACING_MM:g} mm grid is used, "
         "with its first column at negative x. A --device profile can give others."
     )
-    return replace(contents, geometry=geometry, notes=[note])
+    return replace(contents, declared=declared, notes=[note])
 
 
 def _header(path: Path) -> bytes:

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from painmon_devices import limits
+from painmon_devices.columns import Declaration
 from painmon_devices.errors import InputError
 from painmon_devices.files import matlab
-from painmon_devices.files.contents import Contents, Geometry
+from painmon_devices.files.contents import Contents
 from painmon_devices.files.events import can_be_rejected, note_rejected
 from painmon_devices.files.quality_marks import spans_where
 from painmon_devices.files.triggers import pulses, trigger_events
@@ -42,31 +43,28 @@ def read(path: Path, profile: Profile | None) -> Contents:
     width = shapes["d"][0 if transposed else 1]
     limits.check_shape(n_samples, width)
     mat = matlab.load(path, ["t", "s", "SD", "SD3D", "ml", "CondNames", "tIncMan", "aux", "aux10"])
-    geometry = _geometry(mat)
-    if len(geometry.columns or ()) != width:
+    declared = _declaration(mat)
+    if declared.width != width:
         raise InputError(f"its measurement list does not fit its {width} columns. Export it again.")
-    light = _light(path, transposed)
     stamps_s = np.asarray(mat["t"], float).ravel()
     notes: list[str] = []
     events = [*_stimuli(mat, stamps_s, notes), *_excluded(mat, stamps_s)]
     return Contents(
-        geometry,
-        "intensity",
-        width,
-        light,
-        stamps_s,
+        declared,
+        blocks=_light(path, transposed),
+        stamps_s=stamps_s,
         events=events,
         notes=notes,
-        bad_pairs=_bad_pairs(mat, geometry),
+        bad_pairs=_bad_pairs(mat, declared),
         aux=_aux(mat, stamps_s),
     )
 
 
-def read_geometry(path: Path) -> Geometry:
+def read_geometry(path: Path) -> Declaration:
     mat = matlab.load(path, ["SD", "SD3D", "ml"])
     if "SD" not in mat:
         raise InputError("it holds no SD structure. Name the probe's .SD file.")
-    return _geometry(mat)
+    return _declaration(mat)
 
 
 def _light(path: Path, transposed: bool) -> Iterator[NDArray[Any]]:
@@ -74,7 +72,7 @@ def _light(path: Path, transposed: bool) -> Iterator[NDArray[Any]]:
     yield light.T if transposed else light
 
 
-def _geometry(mat: dict[str, Any]) -> Geometry:
+def _declaration(mat: dict[str, Any]) -> Declaration:
     probe = mat["SD"]
     wavelengths = dict(enumerate(np.ravel(probe["Lambda"]).astype(float).tolist(), 1))
     rows = np.atleast_2d(probe["MeasList"] if "MeasList" in probe else mat["ml"]).astype(int)
@@ -86,7 +84,7 @@ def _geometry(mat: dict[str, Any]) -> Geometry:
         optodes = Optodes.from_rows(sources, detectors, unit if isinstance(unit, str) else None)
         if optodes.are_placed:
             break
-    return Geometry(columns, optodes, list(wavelengths.values()))
+    return Declaration(len(columns), columns, optodes, "intensity", list(wavelengths.values()))
 
 
 def _by_time(mat: dict[str, Any], name: str, stamps_s: Times) -> NDArray[Any]:
@@ -122,13 +120,13 @@ def _excluded(mat: dict[str, Any], stamps_s: Times) -> list[Event]:
     return spans_where((_by_time(mat, "tIncMan", stamps_s) == 0).any(0), stamps_s, "BAD_tIncMan")
 
 
-def _bad_pairs(mat: dict[str, Any], geometry: Geometry) -> list[str]:
+def _bad_pairs(mat: dict[str, Any], declared: Declaration) -> list[str]:
     # Some scripts list one wavelength only, which comes first.
     return [
         f"S{column.source}_D{column.detector}"
         for probe in (mat["SD"], mat.get("SD3D", {}))
         for column, active in zip(
-            geometry.columns or (), np.ravel(probe.get("MeasListAct", ())), strict=False
+            declared.columns, np.ravel(probe.get("MeasListAct", ())), strict=False
         )
         if column and active == 0
     ]

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from painmon_devices import limits
+from painmon_devices.columns import Declaration
 from painmon_devices.errors import InputError
-from painmon_devices.files.contents import Contents, Geometry, block_rows
+from painmon_devices.files.contents import Contents, block_rows
 from painmon_devices.files.hdf5 import members, open_hdf5, read_array, read_text
 from painmon_devices.files.invalid import RUNS_TAG, VALUES_TAG, unbridge
 from painmon_devices.files.quality_marks import pairs_named
@@ -46,8 +47,8 @@ _NUMBERED = re.compile(
 
 
 @dataclass(frozen=True, eq=False)
-class _Series:
-    """One data block. A file may cut a run into several, by time or by channel."""
+class _DataGroup:
+    """A group such as data1. A file may cut a run into several, by time or by channel."""
 
     name: str
     columns: list[Column | None]
@@ -86,13 +87,11 @@ def read(path: Path, profile: Profile | None) -> Contents:
             used = [number for number, column in enumerate(columns) if column]
             scale = haemoglobin_scale(unit, first[:, used], profile, notes)
         return Contents(
-            Geometry(columns, _optodes(root), _wavelengths(root)),
-            scale,
-            len(columns),
-            _blocks(path, root.name, stretches),
-            stamps_s,
-            stretches[0][0].declared_hz,
-            read_stimuli(root, notes),
+            Declaration(len(columns), columns, _optodes(root), scale, _wavelengths(root)),
+            blocks=_blocks(path, root.name, stretches),
+            stamps_s=stamps_s,
+            declared_hz=stretches[0][0].declared_hz,
+            events=read_stimuli(root, notes),
             simulated=_has_flag(root, SIMULATED_TAG),
             notes=list(dict.fromkeys(notes)),
             bad_pairs=pairs_named(read_text(root, f"metaDataTags/{BAD_PAIRS_TAG}")),
@@ -102,11 +101,12 @@ def read(path: Path, profile: Profile | None) -> Contents:
         )
 
 
-def read_geometry(path: Path) -> Geometry:
+def read_geometry(path: Path) -> Declaration:
     with open_hdf5(path) as file:
         root = _root(file)
         _, listed, _ = _least_processed(root, [root[name] for name in members(root, "data")])
-        return Geometry(listed[0][1], _optodes(root), _wavelengths(root))
+        _, columns = listed[0]
+        return Declaration(len(columns), columns, _optodes(root), wavelengths_nm=_wavelengths(root))
 
 
 def is_flagged(path: Path, tag: str) -> bool:
@@ -260,7 +260,7 @@ def _optodes(root: Any) -> Optodes:
     return Optodes(sources, detectors, unit)
 
 
-def _series(root: Any, data: Any, columns: list[Column | None], notes: list[str]) -> _Series:
+def _series(root: Any, data: Any, columns: list[Column | None], notes: list[str]) -> _DataGroup:
     series, width = data["dataTimeSeries"], len(columns)
     transposed = series.shape[-1] != width == series.shape[0]
     n_samples = series.shape[transposed]
@@ -270,12 +270,12 @@ def _series(root: Any, data: Any, columns: list[Column | None], notes: list[str]
             f"it lists {width} channels, and its data have shape {series.shape}. Export it again."
         )
     stamps_s, declared_hz = read_times(root, data, n_samples, notes)
-    return _Series(data.name, columns, stamps_s, declared_hz, transposed)
+    return _DataGroup(data.name, columns, stamps_s, declared_hz, transposed)
 
 
-def _stretches(found: Sequence[_Series]) -> list[list[_Series]]:
+def _stretches(found: Sequence[_DataGroup]) -> list[list[_DataGroup]]:
     """Arrange blocks as consecutive stretches of the same channels. Leave out those that misfit."""
-    groups: list[list[_Series]] = []
+    groups: list[list[_DataGroup]] = []
     for series in found:
         group = next((g for g in groups if np.array_equal(g[0].stamps_s, series.stamps_s)), None)
         if group is None:
@@ -284,14 +284,14 @@ def _stretches(found: Sequence[_Series]) -> list[list[_Series]]:
             group.append(series)
     layout = [series.columns for series in groups[0]]
     alike = (group for group in groups if [series.columns for series in group] == layout)
-    stretches: list[list[_Series]] = []
+    stretches: list[list[_DataGroup]] = []
     for group in sorted(alike, key=lambda group: group[0].stamps_s[0]):
         if not stretches or group[0].stamps_s[0] >= stretches[-1][0].stamps_s[-1]:
             stretches.append(group)
     return stretches
 
 
-def _blocks(path: Path, root: str, stretches: list[list[_Series]]) -> Iterator[NDArray[Any]]:
+def _blocks(path: Path, root: str, stretches: list[list[_DataGroup]]) -> Iterator[NDArray[Any]]:
     with open_hdf5(path) as file:
         tags = file[root].get("metaDataTags", {})
         bridged = (tags[RUNS_TAG][()], tags[VALUES_TAG][()]) if RUNS_TAG in tags else None

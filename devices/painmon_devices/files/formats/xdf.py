@@ -13,16 +13,11 @@ import numpy as np
 from painmon_devices import limits
 from painmon_devices.clock import timeline
 from painmon_devices.errors import InputError
-from painmon_devices.files.contents import Contents, Geometry
+from painmon_devices.files.contents import Contents
 from painmon_devices.files.triggers import pulses
 from painmon_devices.files.xdf_markers import marker_events
-from painmon_devices.lsl.description import (
-    LONGEST_HEADER,
-    Description,
-    belongs,
-    parse_description,
-)
-from painmon_devices.lsl.layout import read_claims
+from painmon_devices.lsl.description import LONGEST_HEADER, Description, belongs, parse_description
+from painmon_devices.lsl.layout import read_declaration
 from painmon_devices.profile import Profile
 from painmon_devices.recording import Event
 
@@ -68,7 +63,7 @@ def read(path: Path, profile: Profile | None) -> Contents:
     if limits.rate_is_supported(ours.rate_hz):
         limits.check_duration(samples / ours.rate_hz)
     # painmon's own stream is in units that no profile may reinterpret.
-    said = read_claims(ours, None if ours.light_id else profile)
+    declared = read_declaration(ours, None if ours.light_id else profile)
     others = [stream for stream in file.streams if stream not in parts]
     markers, notes = _our_markers(others, parts)
     lines = [stream for stream in others if _is_aux(stream)]
@@ -83,24 +78,22 @@ def read(path: Path, profile: Profile | None) -> Contents:
         notes.append(f"It is cut short, as by a crash. Its {samples:,} whole samples are read.")
     elif not any(stream.is_closed for stream in file.streams):
         notes.append("Its recorder never closed it, so it may be cut short.")
-    if not said.columns or not any(said.columns):
+    if not any(declared.columns):
         n_light = len(profile.column_list()) if profile else ours.columns
         spare = list(range(n_light, ours.columns))
     else:
-        spare = [number for number, column in enumerate(said.columns) if column is None]
+        spare = [number for number, column in enumerate(declared.columns) if column is None]
     aux: dict[str, list[Event]] = {}
     for stream in (*parts, *lines):
         _add_aux(aux, stream.description, loaded[stream.number], spare if stream in parts else None)
     return Contents(
-        Geometry(said.columns, said.optodes, said.wavelengths_nm),
-        said.scale,
-        ours.columns,
-        [loaded[part.number]["time_series"] for part in parts],
-        np.concatenate(stamps_s),
-        ours.rate_hz or None,
-        marker_events([(s.description, loaded[s.number]) for s in markers], notes),
-        ours.simulated,
-        notes,
+        declared,
+        blocks=[loaded[part.number]["time_series"] for part in parts],
+        stamps_s=np.concatenate(stamps_s),
+        declared_hz=ours.rate_hz or None,
+        events=marker_events([(s.description, loaded[s.number]) for s in markers], notes),
+        simulated=ours.simulated,
+        notes=notes,
         aux=aux,
     )
 
@@ -174,7 +167,7 @@ def _is_same_device(first: _Stream, other: _Stream, profile: Profile | None) -> 
     a, b = first.description, other.description
     if (a.name, a.host, a.columns, a.rate_hz) != (b.name, b.host, b.columns, b.rate_hz):
         return False
-    return read_claims(a, profile) == read_claims(b, profile)
+    return read_declaration(a, profile) == read_declaration(b, profile)
 
 
 def _no_single_stream(file: _File, lights: list[_Stream], profile: Profile | None) -> InputError:
