@@ -7,10 +7,12 @@ foreheads: see docs/simulator.md.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from painmon_devices.probe import Probe
 from painmon_devices.recording import Times
 from painmon_devices.simulator.chance import around, generator
 from painmon_devices.simulator.head import Array, Head, smooth_field
@@ -36,7 +38,7 @@ class _Wave:
     mixing: Array
     """(source, pair)."""
     transfer: Complex
-    """(frequency, pair, HbO then HbR): gains and lags."""
+    """(HbO then HbR, frequency, pair): gains and lags."""
 
 
 def _unit(power: Array) -> Array:
@@ -61,8 +63,9 @@ def _in_time(spectra: Complex) -> Array:
     return np.fft.irfft(np.insert(spectra, 0, 0, axis=0), 2 * HOP, axis=0) * HOP
 
 
-def _waves(patient: SimulatedPatient, head: Head) -> list[_Wave]:
-    rng = generator("waves", patient.seed)
+@lru_cache(maxsize=1)  # the runs of a visit share them
+def _waves(patient: SimulatedPatient, probe: Probe) -> list[_Wave]:
+    rng, head = generator("waves", patient.seed), Head(probe)
     pairs, optodes = head.touches.shape
     vessels = np.exp(0.22 * smooth_field(head.optodes_mm, 12) @ rng.standard_normal(optodes))
     scalp, evenness = head.scalp * vessels, around(rng, 1, 0.5)
@@ -74,7 +77,7 @@ def _waves(patient: SimulatedPatient, head: Head) -> list[_Wave]:
         lags_s += head.cortex * rng.normal(0, lag_s)
         lags_s = lags_s[:, None] + [0, rng.normal(0.5, 0.8)]
         gains = np.column_stack([np.ones(pairs), hbr + rng.normal(0, 0.05, pairs)])
-        transfer = gains * np.exp(-2j * np.pi * _HZ[:, None, None] * lags_s)
+        transfer = gains.T[:, None] * np.exp(-2j * np.pi * _HZ[:, None] * lags_s.T.copy()[:, None])
         return _Wave(patient.background_um * around(rng, size, 0.25) * spectrum, mixing.T, transfer)
 
     def in_scalp(reach_mm: float) -> Array:
@@ -108,44 +111,45 @@ def _waves(patient: SimulatedPatient, head: Head) -> list[_Wave]:
 class Background:
     """Spontaneous optical density of one run, at any times."""
 
-    def __init__(self, patient: SimulatedPatient, head: Head, run: int) -> None:
+    def __init__(self, patient: SimulatedPatient, head: Head, run: int, rate_hz: float) -> None:
         self._patient, self._head, self._run = patient, head, run
-        self._waves = _waves(patient, head)
+        self._waves = _waves(patient, head.probe)
         self._blocks: dict[int, Array] = {}
 
         rng = generator("pulse", patient.seed)
         pairs, optodes = head.touches.shape
         size_um = head.scalp @ rng.lognormal(0, 0.35, optodes) + 0.1 * head.cortex
         shares = np.column_stack([np.ones(pairs), rng.normal(0.08, 0.04, pairs)])
-        self._pulse = head.density(patient.pulse_um * np.sqrt(2) * size_um[:, None] * shares)
-        self._pulse_lags = rng.normal(0, 0.1, pairs)
-        self._harmonics = np.array([1, around(rng, 0.3, 0.3), around(rng, 0.1, 0.3)])
+        pulse = head.density(patient.pulse_um * np.sqrt(2) * size_um[:, None] * shares)
+        lags = np.outer(HARMONICS, np.repeat(rng.normal(0, 0.1, pairs), 2))
+        sizes = np.array([1, around(rng, 0.3, 0.3), around(rng, 0.1, 0.3)])
         self._harmonic_phases = np.array([0, *rng.normal(0, 0.5, 2)])
         self._heart_hz = around(generator("heart", patient.seed, run), patient.heart_bpm / 60, 0.03)
+        # A sample is the mean over its interval, which weakens what a slow device would alias.
+        sizes *= np.sinc(np.multiply(HARMONICS, self._heart_hz / rate_hz))
+        self._pulse = np.vstack([np.cos(lags), np.sin(lags)]) * np.outer(np.tile(sizes, 2), pulse)
+        """(the sine of each harmonic, then its cosine; channel): density."""
 
-    def density(self, time_s: Times, extra_beats: Array, rate_hz: float) -> Array:
+    def density(self, time_s: Times, extra_beats: Array) -> Array:
         """(time, pair, wavelength). `extra_beats` is how far stimuli have advanced the heart."""
         position = time_s * GRID_HZ
         before = position.astype(int)
         grid = self._grid(before[0], before[-1] + 2)
-        slow = np.diff(grid, axis=0)[before - before[0]]
+        slow = np.diff(grid, axis=0).take(before - before[0], axis=0)
         slow *= (position - before)[:, None]
-        slow += grid[before - before[0]]
+        slow += grid.take(before - before[0], axis=0)
 
         beats = self._heart_hz * time_s + slow[:, -2] + extra_beats
         phase = 2 * np.pi * np.outer(beats, HARMONICS) + self._harmonic_phases
-        # A sample is the mean over its interval, which weakens what a slow device would alias.
-        sizes = self._harmonics * np.sinc(np.multiply(HARMONICS, self._heart_hz / rate_hz))
-        lags = np.outer(HARMONICS, np.repeat(self._pulse_lags, 2))
-        shapes = np.vstack([np.cos(lags), np.sin(lags)]) * np.outer(np.tile(sizes, 2), self._pulse)
-        pulse = np.hstack([np.sin(phase), np.cos(phase)]) * np.exp(slow[:, -1:]) @ shapes
-        return np.asarray(slow[:, :-2] + pulse).reshape(len(time_s), -1, 2)
+        pulse = np.hstack([np.sin(phase), np.cos(phase)]) * np.exp(slow[:, -1:]) @ self._pulse
+        pulse += slow[:, :-2]
+        return np.asarray(pulse).reshape(len(time_s), -1, 2)
 
     def _grid(self, start: int, stop: int) -> Array:
         """Grid points `start` to `stop`. Block n covers hops n - 1 and n."""
         wanted = range(start // HOP, (stop - 1) // HOP + 2)
         self._blocks = {n: self._blocks[n] if n in self._blocks else self._block(n) for n in wanted}
-        grid = np.zeros((stop - start, self._pulse.size + 2))
+        grid = np.zeros((stop - start, self._pulse.shape[1] + 2))
         for n, block in self._blocks.items():
             first = (n - 1) * HOP
             low, high = max(start, first), min(stop, first + 2 * HOP)
@@ -156,23 +160,26 @@ class Background:
         """(grid point, column): each channel's density, the heart's phase, the pulse's log size."""
         patient = self._patient
         rng = generator("block", patient.seed, self._run, number)
-        spectra_um = (
-            (w.spectrum[:, None] * _noise(rng, len(w.mixing)) @ w.mixing)[..., None] * w.transfer
-            for w in self._waves
-        )
-        haemoglobin_um = _in_time(sum(spectra_um, start=np.zeros_like(self._waves[0].transfer)))
+        spectra_um = np.zeros_like(self._waves[0].transfer)
+        for wave in self._waves:
+            by_pair = wave.spectrum[:, None] * _noise(rng, len(wave.mixing)) @ wave.mixing
+            spectra_um += by_pair * wave.transfer
+        haemoglobin_um = _in_time(spectra_um.transpose(1, 2, 0))
         rhythms = _peak(patient.mayer_hz, 0.3) + _peak(patient.breathing_hz, 0.1) + _red(0.03, 2)
         heart = _unit(rhythms**2) * patient.heart_sd_bpm / 60 / (2 * np.pi * np.hypot(_HZ, 0.003))
         spectra = np.column_stack([heart, 0.1 * _unit(rhythms**2), 0.15 * _red(0.005, 4)])
         beats, pulse_size, unrest = _in_time(spectra * _noise(rng, 3)).T
         # Calm and restless minutes alternate, which gives the waves the heavy tails of real ones.
-        density = self._head.density(haemoglobin_um).reshape(2 * HOP, -1) * np.exp(unrest)[:, None]
+        density = self._head.density(haemoglobin_um)
+        density *= np.exp(unrest)[:, None, None]
         if patient.burst_um:
-            density += self._bursts(number).reshape(2 * HOP, -1)
-        return np.asarray(np.column_stack([density, beats, pulse_size]) * _TAPER[:, None])
+            self._add_bursts(density, number)
+        block = np.column_stack([density.reshape(2 * HOP, -1), beats, pulse_size])
+        block *= _TAPER[:, None]
+        return block
 
-    def _bursts(self, number: int) -> Array:
-        """(grid point, pair, wavelength): a frown or a tug on a fibre stirs some optodes."""
+    def _add_bursts(self, density: Array, number: int) -> None:
+        """A frown or a tug on a fibre stirs some optodes."""
         head, optodes = self._head, self._head.touches.shape[1]
         rng = generator("bursts", self._patient.seed, self._run, number)
 
@@ -186,5 +193,6 @@ class Background:
         blood_um, contact_um = (size_um * waves(_red(0.1, 2.5), optodes) for _ in range(2))
         per_um = head.density(np.tile([1.0, 0.2], (len(head.scalp), 1)))
         # A change of contact is as large as one of blood, but the same at both wavelengths.
-        blood, contact = ((each @ head.scalp.T)[..., None] for each in (blood_um, contact_um))
-        return np.asarray(blood * per_um + contact * per_um.mean(axis=1, keepdims=True))
+        blood, contact = blood_um @ head.scalp.T, contact_um @ head.scalp.T * per_um.mean(axis=1)
+        for colour in range(2):
+            density[..., colour] += blood * per_um[:, colour] + contact

@@ -94,7 +94,7 @@ class Simulator:
             limits.check_rate(rate_hz)
         head = Head(probe or default_probe())
         self.info = SignalInfo(head.probe, rate_hz, simulated=True)
-        self._background = Background(patient, head, run)
+        self._background = Background(patient, head, run, rate_hz)
         self._responses = Responses(patient, head, run)
         self._level, self._noise = _detector(patient, head, rate_hz)
         self._rng = generator("detector", patient.seed, run)
@@ -133,9 +133,10 @@ class Simulator:
 
     def _light(self, time_s: Times) -> Values:
         beats = self._responses.extra_beats(time_s)
-        density = self._background.density(time_s, beats, self.info.rate_hz)
+        density = self._background.density(time_s, beats)
         self._responses.add_to(density, time_s)
-        light = self._level * np.exp(-density)
+        light = np.exp(-density, out=density)
+        light *= self._level
         light += self._noise * self._rng.standard_normal(light.shape, np.float32)
         return light.astype(np.float32)
 

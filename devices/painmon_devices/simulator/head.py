@@ -19,19 +19,20 @@ class Head:
 
     def __init__(self, probe: Probe) -> None:
         self.probe = probe
-        ends = [(f"S{p.source}", f"D{p.detector}") for p in probe.pairs]
-        places = {name: p.source_mm for (name, _), p in zip(ends, probe.pairs, strict=True)}
-        places |= {name: p.detector_mm for (_, name), p in zip(ends, probe.pairs, strict=True)}
-        self.optodes_mm = np.array(list(places.values()))
+        self.optodes_mm = np.array([*probe.sources_mm.values(), *probe.detectors_mm.values()])
         self.midpoints_mm = np.array([pair.midpoint_mm for pair in probe.pairs])
         self.distances_mm = np.array([max(pair.distance_mm, SHORTEST_MM) for pair in probe.pairs])
-        self.touches = np.array([[name in both for name in places] for both in ends], float)
+        at_source = np.equal.outer([pair.source for pair in probe.pairs], list(probe.sources_mm))
+        at_detector = np.equal.outer([p.detector for p in probe.pairs], list(probe.detectors_mm))
+        self.touches = np.hstack([at_source, at_detector], dtype=float)
         """(pair, optode): 1 at a pair's source and detector."""
         self.cortex = np.array([not pair.is_short for pair in probe.pairs], float)
         """(pair,): 1 where the light reaches the cortex."""
         self.scalp = self.touches / 2 * (1 - 0.35 * self.cortex[:, None])
         """(pair, optode): light crosses the scalp where it enters and where it leaves."""
         self._absorbance = absorbance_matrix(probe.wavelengths_nm, 1.0)
+        # In full, as numpy is slow to broadcast along a last axis of length 2.
+        self._paths_mm = np.column_stack([self.distances_mm] * 2)
 
     @property
     def forehead_mm(self) -> Array:
@@ -43,11 +44,11 @@ class Head:
     def density(self, haemoglobin_um: Array) -> Array:
         """Optical density (..., pair, wavelength) of haemoglobin (..., pair, HbO then HbR)."""
         per_mm = haemoglobin_um.reshape(-1, 2) @ self._absorbance.T
-        return np.asarray(per_mm.reshape(haemoglobin_um.shape) * self.distances_mm[:, None])
+        return np.asarray(per_mm.reshape(haemoglobin_um.shape) * self._paths_mm)
 
     def haemoglobin_um(self, density: Array) -> Array:
         """The inverse of `density`."""
-        per_mm = density / self.distances_mm[:, None]
+        per_mm = density / self._paths_mm
         return np.asarray(per_mm @ np.linalg.inv(self._absorbance).T)
 
 

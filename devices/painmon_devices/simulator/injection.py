@@ -10,7 +10,7 @@ from painmon_devices.probe import Montage
 from painmon_devices.recording import Event, Recording, withholds
 from painmon_devices.simulator.chance import generator
 from painmon_devices.simulator.faults import with_faults
-from painmon_devices.simulator.faults.base import Scene, Span
+from painmon_devices.simulator.faults.base import Distortion, Segment
 from painmon_devices.simulator.head import Array, Head
 from painmon_devices.simulator.operation import LAST_REST_S, OperationPlan, surgical_stimuli
 from painmon_devices.simulator.patient import SimulatedPatient
@@ -24,14 +24,14 @@ SHORTEST_S = 130.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Evoked(Span):
+class _Evoked(Distortion):
     responses: Responses
     used: tuple[int, ...]
 
-    def distort(self, scene: Scene) -> Array:
-        evoked = np.zeros((len(scene.since_s), len(self.used), 2))
-        self.responses.add_to(evoked, self.onset_s + scene.since_s)
-        light = scene.light.copy()
+    def distort(self, segment: Segment) -> Array:
+        evoked = np.zeros((len(segment.since_s), len(self.used), 2))
+        self.responses.add_to(evoked, self.onset_s + segment.since_s)
+        light = segment.light.copy()
         light[:, self.used] *= np.exp(-evoked)
         return light
 

@@ -32,7 +32,7 @@ _STEP_S = 0.1
 
 
 @dataclass(frozen=True)
-class Trial:
+class FeltStimulus:
     """A stimulus as it was felt."""
 
     event: Event
@@ -53,7 +53,7 @@ class Perception:
         self._last_s = 0.0
         self._ended_s = -math.inf
 
-    def feel(self, event: Event) -> Trial:
+    def feel(self, event: Event) -> FeltStimulus:
         """The next trial. The event's label must be one of `LEVELS`."""
         self._fatigue *= math.exp(-abs(event.onset_s - self._last_s) / RECOVERY_S)
         self._last_s = event.onset_s
@@ -63,7 +63,7 @@ class Perception:
         if event.label == NOXIOUS:
             self._fatigue += self._habituation * (1 - self._fatigue)
         level = float(event.columns.get("level", LEVELS[event.label]))
-        return Trial(event, level, vigour, around(self._rng, 1, 0.07))
+        return FeltStimulus(event, level, vigour, around(self._rng, 1, 0.07))
 
 
 def bump(since_s: Times, peak_s: float, sharpness: float) -> Array:
@@ -98,7 +98,7 @@ def _lengthened(brief: Course, event: Event, fading: float) -> Course:
 
 @dataclass(frozen=True)
 class _Response:
-    trial: Trial
+    trial: FeltStimulus
     cortex: Course
     scalp: Course
 
@@ -161,7 +161,7 @@ class Responses:
             beats[part] += lead * bump(since_s, 8, 3)
         return beats
 
-    def _sizes(self, trial: Trial) -> tuple[float, float]:
+    def _sizes(self, trial: FeltStimulus) -> tuple[float, float]:
         """In cortex and in scalp. Any stimulus startles, so the scalp tells them apart less."""
         cortex, scalp = {
             NOXIOUS: (trial.level / LEVELS[NOXIOUS], trial.level / LEVELS[NOXIOUS]),

@@ -92,6 +92,14 @@ def test_no_identifier_or_date_unless_passed(tmp_path):
     assert tags("P7", datetime(2031, 5, 6, tzinfo=UTC)) == [b"P7", b"2031-05-06"]
 
 
+def test_hdf5_stamps_nothing_with_the_date_of_writing(tmp_path):
+    write_snirf(tmp_path / "a.snirf", make_recording())
+    with h5py.File(tmp_path / "a.snirf") as file:
+        names = []
+        file.visit(names.append)
+        assert {h5py.h5o.get_info(file[name].id).ctime for name in names} == {0}
+
+
 def test_bids_folder_keeps_columns_montage_and_text(tmp_path):
     events = (Event(2, "noxious", 5, {"rating": "-1.5", "note": "@home"}), Event(9, "=1+1"))
     montage = Montage(PROBE, (0, 1, 2), left_is_negative_x=False)

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 from painmon_devices.errors import InputError
+from painmon_devices.recording import Event
+from painmon_devices.simulator import make_patient, simulate
 from painmon_devices.simulator.cohort import simulate_cohort
+from painmon_devices.simulator.injection import untouched
 from painmon_devices.simulator.operation import OperationPlan, Pressor
 from painmon_devices.simulator.protocols import protocol
 
@@ -107,3 +110,13 @@ def test_a_single_visit_has_no_drug_and_null_has_no_group_difference():
     cohort = simulate_cohort("null", patients=4, visits=1)
     assert not any("MORPHINE" in participant.columns for participant in cohort)
     assert {participant.patient.right_activity for participant in cohort} == {1}
+
+
+def test_a_background_keeps_every_event_that_withholds_and_no_other():
+    kept = (
+        Event(1, "ICG"),
+        Event(2, "bolus", columns={"drug": "ephedrine"}),
+        Event(3, "moved", columns={"withhold_s": "30"}),
+    )
+    recording = simulate(make_patient(), 10, [*kept, Event(4, "tapping")])
+    assert untouched(recording).events == kept

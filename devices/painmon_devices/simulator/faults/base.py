@@ -1,8 +1,8 @@
 """What every fault is given, and what it must provide."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from painmon_devices.simulator.head import Array, Head
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class Segment:
     """The samples that a fault acts on."""
 
     since_s: Times
@@ -36,27 +36,17 @@ class Scene:
         return np.asarray((quarters.mean(axis=-1) / 2**16 - 0.5) * math.sqrt(48))
 
 
-class Distortion(Protocol):
-    """A fault that changes the light. Any object with these members is one."""
-
-    @property
-    def onset_s(self) -> float: ...
-    @property
-    def duration_s(self) -> float: ...
-    @property
-    def where(self) -> str: ...
-
-    def distort(self, scene: Scene) -> Array | float:
-        """The faulty light of every pair. Only those in `where` take it."""
-
-
 @dataclass(frozen=True)
-class Span:
-    """When and where a fault acts."""
+class Distortion(ABC):
+    """A fault that changes the light, and when and where it acts."""
 
     onset_s: float
     duration_s: float = math.inf
     where: str = "all"
+
+    @abstractmethod
+    def distort(self, segment: Segment) -> Array | float:
+        """The faulty light of every pair. Only those in `where` take it."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from painmon_devices.errors import InputError
 from painmon_devices.probe import Probe
 from painmon_devices.recording import Chunk, Quantity, Recording, SignalInfo, Times
-from painmon_devices.simulator.faults.base import Distortion, Fault, Gap, Scene
+from painmon_devices.simulator.faults.base import Distortion, Fault, Gap, Segment
 from painmon_devices.simulator.head import Array, Head
 
 
@@ -53,14 +53,18 @@ class Injector:
     def apply(self, chunk: Chunk) -> Chunk:
         """A faulty copy of the chunk, which is empty if it lies in a gap."""
         time_s, values = chunk.time_s, chunk.values.copy()
+        if not (self._scheduled or self._gaps):
+            return Chunk(time_s, values, chunk.stamp_s)
         for entry in self._scheduled:
             part = _during(entry.fault, time_s)
             if part.start < part.stop:
                 light = self._to_light(values[part].astype(float))
                 if entry.first is None:
                     entry.first = light[0].copy()
-                scene = Scene(time_s[part] - entry.fault.onset_s, light, entry.first, self._head)
-                light[:] = entry.fault.distort(scene)
+                segment = Segment(
+                    time_s[part] - entry.fault.onset_s, light, entry.first, self._head
+                )
+                light[:] = entry.fault.distort(segment)
                 np.copyto(values[part], self._from_light(light), where=entry.pairs[:, None])
         kept = np.ones(len(time_s), bool)
         for gap in self._gaps:
