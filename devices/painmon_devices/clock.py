@@ -22,10 +22,10 @@ LONGEST_GAP_S = 6 * 3600.0
 
 _STEADY_S = GAP_S + 0.002  # so that rounding cannot make a step both a gap and part of the rate
 _BACK_S = 0.25  # smaller backward steps are the jitter of a sender that stamps whole bursts
-_CHECK_S = 2.0
+_CHECK_S = 2.0  # the fewest stamps that can show a rate, or that a jump was an outlier
 _RECENT_S = 10.0
-_HISTORY_S = 120.0
-_SLOWEST_HZ = 1.0
+_HISTORY_S = 120.0  # of stamps kept, over which half-second bursts blur a rate by under 1%
+_SLOWEST_HZ = 1.0  # any slower, and every step would be a gap
 _MOST_DOUBT = 0.25  # a rate that is known less well is not worth following yet
 
 
@@ -110,7 +110,7 @@ class SampleClock:
         return math.ceil(duration_s * self.declared_hz)
 
     def _advance(self, step_s: Times, start: int, stop: int) -> None:
-        # Earlier steps tell a gap from the return of a stray stamp.
+        # Earlier steps tell a gap from the return of an outlier.
         earlier = min(start, math.ceil(_CHECK_S * self.rate_hz) + 1, self._history - 1)
         slots = _slots(step_s[start - earlier : stop], self.rate_hz)[earlier:]
         time_s = self._origin_s + (self._slot + np.cumsum(slots)) / self.rate_hz
@@ -154,11 +154,11 @@ class SampleClock:
             self._reports.append(ClockReport(Finding.RATE, self._origin_s, rate_hz))
 
 
-class StrayFilter:
+class OutlierFilter:
     """Goes before a live clock, which cannot take back a gap once it has believed a stamp.
 
     Samples stamped further ahead than their arrival explains wait for 2 s more of samples, which
-    tell a gap from a stray stamp. A real pause delays nothing.
+    tell a gap from an outlier. A real pause delays nothing.
     """
 
     def __init__(self, rate_hz: float) -> None:
@@ -167,16 +167,19 @@ class StrayFilter:
         self._last_stamp_s = self._passed_s = math.nan
 
     def sift(self, values: Values, stamp_s: Times, now_s: float) -> tuple[Values, Times]:
-        """The samples that can be timed now, which may be none. A stray stamp becomes NaN."""
+        """The samples that can be timed now, which may be none. An outlier's stamp becomes NaN."""
         if self._held:
             values = np.concatenate([self._held[0], values])
             stamp_s = np.concatenate([self._held[1], stamp_s])
-        stamps = _without_strays(_usable(np.append(self._last_stamp_s, stamp_s)), self._rate_hz)
-        step_s = np.diff(stamps)
-        jumps = np.flatnonzero((step_s > _STEADY_S + now_s - self._passed_s) & ~_is_step(step_s))
-        unsettled = jumps[jumps >= len(stamp_s) - math.ceil(_CHECK_S * self._rate_hz)]
-        stop = int(unsettled[0]) if len(unsettled) else len(stamp_s)
-        self._held = (values[stop:], stamp_s[stop:]) if len(unsettled) else None
+        stamps, stop = _usable(np.append(self._last_stamp_s, stamp_s)), len(stamp_s)
+        if (stamps[1:] - stamps[:-1] > _STEADY_S).any():
+            stamps = _without_outliers(stamps, self._rate_hz)
+            step_s = np.diff(stamps)
+            is_jump = (step_s > _STEADY_S + now_s - self._passed_s) & ~_is_step(step_s)
+            jumps = np.flatnonzero(is_jump)
+            unsettled = jumps[jumps >= stop - math.ceil(_CHECK_S * self._rate_hz)]
+            stop = int(unsettled.min(initial=stop))
+        self._held = (values[stop:], stamp_s[stop:]) if stop < len(stamp_s) else None
         if stop:
             self._last_stamp_s, self._passed_s = stamps[stop], now_s
         return values[:stop], stamps[1 : stop + 1]
@@ -221,7 +224,7 @@ def timeline(stamp_s: ArrayLike, declared_hz: float | None = None) -> Timeline:
         round_hz if math.isclose(rate_hz, round_hz, rel_tol=2e-7) else float(f"{rate_hz:.12g}")
     )
     steps = np.count_nonzero(_is_step(step_s))
-    stamps = _without_strays(stamps, rate_hz)
+    stamps = _without_outliers(stamps, rate_hz)
     step_s = _steps(stamps)
     if not (step_s < -LONGEST_GAP_S).any() and (pauses := step_s > LONGEST_GAP_S).any():
         # A file cannot say whether this was a pause or a clock being set, so no window spans it.
@@ -242,7 +245,7 @@ def _usable(stamp_s: ArrayLike) -> Times:
     return np.where(np.abs(stamps) < 1e12, stamps, np.nan)
 
 
-def _without_strays(stamp_s: Times, rate_hz: float) -> Times:
+def _without_outliers(stamp_s: Times, rate_hz: float) -> Times:
     """Stamps with NaN for those that jump ahead and, within 2 s of samples, come back."""
     stamp_s, reach = stamp_s.copy(), math.ceil(_CHECK_S * rate_hz)
     for first in np.flatnonzero(_is_pause(_steps(stamp_s), rate_hz)):
@@ -274,7 +277,7 @@ def _slots(step_s: Times, rate_hz: float) -> NDArray[np.int64]:
     slots = np.ones(len(step_s), dtype=np.int64)
     gaps = np.flatnonzero(_is_pause(step_s, rate_hz) & (step_s <= LONGEST_GAP_S))
     if len(gaps):
-        # A jump soon after a backward one is a stray stamp coming home, not lost samples.
+        # A jump soon after a backward one is the return from an outlier, not lost samples.
         backs = np.cumsum(step_s < -GAP_S)
         earlier = np.maximum(gaps - math.ceil(_CHECK_S * rate_hz), 0)
         gaps = gaps[backs[gaps] == backs[earlier]]

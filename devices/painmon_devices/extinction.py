@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from painmon_devices.errors import InputError
 
 PATHLENGTH_FACTOR = 6.0
+"""The default of MNE's `beer_lambert_law`."""
 SHORTEST_MM = 5.0
 """The least distance to use: some files put a short detector on top of its source."""
 

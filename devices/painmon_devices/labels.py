@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from painmon_devices.errors import InputError
@@ -42,6 +43,7 @@ def marker_label(value: Any) -> str:
     return str(value).removesuffix(".0") if value and math.isfinite(value) else ""
 
 
+@lru_cache
 def confound(label: str) -> str:
     """Return `vasopressor`, `dye` or `table tilt` if a label names one in any words, else ""."""
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", printable(label)))

@@ -13,6 +13,7 @@ from painmon_devices.errors import InputError
 from painmon_devices.probe import SHORT_BELOW_MM, Pair, Point
 
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
+# Assumed bounds on a real probe. They are loose, since a wrong unit is out by 10 times or more.
 _FURTHEST_LIGHT_MM = 65.0
 _HEAD_MM = 290.0
 _LEAST_LONG_SHARE = 0.25

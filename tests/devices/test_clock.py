@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from painmon_devices.clock import Finding, SampleClock, StrayFilter, timeline
+from painmon_devices.clock import Finding, OutlierFilter, SampleClock, timeline
 from painmon_devices.errors import InputError
 
 BOOT_S = 81234.567
@@ -119,9 +119,9 @@ def test_absurd_and_backward_stamps_leave_sample_time_alone(stray, lasting):
 
 def sifted(stamp_s, size):
     """The numbers and times of the samples that come through, sent `size` at a time at 25 Hz."""
-    strays, clock, numbers, time_s = StrayFilter(25), SampleClock(25), [], []
+    outliers, clock, numbers, time_s = OutlierFilter(25), SampleClock(25), [], []
     for part in np.split(np.arange(len(stamp_s)), range(size, len(stamp_s), size)):
-        passed, stamps = strays.sift(part, stamp_s[part], part[-1] / 25)
+        passed, stamps = outliers.sift(part, stamp_s[part], part[-1] / 25)
         numbers += passed.tolist()
         time_s += clock.times(stamps).tolist()
     return numbers, time_s
@@ -141,9 +141,9 @@ def test_stamps_that_stray_ahead_are_no_gap_but_a_lasting_jump_is(ahead_s, count
 
 
 def test_samples_after_a_real_pause_do_not_wait():
-    strays = StrayFilter(25)
+    outliers = OutlierFilter(25)
     for now_s in (0.0, 30.0):
-        assert len(strays.sift(np.ones(1), np.array([BOOT_S + now_s]), now_s)[0]) == 1
+        assert len(outliers.sift(np.ones(1), np.array([BOOT_S + now_s]), now_s)[0]) == 1
 
 
 def test_a_step_of_exactly_a_second_is_counted_once():

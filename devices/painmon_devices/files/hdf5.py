@@ -46,7 +46,8 @@ def read_array(group: Any, name: str) -> NDArray[Any]:
     if array.size:
         dataset.read(h5s.ALL, h5s.ALL, array)
     if array.dtype.kind in "OS":
-        return np.char.decode(array.astype(bytes), "utf-8", "replace")
+        texts = [each.decode(errors="replace") for each in array.astype(bytes).flat]
+        return np.array(texts, str).reshape(shape)
     return array
 
 

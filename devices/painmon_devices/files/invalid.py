@@ -38,14 +38,14 @@ def short_pair_notes(recording: Recording) -> list[str]:
     dead = {pair for pair, flag in zip(probe.pairs, is_dead, strict=True) if flag and pair.is_short}
     if not dead:
         return []
-    bereft = []
+    sources = []
     for source in probe.sources_mm:
         long = [pair for pair in probe.pairs if pair.source == source and not pair.is_short]
         if (beside := short_pairs_beside(probe, long)) and beside <= dead:
-            bereft.append(f"S{source}")
-    if not bereft:
+            sources.append(f"S{source}")
+    if not sources:
         return []
-    where = "" if len(dead) == sum(p.is_short for p in probe.pairs) else f" at {', '.join(bereft)}"
+    where = "" if len(dead) == sum(p.is_short for p in probe.pairs) else f" at {', '.join(sources)}"
     return [
         f"No short pair is left{where}: each is marked bad or mostly without valid light, "
         "so scalp blood flow may pass for a response."

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from pylsl.util import LostError
 
-from painmon_devices.clock import LONGEST_GAP_S, ClockReport, Finding, SampleClock, StrayFilter
+from painmon_devices.clock import LONGEST_GAP_S, ClockReport, Finding, OutlierFilter, SampleClock
 from painmon_devices.lsl.choice import difference, listed, resembles
 from painmon_devices.lsl.discovery import SEARCH_S, Finder, Found, is_ready, light_buffer
 from painmon_devices.lsl.items import Connected, Item, Notice, NoticeKind, Samples
@@ -17,11 +17,11 @@ from painmon_devices.recording import GAP_S, Chunk, Times, Values
 SILENT_S = 3.0
 """A sender that gives nothing for this long is lost."""
 
-_ABANDON_S = 30.0
+_ABANDON_S = 30.0  # of silence, before the link to a sender that has vanished is dropped
 _LOOK_S = 0.25
 _PULL_S = 0.1
 _PULL_VALUES = 2**16
-_MARKERS_FIRST_S = 2.0
+_MARKERS_FIRST_S = 2.0  # the longest that light waits for its marker streams to open
 _FINDINGS = {
     Finding.GAP: (NoticeKind.GAP, "No samples for {:.1f} s."),
     Finding.STEP: (NoticeKind.CLOCK_STEP, "The sender's clock stepped by {:+.4g} s. Ignored."),
@@ -36,7 +36,7 @@ class _Link:
     def __init__(self, found: Found) -> None:
         assert found.layout is not None
         assert found.info is not None
-        self._strays = StrayFilter(found.info.rate_hz)
+        self._outliers = OutlierFilter(found.info.rate_hz)
         self.description, self._columns = found.description, found.layout.columns
         self.inlet = found.inlet(light_buffer(found.description.columns))
         self._began_s = time.monotonic()
@@ -45,7 +45,7 @@ class _Link:
     def pull(self, markers: MarkerStreams) -> tuple[Values, Times] | None:
         """Values and stamps as soon as there are any, or None after a short wait."""
         if not self._is_open:
-            # A player starts when its light has a listener, so its markers need theirs first.
+            # A player starts when its light has a listener, so its markers need tsuccessors first.
             may_start = markers.open() or time.monotonic() - self._began_s > _MARKERS_FIRST_S
             self._is_open = is_ready(self.inlet, self.description.uid) and may_start
             time.sleep(0.005)
@@ -54,7 +54,8 @@ class _Link:
         rows, stamp_s = self.inlet.pull_chunk(_PULL_S, most, min_samples=1, as_numpy=True)
         if not len(stamp_s):
             return None
-        values, stamp_s = self._strays.sift(self._columns.convert(rows), stamp_s, time.monotonic())
+        values = self._columns.convert(rows)
+        values, stamp_s = self._outliers.sift(values, stamp_s, time.monotonic())
         return (values, stamp_s) if len(stamp_s) else None
 
 
@@ -172,7 +173,7 @@ class Follower:
     def _rejoin(self, streams: Sequence[Found], now_s: float) -> None:
         """Join the device's new sender, if there is exactly one."""
         linked = self._link.description.uid if self._link else None
-        identity, heirs = self._case.identity, []
+        identity, successors = self._case.identity, []
         for found in streams:
             uid = found.description.uid
             newcomer = found.description.is_light and self._seen_s[uid] > self._heard_s
@@ -183,14 +184,15 @@ class Follower:
             elif uid != self._sender_uid and self._seen_s[uid] < self._heard_s - SILENT_S:
                 self._refuse(found, "was running beside this case's device")
             else:
-                heirs.append(found)
-        if len(heirs) > 1:
-            message = f"Several senders could be this case's: {listed(heirs)}. Stop all but one."
+                successors.append(found)
+        if len(successors) > 1:
+            names = listed(successors)
+            message = f"Several senders could be this case's: {names}. Stop all but one."
             self._say(NoticeKind.AMBIGUOUS, message)
-        elif heirs and now_s - self._seen_s[heirs[0].description.uid] >= SEARCH_S:
+        elif successors and now_s - self._seen_s[successors[0].description.uid] >= SEARCH_S:
             if linked:  # An outlet that a restarted script left behind stays silent for good.
                 self._left.add(linked)
-            self._link = _Link(heirs[0])
+            self._link = _Link(successors[0])
 
     def _refuse(self, found: Found, reason: str) -> None:
         self._say(NoticeKind.DIFFERENT_DEVICE, f"Not joining {found.description}: it {reason}.")

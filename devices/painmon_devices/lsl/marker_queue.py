@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from painmon_devices.clock import SampleClock
 from painmon_devices.recording import Event
 
-_HOLD_S = 3.0
-_REACH_S = 600.0
+_HOLD_S = 3.0  # as long as light may be silent before it counts as lost
+_REACH_S = 600.0  # a marker further than this from the light's stamps is on another clock
 
 
 @dataclass(frozen=True)

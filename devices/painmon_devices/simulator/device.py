@@ -47,7 +47,7 @@ class _Schedule(Generic[T]):
             self._next = next(self._items, None)
 
 
-def _fidgets(patient: SimulatedPatient, run: int) -> Iterator[Spike | Shift]:
+def _motion_artefacts(patient: SimulatedPatient, run: int) -> Iterator[Spike | Shift]:
     """Spontaneous motion: mostly small spikes, and some shifts that settle."""
     rng = generator("motion", patient.seed, run)
     onset_s = 0.0
@@ -98,7 +98,8 @@ class Simulator:
         self._responses = Responses(patient, head, run)
         self._level, self._noise = _detector(patient, head, rate_hz)
         self._rng = generator("detector", patient.seed, run)
-        self._events, self._fidgets = _Schedule(events), _Schedule(_fidgets(patient, run))
+        self._events = _Schedule(events)
+        self._artefacts = _Schedule(_motion_artefacts(patient, run))
         self._motion, self._faults = Injector(self.info), Injector(self.info, faults)
         self._lock = threading.Lock()
         self._samples = 0
@@ -123,8 +124,8 @@ class Simulator:
             self._samples += samples
             for event in self._events.until(time_s[-1]):
                 self._responses.add(event)
-            for fidget in self._fidgets.until(time_s[-1]):
-                self._motion.add(fidget)
+            for artefact in self._artefacts.until(time_s[-1]):
+                self._motion.add(artefact)
             return self._faults.apply(self._motion.apply(Chunk(time_s, self._light(time_s))))
 
     def chunks(self, samples: int) -> Iterator[Chunk]:
