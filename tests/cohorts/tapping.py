@@ -6,7 +6,7 @@ from painmon.cohorts.runs import graded
 from painmon.cohorts.train import Subject, Training, train
 from painmon.engine.engine import score
 from painmon.pipeline.recipes import new_recipe
-from painmon_models.metrics.detection import auc
+from tests.models.oracles import auc
 from tests.patients import chances, pretrained
 
 

@@ -12,8 +12,8 @@ from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.recording import Event
 from painmon_devices.simulator import faults, simulate
 from painmon_devices.simulator.protocols import protocol
-from painmon_models.metrics.detection import auc
 from painmon_models.model_file import from_bytes, load, to_bytes
+from tests.models.oracles import auc
 from tests.patients import (
     as_run,
     chances,

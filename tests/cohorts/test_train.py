@@ -9,11 +9,11 @@ from painmon.cohorts.train import Subject, Training, train
 from painmon.pipeline.recipes import new_recipe
 from painmon_devices.errors import InputError
 from painmon_devices.files.snirf_writer import write_snirf
-from painmon_models.metrics.detection import auc
 from painmon_models.model import ARMING_AUC
 from painmon_models.model_file import load
 from tests.cohorts.openneuro import build_openneuro
 from tests.cohorts.tapping import left_out_auc
+from tests.models.oracles import auc
 from tests.patients import alerting, as_run, chances, light, patient, pretrained, readings
 
 ONSETS_S = np.arange(70, 700, 75)

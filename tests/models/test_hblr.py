@@ -40,12 +40,13 @@ def test_the_fit_is_a_fixed_point_of_the_plain_updates_with_the_same_bound(clust
     x, y, patient, _ = planted(16, 8, 3, 1, strength=2)
     y = np.where(patient % groups, 1 - y, y)
     weight = np.random.default_rng(0).uniform(0.2, 2, len(y))
-    variance, mean = np.array([1.0, 2.0, 5.0]), np.array([0.3, -0.2, 0.1])
-    settings = {"prior_variance": variance, "prior_mean": mean, "tolerance": 1e-15}
-    fit = hblr.fit(x, y, patient, weight, clusters=clusters, **settings)
+    variance = np.array([1.0, 2.0, 5.0])
+    fit = hblr.fit(
+        x, y, patient, weight, clusters=clusters, prior_variance=variance, tolerance=1e-15
+    )
     assert (fit.phi.sum(0) > 1).sum() == groups
 
-    plain = PlainHblr(x, y, patient, weight, fit.phi, variance, mean)
+    plain = PlainHblr(x, y, patient, weight, fit.phi, variance)
     plain.theta, plain.gamma, plain.concentration = fit.theta, fit.gamma, fit.concentration
     plain.update_xi()
     assert plain.round() == pytest.approx(fit.bounds[-1], abs=1e-8)

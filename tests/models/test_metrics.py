@@ -5,17 +5,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import roc_auc_score
 
 from painmon_models.errors import ModelError
 from painmon_models.metrics.detection import (
-    Trace,
     alert_threshold,
-    auc,
     reliability,
     score_detection,
 )
 from painmon_models.metrics.spells import spells
+from painmon_models.metrics.trace import Trace
+from tests.models.oracles import auc
 
 
 def trace(seconds, readings=(), noxious=(), other=(), start_s=0, rest=0.0):
@@ -102,10 +101,6 @@ class BruteForce:
         return [times[0] for times in passed if times]
 
 
-def sklearn_auc(positive, negative):
-    return roc_auc_score([1] * len(positive) + [0] * len(negative), [*positive, *negative])
-
-
 @given(
     seed=st.integers(0, 10_000),
     rate=st.sampled_from([0.0, 2.0, 25.0, 45.0, 500.0]),
@@ -126,7 +121,7 @@ def test_every_figure_equals_its_definition(seed, rate, untouched):
         (score.noxious_against_other_auc, oracle.noxious, oracle.other),
     ):
         if positive and negative:
-            assert figure.value == pytest.approx(sklearn_auc(positive, negative))
+            assert figure.value == pytest.approx(auc(positive, negative))
         else:
             assert figure is None
     assert score.quiet_above_half.value == pytest.approx(np.mean(np.array(oracle.negatives) > 0.5))
@@ -260,10 +255,8 @@ def test_bad_input_is_refused():
 
 
 def test_auc_counts_ties_as_half():
-    rng = np.random.default_rng(0)
-    positive, negative = rng.integers(1, 6, 30), rng.integers(0, 5, 70)
-    assert auc(positive, negative) == pytest.approx(sklearn_auc(positive, negative))
-    assert np.isnan(auc(positive, negative[:0]))
+    run = trace(300, {120: 0.2, 220: 0.4}, noxious=[100, 200], rest=0.2)
+    assert score_detection([[run]]).auc.value == pytest.approx(0.75)
 
 
 def test_readings_from_bayes_rule_lie_on_the_diagonal_under_their_prior():

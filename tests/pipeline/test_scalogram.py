@@ -4,7 +4,7 @@ import pywt
 from hypothesis import given
 from hypothesis import strategies as st
 
-from painmon.pipeline.morlet import FREQUENCIES_HZ, morlet_basis, transform
+from painmon.pipeline.morlet import FREQUENCIES_HZ, morlet_basis, scalogram
 from painmon.pipeline.recipes import new_recipe
 from painmon.pipeline.recipes.paper.features import paper_features
 from tests.patients import light, whole
@@ -22,10 +22,6 @@ def quadrature(x):
             psi = np.pi**-0.25 * np.exp(-u * u / 2) * (np.exp(6j * u) - np.exp(-18))
             out[row, column] = abs(np.sum((x - x.mean()) * psi.conj()) * 0.5 / np.sqrt(a))
     return out
-
-
-def scalogram(x):
-    return np.hypot(*transform(x[:, None])[0])
 
 
 def walk(seed, *shape):

@@ -39,7 +39,6 @@ def fit(
     *,
     clusters: int,
     prior_variance: ArrayLike,
-    prior_mean: ArrayLike | None = None,
     tau10: float = 0.01,
     tau20: float = 0.1,
     seed: int = 0,
@@ -49,7 +48,7 @@ def fit(
 
     `x` is (n, d), with the intercept's column if one is wanted. `y` is 0 or 1, `patient` numbers
     the patients from 0, and a window of `weight` 2 counts as two. The clusters' weights have the
-    prior N(prior_mean, diag(prior_variance)), and the concentration Gamma(tau10, tau20). A fit
+    prior N(0, diag(prior_variance)), and the concentration Gamma(tau10, tau20). A fit
     ends when a round raises the bound by less than `tolerance` of its size.
     """
     # Fitting needs scipy, which predicting should not wait for.
@@ -64,13 +63,12 @@ def fit(
         raise ModelError("Features must be finite, and weights finite and not negative.")
     if not np.isin(y, (0, 1)).all() or patient.dtype.kind not in "iu" or patient.min() < 0:
         raise ModelError("Labels must be 0 or 1, and patients numbered from 0.")
-    mean = np.full(x.shape[1], 0 if prior_mean is None else prior_mean, float)
     variance = np.full(x.shape[1], prior_variance, float)
     if clusters < 1 or not (variance.min() > 0 and tau10 > 0 and tau20 > 0):
         raise ModelError("The number of clusters, prior variance, tau10 and tau20 must be above 0.")
 
     windows = Windows.group(x, y, patient, weight)
-    tangent = Tangent(windows, Prior(mean, variance, tau10, tau20))
+    tangent = Tangent(windows, Prior(variance, tau10, tau20))
     best, bounds = search(tangent, len(windows.rows), clusters, tolerance, seed)
     shares, concentration = best.sticks.shares, best.sticks.concentration
     return Posterior(best.theta, best.gamma, best.phi, shares, concentration, np.array(bounds))

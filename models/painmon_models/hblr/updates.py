@@ -9,7 +9,7 @@ so a round costs O(n d^2) however many clusters there are, and O(n d + M d^2) of
 
     ln phi_mk = theta_k' pull_m - <A_k, scatter_m> / 2 + E ln pi_k + const
     Gamma_k   = inv(inv(Sigma) + sum_m phi_mk scatter_m)
-    theta_k   = Gamma_k (inv(Sigma) mu + sum_m phi_mk pull_m)
+    theta_k   = Gamma_k sum_m phi_mk pull_m
     A_k       = Gamma_k + theta_k theta_k'
     xi_mn^2   = x' (sum_k phi_mk A_k) x
 
@@ -36,9 +36,8 @@ MAX_STICK_STEPS = 50
 
 @dataclass(frozen=True)
 class Prior:
-    """N(mean, diag(variance)) on each cluster's weights; Gamma(tau10, tau20) on alpha."""
+    """N(0, diag(variance)) on each cluster's weights; Gamma(tau10, tau20) on alpha."""
 
-    mean: Floats
     variance: Floats
     tau10: float
     tau20: float
@@ -172,7 +171,7 @@ class Tangent:
         # Vanishing memberships would fill the matrices with subnormal numbers, which are slow.
         phi = np.where(phi > 1e-30, phi, 0)
         precision = np.diag(1 / prior.variance) + np.tensordot(phi.T, self._scatter, 1)
-        target = prior.mean / prior.variance + phi.T @ windows.pull
+        target = phi.T @ windows.pull
         factors = [_cholesky(matrix) for matrix in precision]
         roots = np.array([lapack.dtrtri(factor, lower=True)[0] for factor in factors])
         gamma = roots.mT @ roots
@@ -186,7 +185,7 @@ class Tangent:
         moment = gamma + theta[:, :, None] * theta[:, None, :]
         xi = windows.xi(np.tensordot(phi, moment, 1))
         sticks = Sticks.of(phi.sum(0), prior)
-        spread = (np.diagonal(gamma, 0, 1, 2) + (theta - prior.mean) ** 2) / prior.variance
+        spread = (np.diagonal(gamma, 0, 1, 2) + theta**2) / prior.variance
         shrinkage = np.diagonal(roots, 0, 1, 2) ** 2 / prior.variance
         bound = (
             (phi * (windows.pull @ theta.T + sticks.log_shares) + entr(phi)).sum()

@@ -13,19 +13,7 @@ from numpy.typing import NDArray
 from painmon_models.arrays import Floats
 from painmon_models.errors import ModelError
 from painmon_models.metrics.alerts import Alerts
-from painmon_models.metrics.trace import Trace
-
-__all__ = [
-    "Detection",
-    "Estimate",
-    "OperatingPoint",
-    "ReliabilityBin",
-    "Trace",
-    "alert_threshold",
-    "auc",
-    "reliability",
-    "score_detection",
-]
+from painmon_models.metrics.trace import Trace as Trace
 
 Patients = Sequence[Sequence[Trace]]
 CURVE_RATES_PER_HOUR = (0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0, 30.0)
@@ -147,11 +135,6 @@ def alert_threshold(patients: Patients, false_alerts_per_hour: float) -> float:
     """
     patients = _with_runs(patients)
     return float(Alerts(patients).thresholds(np.ones(len(patients)), [false_alerts_per_hour])[0])
-
-
-def auc(positive: Floats, negative: Floats) -> float:
-    """The chance that a positive is above a negative, ties counting half. NaN without both."""
-    return float(_pooled_auc([positive], [negative], np.ones((1, 1)))[0])
 
 
 def reliability(patients: Patients, prior: float, bins: int = 10) -> list[ReliabilityBin]:

@@ -11,12 +11,11 @@ from painmon.cohorts.finding import Run
 from painmon.engine.controls import Control, Learn
 from painmon.engine.engine import Engine, Monitored
 from painmon.engine.scorer import Scorer
-from painmon.pipeline.frontend.chain import FrontEnd, Seconds
+from painmon.pipeline.frontend.chain import Seconds
 from painmon.pipeline.recipes.recipe import Stage
 from painmon_devices import limits
 from painmon_devices.labels import pain_labels
 from painmon_devices.probe import Montage
-from painmon_devices.recording import Chunk
 from painmon_models.arrays import Floats
 from painmon_models.hblr.prediction import predict
 from painmon_models.metrics.trace import Trace
@@ -40,7 +39,7 @@ class GradedRun:
     """By the number of seconds that precede them."""
 
     def windows(self, stage: Stage) -> Iterator[tuple[int, Floats]]:
-        scorer = Scorer(stage, self.montage)
+        scorer = Scorer(stage)
         for index in range(len(self.trace.time_s)):
             for control in self.controls.get(index, ()):
                 scorer.apply(control)
@@ -75,10 +74,8 @@ def graded(runs: Iterable[Run], pain: Sequence[str], recipe: RecipeSettings) -> 
     result = []
     for run in runs:
         recording, noxious = run.recording, run.noxious(pain)
-        front = FrontEnd(run.montage, recording.info.quantity, recipe)
-        if not (blocks := list(front.step(Chunk(recording.time_s, recording.values)))):
+        if not (seconds := Seconds.whole(recording, run.montage, recipe)):
             continue
-        seconds = Seconds(*map(np.concatenate, zip(*blocks, strict=True)))
         onsets_s = np.array([event.onset_s for event in recording.events])
         longest_s: dict[float, float] = defaultdict(float)
         for event in compress(recording.events, noxious):

@@ -87,9 +87,10 @@ def train(cohort: Sequence[Subject], training: Training, progress: Progress = si
         for fold, patient in zip(folds, patients, strict=True)
     ]
     detection, rate = score_detection(held_out, resamples=0), training.false_alerts_per_hour
-    recipe, most_auc = recipe.fitted(evidence).validated(patients, rate)
+    recipe = recipe.fitted(evidence)
     classifier = fit_classifier(examples, choice, recipe.prior, training.seed)
     assumed = recipe.assumed_limit(classifier) if detection.block_design else None
+    most_auc = recipe.most_auc(patients)
     card = Card(
         trained_on=training.name,
         simulated=simulated,
@@ -102,7 +103,7 @@ def train(cohort: Sequence[Subject], training: Training, progress: Progress = si
         ),
         pain_labels=training.pain or (DEFAULT_PAIN_LABEL,),
         prior=recipe.prior,
-        held_out_auc=min(detection.auc.value, most_auc or 1) if detection.auc else None,
+        held_out_auc=min(detection.auc.value, most_auc) if detection.auc else None,
         threshold=assumed or alert_threshold(held_out, rate),
         false_alerts_per_hour=None if detection.block_design else rate,
         prior_variance=choice.prior_variance,

@@ -52,7 +52,7 @@ class Engine:
         self._front = FrontEnd(montage, quantity, model.recipe)
         self._recent: deque[Seconds] = deque(maxlen=VIEW_S)
         recipe = recipe_of(model)
-        self.scorer = Scorer(recipe.stage(montage, model.calibration), montage)
+        self.scorer = Scorer(recipe.stage(montage, model.calibration))
         self._learner = Learner(recipe.adaptation(model, self.scorer.stage))
         self._meters, self._metered_from_s = Meters(montage), 0.0
         self._set_limit: float | None = None
@@ -153,6 +153,14 @@ class Engine:
             self._alert = armed and probability > (limit * CLEARS_AT if self._alert else limit)
             visible_um = adaptation.visible_um(limit)
         self._learner.step(scorer.time_s)
+        if self._metered_from_s != scorer.baseline_from_s:
+            self._meters, self._metered_from_s = Meters(self.montage), scorer.baseline_from_s
+        trends = self._meters.step(
+            seconds.haemoglobin_um[index],
+            seconds.trusted[index],
+            usable=probability is not None or status is Status.BASELINE,
+            above_limit=None if probability is None else probability > limit,
+        )
         return Reading(
             time_s=scorer.time_s,
             probability=probability,
@@ -167,24 +175,13 @@ class Engine:
             limit=limit,
             armed=armed,
             visible_um=visible_um,
-            trends=self._trends(seconds, index, status, probability),
+            trends=trends,
         )
 
     def _withheld_probability(self) -> float | None:
         if (features := self.scorer.withheld_features) is None:
             return None
         return float(predict(self._learner.adaptation.classifier, features[None])[0, 0])
-
-    def _trends(
-        self, seconds: Seconds, index: int, status: Status, probability: float | None
-    ) -> dict[str, float | None]:
-        if self._metered_from_s != self.scorer.baseline_from_s:
-            self._meters, self._metered_from_s = Meters(self.montage), self.scorer.baseline_from_s
-        above_limit = None if probability is None else probability > self.limit
-        usable = probability is not None or status is Status.BASELINE
-        return self._meters.step(
-            seconds.haemoglobin_um[index], seconds.trusted[index], usable, above_limit
-        )
 
 
 class Monitored(NamedTuple):

@@ -3,12 +3,10 @@
 from painmon.engine.controls import Control, NewBaseline
 from painmon.engine.marks import Mark, Marks
 from painmon.engine.reading import Status
-from painmon.engine.scalp import Scalp
 from painmon.pipeline.frontend.chain import Seconds
 from painmon.pipeline.frontend.quality import Condition
 from painmon.pipeline.recipes.recipe import Stage
 from painmon_devices.files.quality_marks import is_exclusion
-from painmon_devices.probe import Montage
 from painmon_models.arrays import Floats
 
 LONG_GAP_S = 600
@@ -33,14 +31,13 @@ _CLEAN = (*_NUMBERED, Status.SETTLING)
 class Scorer:
     """Live use, scoring, calibration, training, evaluation and studies all step one of these."""
 
-    def __init__(self, stage: Stage, montage: Montage) -> None:
+    def __init__(self, stage: Stage) -> None:
         self.stage, self.marks = stage, Marks()
         self.time_s = self.baseline_from_s = 0.0
         self.withholding: Mark | None = None
         self.withheld_features: Floats | None = None
         """What the latest second's number would have come from, had it not been withheld."""
-        self._scalp, self._settled_s = Scalp(montage), 0.0
-        self._silent_s = 0
+        self._settled_s, self._silent_s = 0.0, 0
 
     def apply(self, control: Control) -> None:
         """Obey a mark or a new baseline. Other controls change no window's features."""
@@ -54,7 +51,7 @@ class Scorer:
         """Take the next second. Return its status and, if it has a number, its features."""
         self.time_s += 1
         stage, status = self.stage, _STATUS[seconds.condition.item(index)]
-        if self._scalp.has_settled(seconds, index):
+        if seconds.scalp_settled.item(index):
             self._settled_s = self.time_s
         self.withholding = withheld = self.marks.withholding(self.time_s, self._settled_s)
         clean = status in _CLEAN
@@ -81,4 +78,4 @@ class Scorer:
             return Status.BASELINE, None
         if features is None or status not in _NUMBERED:
             return Status.SETTLING, None
-        return (Status.UNSTABLE, None) if stage.unstable else (status, features)
+        return status, features

@@ -9,7 +9,7 @@ from painmon.pipeline.frontend.chain import Seconds
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.haemoglobin import RATE_HZ
 from painmon.pipeline.frontend.quality import grade
-from painmon.pipeline.morlet import transform
+from painmon.pipeline.morlet import scalogram
 from painmon.pipeline.recipes.recipe import Stage
 from painmon_models.arrays import Floats
 
@@ -35,8 +35,7 @@ class EngineView:
 
     def scalogram(self, pair: int) -> Floats:
         """|T| of a pair's HbO: (frequency, time)."""
-        real, imaginary = transform(self.haemoglobin_um[:, [pair], 0])[0]
-        return np.asarray(np.hypot(real, imaginary), np.float64)
+        return scalogram(self.haemoglobin_um[:, pair, 0])
 
 
 def view_of(recent: Sequence[Seconds], pairs: int, stage: Stage) -> EngineView:

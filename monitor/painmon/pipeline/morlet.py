@@ -10,13 +10,17 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from painmon.pipeline.compiling import kernel
 from painmon.pipeline.frontend.haemoglobin import RATE_HZ
 from painmon_models.arrays import Floats, Singles
 
 FREQUENCIES_HZ = 0.01 * 2 ** (np.arange(40) / 10)
 """The first 30 are the very-low-frequency band and the last 10 the low-frequency band."""
 VLFO = 30
+SAMPLES = 20 * RATE_HZ
+"""Of the paper's window."""
 _W0 = 6.0
+_RANK = 7  # of each part of a 20 s transform, to one part in 10,000
 
 
 def morlet_matrix(times_s: Floats, frequencies_hz: Floats) -> NDArray[np.complex128]:
@@ -41,18 +45,46 @@ def morlet_basis(times_s: Floats, count: int) -> Floats:
     return basis
 
 
-def transform(window_um: Floats) -> Singles:
-    """T of a demeaned (time, channel) window: (channel, real or imaginary, frequency, time)."""
-    project, expand = _factors(len(window_um))
-    parts: Singles = (window_um.T @ project).astype(np.float32) @ expand
-    return parts.reshape(-1, 2, len(FREQUENCIES_HZ), len(window_um))
+def scalogram(signal_um: Floats) -> Floats:
+    """|T| of one demeaned window: (frequency, time)."""
+    early, late = folded_scalograms(signal_um[:, None])[0]
+    return np.hstack([early, late[:, ::-1]], dtype=np.float64)
+
+
+def folded_scalograms(window_um: Floats) -> Singles:
+    """|T| of a (time, channel) window: (channel, early or late, frequency, time from that end).
+
+    It is a low-rank product. Reversing a window reverses T and conjugates it, so the early half
+    of the transforms of the window's even and odd parts gives both halves of |T|.
+    """
+    project, expand = _factors()
+    return _magnitudes((window_um.T @ project).astype(np.float32), expand)
 
 
 @cache
-def _factors(samples: int) -> tuple[Floats, Singles]:
-    """The transform as the product of two thin matrices, to one part in 10,000."""
-    matrix = morlet_matrix(np.arange(samples) / RATE_HZ, FREQUENCIES_HZ).reshape(-1, samples)
+def _factors() -> tuple[Floats, Singles]:
+    """(time, rank) and (rank, real or imaginary, frequency x early time). Even ranks come first."""
+    matrix = morlet_matrix(np.arange(SAMPLES) / RATE_HZ, FREQUENCIES_HZ)[:, : SAMPLES // 2]
     matrix -= matrix.mean(-1, keepdims=True)
-    left, size, right = np.linalg.svd(np.vstack([matrix.real, matrix.imag]), full_matrices=False)
-    kept = size > 5e-5 * size[0]
-    return right[kept].T.copy(), np.ascontiguousarray((left * size)[:, kept].T, np.float32)
+    rows = np.stack([matrix.real, matrix.imag]).reshape(-1, SAMPLES)
+    parts = np.stack([rows + rows[:, ::-1], rows - rows[:, ::-1]])
+    project = np.vstack(list(np.linalg.svd(parts, full_matrices=False).Vh[:, :_RANK]))
+    return project.T, (project @ rows.T).astype(np.float32).reshape(2 * _RANK, 2, -1)
+
+
+@kernel
+def _magnitudes(weights: Singles, expand: Singles) -> Singles:
+    out = np.empty((len(weights), 2, expand.shape[-1]), np.float32)
+    for channel, weight in enumerate(weights):
+        early, late = out[channel, 0], out[channel, 1]
+        for cell in range(len(early)):
+            even_re = even_im = odd_re = odd_im = np.float32(0)
+            for even in range(_RANK):
+                odd = even + _RANK
+                even_re += weight[even] * expand[even, 0, cell]
+                even_im += weight[even] * expand[even, 1, cell]
+                odd_re += weight[odd] * expand[odd, 0, cell]
+                odd_im += weight[odd] * expand[odd, 1, cell]
+            early[cell] = np.sqrt((even_re + odd_re) ** 2 + (even_im + odd_im) ** 2)
+            late[cell] = np.sqrt((even_re - odd_re) ** 2 + (even_im - odd_im) ** 2)
+    return out.reshape(len(weights), 2, -1, SAMPLES // 2)

@@ -1,7 +1,7 @@
 """The stages that every recipe shares: light in, graded haemoglobin out, a second at a time."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from painmon.pipeline.frontend.optics import haemoglobin_matrix
 from painmon.pipeline.frontend.pulse import PulseMeter
 from painmon.pipeline.frontend.quality import QualityGate
 from painmon.pipeline.frontend.resample import Resampler
+from painmon.pipeline.frontend.scalp import Scalp
 from painmon.pipeline.frontend.systemic import SystemicGuard
 from painmon.pipeline.frontend.tissue import TissueCheck
 from painmon_devices.errors import InputError
 from painmon_devices.probe import Montage
-from painmon_devices.recording import Chunk, Quantity
+from painmon_devices.recording import Chunk, Quantity, Recording
 from painmon_models.arrays import Codes, Flags, Floats
 from painmon_models.model import RecipeSettings
 
@@ -37,6 +38,14 @@ class Seconds(NamedTuple):
     measures: Floats
     """(second, pulse or coupling, pair)"""
     pulse_bpm: Floats
+    scalp_settled: Flags
+
+    @classmethod
+    def whole(cls, recording: Recording, montage: Montage, recipe: RecipeSettings) -> Self | None:
+        """All of a recording's seconds, if it has any."""
+        front = FrontEnd(montage, recording.info.quantity, recipe)
+        blocks = list(front.step(Chunk(recording.time_s, recording.values)))
+        return cls(*map(np.concatenate, zip(*blocks, strict=True))) if blocks else None
 
     def of_pairs(self, pairs: Sequence[int]) -> "Seconds":
         """Only those pairs, in that order. What is said of the whole probe stays."""
@@ -65,6 +74,7 @@ class FrontEnd:
         self._haemoglobin = HaemoglobinStage(matrices)
         is_long = np.array([not pair.is_short for pair in pairs])
         self._gate, self._guard = QualityGate(is_long), SystemicGuard(is_long)
+        self._scalp = Scalp(is_long)
         self.tune(recipe)
 
     def tune(self, recipe: RecipeSettings) -> None:
@@ -106,4 +116,5 @@ class FrontEnd:
                     fault.copy(),
                     pulse.measures,
                     pulse.rate_bpm,
+                    self._scalp.step(haemoglobin_um, trusted, condition),
                 )

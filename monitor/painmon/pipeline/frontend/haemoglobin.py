@@ -6,8 +6,8 @@ The filter is a fourth-order Butterworth. Its delay is 0.42 / cutoff: 0.83 s at 
 """
 
 import numpy as np
-from numba import njit
 
+from painmon.pipeline.compiling import kernel
 from painmon.pipeline.frontend.butterworth import sections
 from painmon.pipeline.frontend.resample import GRID_HZ
 from painmon_models.arrays import Floats
@@ -33,7 +33,7 @@ class HaemoglobinStage:
         return haemoglobin_um
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _convert(
     density: Floats, biquads: Floats, matrices: Floats, state: Floats, out: Floats
 ) -> None:

@@ -8,8 +8,7 @@ baseline shifts and gain steps. No delay.
 
 import math
 
-from numba import njit
-
+from painmon.pipeline.compiling import inlined, kernel
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.resample import GRID_HZ
 from painmon.pipeline.frontend.state import Records, records
@@ -43,7 +42,7 @@ class MotionCorrector:
         _correct(density, fault, self._state)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _correct(density: Floats, fault: Codes, state: Records) -> None:
     for second in range(len(fault)):
         for pair in range(fault.shape[1]):
@@ -66,7 +65,7 @@ def _correct(density: Floats, fault: Codes, state: Records) -> None:
                 state[column]["previous_fault"] = fault[second, pair]
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _moved(density: Floats, column: int, state: Records) -> bool:
     previous = state[column]["previous_fault"]
     last = density[0, column] if previous > Fault.MOTION.value else state[column]["last"]

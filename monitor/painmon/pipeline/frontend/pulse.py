@@ -19,8 +19,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from painmon.pipeline.compiling import inlined, kernel
 from painmon.pipeline.frontend.butterworth import sections
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.resample import GRID_HZ
@@ -108,7 +108,7 @@ class PulseMeter:
         return pulse
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel
 def _measure(
     density: Floats,
     fault: Codes,
@@ -175,12 +175,12 @@ def _measure(
         rate_bpm[second] = 60 * beat_hz if 4 * beating > len(pairs) else np.nan
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _bin(frequency_hz: float) -> int:
     return round((frequency_hz - _LOWEST_HZ) / _SPACING_HZ)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _comb(power: Singles, beat_hz: float) -> float:
     """The power at a pulse's first five harmonics."""
     total = 0.0
@@ -190,7 +190,7 @@ def _comb(power: Singles, beat_hz: float) -> float:
     return total
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _harmonic(votes: Singles, peak: int, peak_hz: float) -> int:
     """Which harmonic of the pulse the peak is. The filters favour a slow pulse's overtones.
 
@@ -207,7 +207,7 @@ def _harmonic(votes: Singles, peak: int, peak_hz: float) -> int:
     return 1
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _is_lost(share: float, filtered: bool, state: Any) -> bool:
     """A pulse is lost at once, and found again only after several clear seconds in a row."""
     if state["seen_s"] >= _VERDICT_S:
@@ -219,7 +219,7 @@ def _is_lost(share: float, filtered: bool, state: Any) -> bool:
     return bool(state["lost_s"])
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _band_pass(density: Floats, pair: int, filters: Records, state: Any, band: Singles) -> None:
     """Fill `band` with one pair's second, differenced, high-passed and scaled to unit power."""
     b0, b1, b2, a1, a2 = _HIGH_PASS
@@ -263,7 +263,7 @@ def _band_pass(density: Floats, pair: int, filters: Records, state: Any, band: S
     state["level"], state["direction"] = level, direction
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _resonate(band: Singles, bank: Singles, column: int) -> None:
     """Advance one column's resonators by a second."""
     real, imaginary, power = bank[0, column], bank[1, column], bank[2, column]

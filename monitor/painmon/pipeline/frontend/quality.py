@@ -4,8 +4,8 @@ import math
 from enum import IntEnum
 
 import numpy as np
-from numba import njit
 
+from painmon.pipeline.compiling import kernel
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.state import Records, records
 from painmon_models.arrays import Codes, Flags, Floats
@@ -67,7 +67,7 @@ class QualityGate:
         return weight, trusted, condition, quality
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def grade(fault: int, pulse: float, coupling: float) -> float:
     """0 for a dead pair, else 0.1 to 1. Where no pulse can be seen, there is only 0.5 to give."""
     if fault > Fault.MOTION.value:
@@ -79,7 +79,7 @@ def grade(fault: int, pulse: float, coupling: float) -> float:
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _judge(
     fault: Codes,
     measures: Floats,

@@ -12,8 +12,8 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from painmon.pipeline.compiling import inlined, kernel
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.state import Records, records
 from painmon_devices.recording import GAP_S
@@ -82,7 +82,7 @@ class Resampler:
         return stop, self._density[:seconds], self._fault[:seconds], self._samples[:seconds]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _resample(
     time_s: Floats,
     values: Floats,
@@ -139,7 +139,7 @@ def _resample(
     return len(time_s), done
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _take(sample: Floats, used: Integers, is_intensity: bool, state: Records) -> float:
     """Make a sample the next one, and return a checksum of its valid values."""
     checksum = 0.0
@@ -160,7 +160,7 @@ def _take(sample: Floats, used: Integers, is_intensity: bool, state: Records) ->
     return checksum
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _is_looping(history: Records, newest: int) -> bool:
     """Whether the latest samples vary, and are an exact copy of earlier ones."""
     latest = history[newest % _HISTORY]
@@ -178,7 +178,7 @@ def _is_looping(history: Records, newest: int) -> bool:
     return False
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _close_second(
     state: Records, clock: Any, looping: bool, second: Floats, density: Floats, fault: Codes
 ) -> None:

@@ -5,8 +5,8 @@ is usual for this patient. A response to pain is tens of times smaller.
 """
 
 import numpy as np
-from numba import njit
 
+from painmon.pipeline.compiling import kernel
 from painmon.pipeline.frontend.quality import Condition
 from painmon.pipeline.frontend.state import Records, records
 from painmon_models.arrays import Codes, Flags, Floats
@@ -30,7 +30,7 @@ class SystemicGuard:
         )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _guard(
     haemoglobin_um: Floats,
     trusted: Flags,

@@ -12,9 +12,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from painmon.pipeline.compiling import inlined, kernel
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.pulse import Pulse
 from painmon.pipeline.frontend.resample import GRID_HZ
@@ -70,7 +70,7 @@ class TissueCheck:
         )
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel
 def _check(
     density: Floats,
     fault: Codes,
@@ -140,7 +140,7 @@ def _check(
             rate_bpm[second] = np.nan
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _rhythm(recent: Floats, frequency_hz: float) -> tuple[Complex, Floats]:
     """Each column's changes: their Fourier coefficient at one frequency, and mean square."""
     real, imaginary, power = np.zeros((3, recent.shape[1]))
@@ -155,7 +155,7 @@ def _rhythm(recent: Floats, frequency_hz: float) -> tuple[Complex, Floats]:
     return real + 1j * imaginary, power
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _learn(recent: Floats, pair: int, state: Any, is_beating: bool) -> None:
     """Follow the correlation between a pair's wavelengths, and its level while it has a pulse."""
     ab, aa, bb = 0.0, 1e-30, 1e-30
@@ -172,7 +172,7 @@ def _learn(recent: Floats, pair: int, state: Any, is_beating: bool) -> None:
         state["usual_level"] += long_gain * (recent[-1, 2 * pair + 1] - state["usual_level"])
 
 
-@njit(cache=True)
+@kernel
 def _is_lamp(recent: Floats, tone: Complex, beating: Flags, coarseness: float) -> bool:
     """Whether the rhythm lacks blood's colour, and most pairs lack another mark of tissue."""
     pairs = np.flatnonzero(beating)

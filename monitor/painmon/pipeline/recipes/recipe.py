@@ -24,7 +24,6 @@ class Stage(Protocol):
     clean_s: int
     needed_s: int
     """The baseline is complete once `clean_s` reaches this."""
-    unstable: bool
 
     def step(
         self, haemoglobin_um: Floats, weight: Floats, trusted: Flags, learn: bool
@@ -163,11 +162,9 @@ class BaseRecipe(RecipeSettings):
         """The alert limit to use if a cohort has too little quiet time to measure one."""
         return None
 
-    def validated(
-        self, patients: Sequence[tuple[Patient, Sequence[Floats]]], false_alerts_per_hour: float
-    ) -> tuple[Self, float | None]:
-        """Given held-out patients' tables: the final recipe, and any bound on the AUC claimed."""
-        return self, None
+    def most_auc(self, patients: Sequence[tuple[Patient, Sequence[Floats]]]) -> float:
+        """Given held-out patients' tables: a bound on the AUC that the model may claim."""
+        return 1.0
 
     def calibrate(self, model: Model, runs: Patient, seed: int, **facts: Any) -> CalibrationResult:
         """Personalise a model. `facts` are the fields of `Calibration` that say whose it is."""
@@ -176,21 +173,13 @@ class BaseRecipe(RecipeSettings):
         )
 
 
-def every_window(
-    runs: Patient, tables: Sequence[Floats], stride: int = 1, other_trials: bool = False
-) -> Examples:
-    """Each noxious trial, and every `stride`th second without pain, weighed by its new data.
-
-    With `other_trials`, each other stimulus counts as a whole trial too. Training leaves that out:
-    a laboratory has so many of them that probabilities would come out too low everywhere else.
-    """
+def every_window(runs: Patient, tables: Sequence[Floats], stride: int = 1) -> Examples:
+    """Each noxious trial, and every `stride`th second without pain, weighed by its new data."""
     parts = []
     for run, table in zip(runs, tables, strict=True):
         trace = run.trace
         weight, painful = np.zeros(len(table)), np.zeros(len(table), bool)
         weight[::stride] = stride / trace.window_s
-        if other_trials:
-            weight[trace.reading_of(trace.other_s)] = 1
         weight *= trace.negative
         painful[trace.reading_of(trace.noxious_s)] = True
         weight[painful] = 1

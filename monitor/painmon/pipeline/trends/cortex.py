@@ -11,8 +11,8 @@ probe without short pairs b is 0, and the scalp stays in.
 import math
 
 import numpy as np
-from numba import njit
 
+from painmon.pipeline.compiling import kernel
 from painmon.pipeline.frontend.state import Records, records
 from painmon_devices.probe import Montage
 from painmon_models.arrays import Flags, Floats
@@ -41,7 +41,7 @@ class Cortex:
         return _step(haemoglobin_um, trusted, usable, self._is_short, self._last_um, self._state)
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _step(
     haemoglobin_um: Floats,
     trusted: Flags,

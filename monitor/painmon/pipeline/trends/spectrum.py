@@ -9,8 +9,8 @@ left out is a change of zero and not a step. The divisor gives the level's own s
 import math
 
 import numpy as np
-from numba import njit
 
+from painmon.pipeline.compiling import kernel
 from painmon.pipeline.measure import Moment
 from painmon_models.arrays import Floats
 
@@ -49,7 +49,7 @@ class Slow5Meter:
         return None if level_um is None or moment.above_limit is None else self._share
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel
 def _share(ring_um: Floats, seen_s: int, waves: Floats) -> float:
     oldest = seen_s % len(ring_um)
     changes = np.empty(WINDOW_S)

@@ -16,7 +16,7 @@ class Recipe(BaseRecipe):
 
 
 class Dip:
-    width, unstable = 1, False
+    width = 1
 
     def __init__(self, recipe, is_long):
         self._edge_s, self._is_long, self.needed_s = recipe.edge_s, is_long, recipe.window_s

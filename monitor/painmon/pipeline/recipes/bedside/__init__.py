@@ -114,9 +114,7 @@ class Recipe(BaseRecipe):
     def assumed_limit(self, classifier: Classifier) -> float:
         return float(predict(classifier, _ASSUMED_LIMIT[None])[0, 0])
 
-    def validated(
-        self, patients: Sequence[tuple[Patient, Sequence[Floats]]], false_alerts_per_hour: float
-    ) -> tuple[Self, float | None]:
+    def most_auc(self, patients: Sequence[tuple[Patient, Sequence[Floats]]]) -> float:
         # A fold's classifier learns from features that its held-out patients helped to shape. The
         # window's own evidence owes them nothing, so it bounds the AUC that can arm alerts.
         traces = [
@@ -127,7 +125,7 @@ class Recipe(BaseRecipe):
             for runs, tables in patients
         ]
         auc = score_detection(traces, resamples=0).auc
-        return self, auc.value if auc else None
+        return auc.value if auc else 1.0
 
     def calibrate(self, model: Model, runs: Patient, seed: int, **facts: Any) -> CalibrationResult:
         stage = self.stage(runs[0].montage)

@@ -12,8 +12,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from painmon.pipeline.compiling import kernel
 from painmon.pipeline.frontend.state import Records, records
 from painmon.pipeline.layout import by_place, flatten, neighbourhoods
 from painmon.pipeline.recipes.bedside.noise import LAGS, TERMS, NoiseModel, Whitener, carry
@@ -135,7 +135,7 @@ class Innovations:
         return np.arange(start, stop) % KEPT_S
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _step(
     haemoglobin_um: Floats,
     grade: Floats,
@@ -192,7 +192,7 @@ def _step(
     return changed, weight, stray, 1 + state["shock"]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _pool(
     haemoglobin_um: Floats,
     grade: Floats,
@@ -226,7 +226,7 @@ def _pool(
     return changed
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel
 def _whiten(
     row: Floats, measured: Flags, whitener: Whitener, most_power: float, white: Floats
 ) -> None:
@@ -250,7 +250,7 @@ def _whiten(
         row[0, i] += keep * error[i]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel
 def _weigh(
     white: Floats,
     cortex: Floats,
@@ -287,7 +287,7 @@ def _weigh(
     return weight, max(stray / (1 + chance * (setting["stray_power"] - 1)), lasting, 1.0)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel
 def _dot(a: Floats, b: Floats) -> float:
     """Over the length of `a`. Numba's own would import scipy."""
     total = 0.0

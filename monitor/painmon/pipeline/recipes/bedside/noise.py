@@ -12,8 +12,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from painmon.pipeline.compiling import kernel
 from painmon.pipeline.recipes.bedside.settings import Settings
 from painmon_models.arrays import Flags, Floats
 from painmon_models.errors import ModelError
@@ -41,7 +41,7 @@ class Whitener(NamedTuple):
     """(input,): of the slower sum."""
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def rows_of(changes: Floats) -> Floats:
     """(second, column) changes that start from rest, as (second, term, column)."""
     rows = np.zeros((len(changes), TERMS, changes.shape[1]))
@@ -53,7 +53,7 @@ def rows_of(changes: Floats) -> Floats:
     return rows
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def carry(old: Floats, new: Floats) -> None:
     """Fill the regressors of a (term, input) row from the row before it."""
     for i in range(old.shape[1]):
@@ -118,7 +118,7 @@ class NoiseModel:
         )
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel
 def _shrunk(
     products: Floats,
     seconds: Floats,
@@ -154,7 +154,7 @@ def _shrunk(
     return covariance
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel
 def _last_rows_of_inverse(lower: Floats, count: int) -> Floats:
     """By back substitution, and with the order of rows and of columns reversed."""
     size = len(lower)

@@ -15,8 +15,8 @@ where a rival explains the window, or the window holds no signal, the odds tend 
 import math
 
 import numpy as np
-from numba import njit
 
+from painmon.pipeline.compiling import inlined, kernel
 from painmon.pipeline.frontend.state import Records
 from painmon.pipeline.recipes.bedside.courses import (
     BRIEF,
@@ -122,7 +122,7 @@ def at_rest() -> Records:
     return states
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel
 def advance(
     white: Floats,
     weight: float,
@@ -185,7 +185,7 @@ def advance(
     return log_odds, math.log(factor), g[0, whole] * math.sqrt(doubt * state["stray"][whole])
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _keep(
     score: Floats, information: Floats, precision: Floats, scores: Singles, informations: Singles
 ) -> None:
@@ -198,7 +198,7 @@ def _keep(
                 informations[course, k, j] = precision[slot] * information[k, j, slot]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, inline="always")
+@inlined
 def _age(sums: Floats, added: Floats | Singles, weight: float) -> None:
     """Make every slot a second older, and add to it."""
     for slot in range(SLOTS - 1):
@@ -207,7 +207,7 @@ def _age(sums: Floats, added: Floats | Singles, weight: float) -> None:
         sums[slot] = weight * added[slot]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel
 def _accumulate(
     white: Floats, weight: float, stray: float, filters: Singles, states: Records
 ) -> None:
@@ -231,39 +231,49 @@ def _accumulate(
         worst[slot] = stray
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel
 def _standardise(
     score: Floats, information: Floats, precision: Floats, ridge: float
 ) -> tuple[Floats, Floats]:
     """L and g of every slot at once. A component that repeats earlier ones is left at zero."""
     count = len(score)
-    root, g = np.empty((count, count, SLOTS)), np.empty((count, SLOTS))
-    for k in range(count):
-        for j in range(k + 1):
-            line, total = root[k, j], information[k, j]
+    root, g, inverse = np.empty((count, count, SLOTS)), np.empty((count, SLOTS)), np.empty(SLOTS)
+    for j in range(count):
+        for k in range(j, count):
             scale, added = (1.0001, ridge) if j == k else (1.0, 0.0)
             for slot in range(SLOTS):
-                line[slot] = scale * total[slot] * precision[slot] + added
+                root[k, j, slot] = scale * information[k, j, slot] * precision[slot] + added
             for i in range(j):
                 for slot in range(SLOTS):
-                    line[slot] -= root[k, i, slot] * root[j, i, slot]
-            if j == k:
-                for slot in range(SLOTS):
-                    line[slot] = math.sqrt(abs(line[slot]))
-            else:
-                for slot in range(SLOTS):
-                    line[slot] /= root[j, j, slot]
+                    root[k, j, slot] -= root[k, i, slot] * root[j, i, slot]
         for slot in range(SLOTS):
-            g[k, slot] = score[k, slot] * precision[slot]
-        for j in range(k):
+            root[j, j, slot] = math.sqrt(abs(root[j, j, slot]))
+            inverse[slot] = 1 / root[j, j, slot]
+            g[j, slot] = score[j, slot] * precision[slot] * inverse[slot]
+        for k in range(j + 1, count):
             for slot in range(SLOTS):
-                g[k, slot] -= root[k, j, slot] * g[j, slot]
-        for slot in range(SLOTS):
-            g[k, slot] /= root[k, k, slot]
+                root[k, j, slot] *= inverse[slot]
+        for i in range(j):
+            for slot in range(SLOTS):
+                g[j, slot] -= root[j, i, slot] * g[i, slot] * inverse[slot]
     return root, g
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@inlined
+def _exp(x: float) -> float:
+    """(e^(x / 1024))^1024 by Taylor's series, which vectorises where `math.exp` does not.
+
+    It is right to 1 part in 10^8 for x within 250 of zero, and takes anything lower for -250.
+    """
+    y, power = max(x, -250.0) / 1024, 1.0
+    for term in range(9, 0, -1):
+        power = 1 + power * y * (1 / term)
+    for _ in range(10):
+        power *= power
+    return power
+
+
+@kernel
 def _rival_odds(states: Records, precision: Floats, prior_odds: float) -> Floats:
     """o B_r of every slot. Each rival's size is standard normal."""
     state = states[0]
@@ -274,11 +284,11 @@ def _rival_odds(states: Records, precision: Floats, prior_odds: float) -> Floats
         for k in range(RIVALS):
             power += g[k, slot] ** 2
             volume *= root[k, k, slot]
-        odds[slot] = prior_odds * math.exp(min(power / 2, 1.1 * _LARGEST_LOG)) / volume
+        odds[slot] = prior_odds * _exp(min(power / 2, 1.1 * _LARGEST_LOG)) / volume
     return odds
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _transit(states: Records, settings: Records) -> None:
     """Let a second pass: stimuli begin, and plateaus end."""
     state, setting = states[0], settings[0]
@@ -298,7 +308,7 @@ def _transit(states: Records, settings: Records) -> None:
         state["rest"] += faded
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel
 def _observe(
     root: Floats, g: Floats, rival: Floats, precision: Floats, adapt: bool, states: Records
 ) -> float:
@@ -309,28 +319,25 @@ def _observe(
             sd = 1.0 if j else TRIAL_SPREAD
             for slot in range(SLOTS):
                 spread[k, slot] += (sd * root[j, k, slot]) ** 2
-    work, moments = np.empty((2, SLOTS)), np.zeros((2, _COURSES))
-    power, chance = work[0], work[1]
+    chance, moments, no_rival = np.empty(SLOTS), np.zeros((2, _COURSES)), 1 / (1 + rival)
     acting, ended = state["plateau"].sum(), 0.0
     for size in range(_SIZE_COUNT):
         a, entered = state["size_um"][size], state["entered"][size]
         for slot in range(SLOTS):
-            chance[slot] = variance = 1 + a * a * spread[0, slot]
-            power[slot] = g[0, slot] ** 2 - (g[0, slot] - a * root[0, 0, slot]) ** 2 / variance
-        for k in range(1, COMPONENTS):
-            for slot in range(SLOTS):
-                variance = 1 + a * a * spread[k, slot]
-                chance[slot] *= variance
-                power[slot] += g[k, slot] ** 2 * (1 - 1 / variance)
-        for slot in range(SLOTS):
-            power[slot] = math.exp(min(power[slot] / 2, _LARGEST_LOG))
-        for slot in range(SLOTS):
-            factor = power[slot] / math.sqrt(chance[slot])
-            chance[slot] = entered[slot] * (factor + rival[slot]) / (1 + rival[slot])
+            # The sum of squares over variances is kept as one fraction, to divide only once.
+            power, volume = g[0, slot] ** 2, 1 + a * a * spread[0, slot]
+            left = (g[0, slot] - a * root[0, 0, slot]) ** 2
+            for k in range(1, COMPONENTS):
+                square, variance = g[k, slot] ** 2, 1 + a * a * spread[k, slot]
+                power += square
+                left, volume = left * variance + square * volume, volume * variance
+            scale = 1 / math.sqrt(volume)
+            factor = scale * _exp(min((power - left * scale * scale) / 2, _LARGEST_LOG))
+            chance[slot] = entered[slot] * (factor + rival[slot]) * no_rival[slot]
             acting += chance[slot]
         for course in range(_COURSES):
             slot = FULL_WINDOW[course]
-            unrivalled = chance[slot] - entered[slot] * rival[slot] / (1 + rival[slot])
+            unrivalled = chance[slot] - entered[slot] * rival[slot] * no_rival[slot]
             moments[0, course] += unrivalled * a
             moments[1, course] += unrivalled * a * a
             if course == RISE:
@@ -355,7 +362,7 @@ def _observe(
     return math.log(acting + 1e-300) - math.log(rest)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _adapt(g: Floats, doubt: float, states: Records, memory_s: float) -> None:
     """Follow the features' variance, and count the seconds in the tail where no response lies."""
     state, whole = states[0], FULL_WINDOW[BRIEF]
@@ -376,7 +383,26 @@ def _adapt(g: Floats, doubt: float, states: Records, memory_s: float) -> None:
         state["tail_s"] = keep * state["tail_s"] + (g[0, whole] < -TAIL_Z)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel
+def set_gains(slots: Singles, states: Records) -> None:
+    """Take what each component adds to the innovation: (input, component or rival, slot)."""
+    _products(slots, 0, states[0]["gain"])
+    _products(slots, COMPONENTS, states[0]["rival_gain"])
+
+
+@inlined
+def _products(slots: Singles, first: int, lower: Floats) -> None:
+    lower.fill(0)
+    for k in range(len(lower)):
+        for j in range(k + 1):
+            total = lower[k, j]
+            for i in range(len(slots)):
+                a, b = slots[i, first + k], slots[i, first + j]
+                for slot in range(SLOTS):
+                    total[slot] += np.float64(a[slot]) * b[slot]
+
+
+@kernel
 def transform(lower: Floats, change: Floats) -> None:
     """Replace each slot's lower triangular F with that of `change` F `change`'."""
     half = np.zeros_like(lower)
@@ -393,7 +419,7 @@ def transform(lower: Floats, change: Floats) -> None:
                     lower[k, j, slot] += half[k, i, slot] * change[j, i]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def visible_um(states: Records, settings: Records, log_odds: float) -> float:
     """The size of brief response that would take the log odds to this half the time.
 

@@ -15,7 +15,14 @@ from painmon.pipeline.frontend.optics import haemoglobin_matrix
 from painmon.pipeline.layout import from_stored, patterns, same_inputs
 from painmon.pipeline.morlet import morlet_basis
 from painmon.pipeline.recipes.bedside import courses, sequence
-from painmon.pipeline.recipes.bedside.courses import AGES, BRIEF, FULL_WINDOW, WINDOW_S, YOUNGEST
+from painmon.pipeline.recipes.bedside.courses import (
+    AGES,
+    BRIEF,
+    FULL_WINDOW,
+    SLOTS,
+    WINDOW_S,
+    YOUNGEST,
+)
 from painmon.pipeline.recipes.bedside.innovations import Innovations
 from painmon.pipeline.recipes.bedside.noise import TERMS, rows_of
 from painmon.pipeline.recipes.bedside.sequence import HISTORY_S, RIVALS, TAIL_SHARE
@@ -54,7 +61,7 @@ def waveforms() -> Floats:
 
 
 class BedsideStage:
-    width, unstable = 2, False
+    width = 2
 
     def __init__(
         self, montage: Montage, components: Floats, settings: Settings, baseline_s: int
@@ -70,7 +77,9 @@ class BedsideStage:
         """Whether the recipe's response is a rise or a fall."""
         unit = components / abs(peak_um(components))
         self._lengthening = courses.lengthening(unit[0, :, 0, 0])
-        self._designs = np.concatenate([self.lay_out(unit), self._rivals(unit[0, :, 0, 0])], 1)
+        designs = np.concatenate([self.lay_out(unit), self._rivals(unit[0, :, 0, 0])], 1)
+        self._designs = designs.T.reshape(designs.shape[-1], -1)
+        """(term x input, response x age)"""
 
     def restart(self) -> None:
         self.needed_s, self.clean_s = self._baseline_s, 0
@@ -212,18 +221,15 @@ class BedsideStage:
 
     def _design(self) -> None:
         """Whiten the response that is now expected, and lay it out over the slots."""
-        state, white = self._states[0], self.innovations.whitener.white
-        whitened = (self._designs.reshape(-1, white.shape[1]) @ white.T).reshape(
-            AGES, -1, len(white)
-        )
-        self.innovations.cortex = _span(whitened[:, :_CORTICAL_PATTERNS])
+        white = self.innovations.whitener.white
+        whitened = (white @ self._designs).reshape(len(white), -1, AGES)
+        self.innovations.cortex = _span(whitened[:, :_CORTICAL_PATTERNS].T)
         whitened[:, :COMPONENTS] = self._remix() @ whitened[:, :COMPONENTS]
         if not self.innovations.sees_scalp:  # A change in the whole head is then a response.
             whitened[:, COMPONENTS:-1] = 0
-        slots = (self._lengthening @ whitened.reshape(AGES, -1)).reshape(-1, *whitened.shape[1:])
-        gain = (slots @ slots.mT.copy()).T
-        state["gain"], state["rival_gain"] = gain[:-RIVALS, :-RIVALS], gain[-RIVALS:, -RIVALS:]
-        self._filters = np.ascontiguousarray(slots.T, np.float32).reshape(len(white), -1)
+        slots = np.matmul(whitened.reshape(-1, AGES), self._lengthening.T, dtype=np.float32)
+        sequence.set_gains(slots.reshape(len(white), -1, SLOTS), self._states)
+        self._filters = slots.reshape(len(white), -1)
 
     def _remix(self) -> Floats:
         """Turn the components into the expected response and the departures still in doubt.

@@ -16,6 +16,7 @@ from painmon_models.model import Calibration, Model
 
 class Recipe(BaseRecipe):
     name: Literal["paper"] = "paper"
+    window_s: Literal[20] = 20
     memory_s: float = Field(default=1500, ge=60)
     """The time constant with which the short-channel regression forgets."""
 
@@ -25,7 +26,7 @@ class Recipe(BaseRecipe):
     ]
 
     def stage(self, montage: Montage, calibration: Calibration | None = None) -> PaperFeatures:
-        return PaperFeatures(montage, self.window_s, self.baseline_s, self.memory_s)
+        return PaperFeatures(montage, self.baseline_s, self.memory_s)
 
     def check(self, model: Model) -> None:
         if model.classifier.mean.size != PaperFeatures.width or model.calibration:

@@ -4,38 +4,46 @@ import numpy as np
 from numba import njit
 
 from painmon.pipeline.frontend.haemoglobin import RATE_HZ
-from painmon.pipeline.morlet import VLFO, transform
+from painmon.pipeline.morlet import FREQUENCIES_HZ, SAMPLES, VLFO, folded_scalograms
 from painmon_models.arrays import Floats, Singles
 
 STATISTICS = ("mean", "maximum", "standard deviation", "time of the maximum", "slope")
 """Of |T| in one band. The last two are those of its mean over the band's frequencies."""
+_HALF = SAMPLES // 2
+_TIME_S = (np.arange(SAMPLES) - (SAMPLES - 1) / 2) / RATE_HZ
+_SLOPE = _TIME_S / (_TIME_S @ _TIME_S)
+_BANDS = ((0, VLFO), (VLFO, len(FREQUENCIES_HZ)))
 
 
 def paper_features(window_um: Floats) -> Floats:
     """The features of a (time, channel) window, by channel, then band, then statistic."""
-    return _summarise(transform(window_um)).ravel()
+    return _summarise(folded_scalograms(window_um)).ravel()
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _summarise(parts: Singles) -> Floats:
-    channels, _, frequencies, samples = parts.shape
-    features = np.empty((channels, 2, len(STATISTICS)))
-    time_s = (np.arange(samples) - (samples - 1) / 2) / RATE_HZ
-    total, power, top = np.empty((3, samples), np.float32)
-    for channel in range(channels):
-        for band, (first, stop) in enumerate(((0, VLFO), (VLFO, frequencies))):
-            total[:] = power[:] = top[:] = 0
-            for frequency in range(first, stop):
-                real, imaginary = parts[channel, 0, frequency], parts[channel, 1, frequency]
-                for t in range(samples):
-                    square = real[t] * real[t] + imaginary[t] * imaginary[t]
-                    total[t] += np.sqrt(square)
-                    power[t] += square
-                    top[t] = max(top[t], square)
-            rows = stop - first
-            mean = total.mean() / rows
-            spread = np.sqrt(abs(power.mean() / rows - mean * mean))
-            slope = (total * time_s).sum() / (time_s * time_s).sum() / rows
-            peak_s = total.argmax() / RATE_HZ
-            features[channel, band] = mean, np.sqrt(np.float64(top.max())), spread, peak_s, slope
+def _summarise(folded: Singles) -> Floats:
+    features = np.empty((len(folded), len(_BANDS), len(STATISTICS)))
+    rows = folded.reshape(len(folded), 2, -1, 2 * _HALF)  # Two frequencies fill whole registers.
+    course = np.empty(SAMPLES, np.float32)
+    total, power, top = np.empty((3, 2 * _HALF), np.float32)
+    for channel in range(len(folded)):
+        for band, (first, stop) in enumerate(_BANDS):
+            power[:] = top[:] = 0
+            for half in range(2):
+                total[:] = 0
+                for row in range(first // 2, stop // 2):
+                    for t in range(2 * _HALF):
+                        size = rows[channel, half, row, t]
+                        total[t] += size
+                        power[t] += size * size
+                        top[t] = max(top[t], size)
+                for t in range(_HALF):
+                    course[-1 - t if half else t] = (total[t] + total[t + _HALF]) / (stop - first)
+            mean = square = slope = 0.0
+            for t in range(SAMPLES):
+                mean += course[t] / SAMPLES
+                square += power[t] / (SAMPLES * (stop - first))
+                slope += course[t] * _SLOPE[t]
+            spread, peak_s = np.sqrt(abs(square - mean * mean)), course.argmax() / RATE_HZ
+            features[channel, band] = mean, np.float64(top.max()), spread, peak_s, slope
     return features

@@ -12,10 +12,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from painmon.pipeline.compiling import kernel
 from painmon.pipeline.frontend.haemoglobin import RATE_HZ
 from painmon.pipeline.layout import flatten
+from painmon.pipeline.morlet import SAMPLES
 from painmon.pipeline.recipes.paper.features import STATISTICS, paper_features
 from painmon_devices.probe import Montage
 from painmon_models.arrays import Flags, Floats, Integers
@@ -38,9 +39,8 @@ class _Regression(NamedTuple):
 
 class PaperFeatures:
     width = 2 * len(STATISTICS) * len(_POSITIONS_MM)
-    unstable = False
 
-    def __init__(self, montage: Montage, window_s: int, baseline_s: int, memory_s: float) -> None:
+    def __init__(self, montage: Montage, baseline_s: int, memory_s: float) -> None:
         is_short = np.array([pair.is_short for pair in montage.pairs])
         long, short = np.flatnonzero(~is_short), np.flatnonzero(is_short)
         offsets = _POSITIONS_MM[:, None] - flatten(montage)[long]
@@ -50,7 +50,7 @@ class PaperFeatures:
             short=short,
             nearness=1 / ((offsets**2).sum(-1) + 1e-9),
             keep=math.exp(-1 / memory_s),
-            history=np.zeros((window_s * RATE_HZ, len(is_short))),
+            history=np.zeros((SAMPLES, len(is_short))),
             moments=np.zeros((3, len(long), len(short))),
         )
 
@@ -65,7 +65,7 @@ class PaperFeatures:
         return paper_features(window) if self.clean_s >= self.needed_s else None
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _regress(
     haemoglobin_um: Floats,
     weight: Floats,
