@@ -108,7 +108,7 @@ def process(
         run = Run(recording, montage, name_of(source))
         if not (found := graded([run], (), recipe)):
             raise InputError("it lasts under a second. Give a longer recording.")
-    seconds, scorer = found[0].seconds, Scorer(recipe.stage(montage), montage)
+    seconds, scorer = found[0].seconds, Scorer(recipe.stage(montage))
     # The user's own spans come back as they were marked, and not as withholding.
     for stamped in event_controls(replace(recording, excluded=())):
         scorer.apply(stamped.control)
