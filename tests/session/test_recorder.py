@@ -141,11 +141,12 @@ def test_writing_resumes_after_the_system_refused_it(path, info, hurried):
 
 
 def test_past_the_backlog_only_samples_are_lost_and_the_loss_is_logged(
-    path, info, hurried, nowhere
+    path, info, hurried, nowhere, monkeypatch
 ):
+    monkeypatch.setattr(module, "BACKLOG_BYTES", 10_000)
     writer = cases.start(path, info)
     with full_disk(writer):
-        recorder = Recorder(writer, backlog_bytes=10_000)
+        recorder = Recorder(writer)
         add_seconds(recorder, info, 0, 50)
         wait_for(recorder, RecorderState.WAITING)
         recorder.add(*second(50, info), *second(51, info))
@@ -221,10 +222,11 @@ def test_ending_on_a_full_disk_saves_the_case_in_the_first_place_that_takes_it(
     assert "disk is full" in recorder.moved
 
 
-def test_a_full_backlog_goes_elsewhere_before_samples_are_dropped(path, info, hurried):
+def test_a_full_backlog_goes_elsewhere_before_samples_are_dropped(path, info, hurried, monkeypatch):
+    monkeypatch.setattr(module, "BACKLOG_BYTES", 10_000)
     writer = cases.start(path, info)
     writer._connection.execute("PRAGMA max_page_count = 1")
-    recorder = Recorder(writer, backlog_bytes=10_000)
+    recorder = Recorder(writer)
     for number in range(50):
         add_seconds(recorder, info, number, number + 1)
         time.sleep(0.002)

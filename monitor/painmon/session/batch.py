@@ -37,7 +37,7 @@ class Batch:
 class Batcher:
     """Makes a session's batches, which must be committed in order."""
 
-    def __init__(self, last_sample_s: float = 0.0, shown_until_s: float = 0.0) -> None:
+    def __init__(self, last_sample_s: float, shown_until_s: float) -> None:
         """Readings up to `shown_until_s` are in the file already, and are left out."""
         self._shown_until_s = shown_until_s
         self.last_sample_s = last_sample_s

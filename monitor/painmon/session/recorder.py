@@ -24,8 +24,9 @@ from painmon_devices.recording import Chunk
 
 COMMIT_S = 0.5
 STALLED_S = 5.0
-LOW_SPACE_BYTES = 500_000_000
-BACKLOG_BYTES = 256_000_000
+"""Ten missed commits."""
+LOW_SPACE_BYTES, BACKLOG_BYTES = 500_000_000, 256_000_000
+"""About two days and one day of 11 pairs at 25 Hz, which take 11 MB an hour."""
 _BATCHES_PER_COMMIT = 64
 _CLOSE_WAIT_S = 600.0
 """Long enough to copy the longest case to a slow disk."""
@@ -66,11 +67,11 @@ class Health(NamedTuple):
 class Recorder:
     """Commits records to a writer, which it then owns, twice a second."""
 
-    def __init__(self, writer: Writer, backlog_bytes: int = BACKLOG_BYTES) -> None:
+    def __init__(self, writer: Writer) -> None:
         self.moved = ""
         """Why the case had to be saved in another file, and where, if it had to."""
         self._writer = writer
-        self._room_bytes = backlog_bytes
+        self._room_bytes = BACKLOG_BYTES
         self._inbox: deque[tuple[Record, ...]] = deque()
         self._backlog: deque[Batch] = deque()
         self._dropped_samples = 0

@@ -20,7 +20,7 @@ from painmon.session.folder import SUFFIX, sessions_folder
 from painmon.session.migrations import upgraded
 from painmon.session.reader import Session
 from painmon.session.records import BLINDED, CaseFacts, Gap, Notice, Opening, Setting, Shown
-from painmon.session.salvage import Found, intact_rows
+from painmon.session.salvage import IntactRows, intact_rows
 from painmon.session.store import Row
 from painmon.session.writer import write_anaesthesia, write_session
 from painmon_devices.errors import InputError
@@ -66,7 +66,7 @@ def unrecovered(folder: Path | None = None) -> store.DamagedError | None:
 class _Remains:
     """The intact rows, and the repairs that make them agree with each other again."""
 
-    found: Found
+    found: IntactRows
     version: int
     modified_at: datetime
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from painmon.session import encoding, store
 from painmon.session.store import PAGE_BYTES, Row
 
-Found = dict[str, dict[int, Row]]
+IntactRows = dict[str, dict[int, Row]]
 """Each table's rows, by number."""
 
 _TABLE_OF = {kind: table for table, kind in encoding.KINDS.values()} | {"model": "models"}
@@ -27,9 +27,9 @@ _NUMBER_BYTES = (0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0)
 """The size of a value, by its serial type. Higher types are blobs and texts."""
 
 
-def intact_rows(path: Path) -> Found:
+def intact_rows(path: Path) -> IntactRows:
     """Read the file and its write-ahead log, and change neither."""
-    found: Found = {table: {} for table in (*store.TABLES, "tally", store.ATTACHED)}
+    found: IntactRows = {table: {} for table in (*store.TABLES, "tally", store.ATTACHED)}
     logged = _logged_pages(store.beside(path, "-wal"))
     with path.open("rb", buffering=0) as file:
 

@@ -77,13 +77,12 @@ def get(connection: sqlite3.Connection, table: str, start: int, stop: int) -> It
     query = f"SELECT time_s, kind, body, crc FROM {table} WHERE id >= ? AND id < ? ORDER BY id"
     with closing(connection.execute(query, (start, stop))) as cursor:
         for number in range(start, stop):
-            match cursor.fetchone():
-                case (float(time_s), str(kind), bytes(body), crc) if crc == checksum(
-                    number, row := Row(table, time_s, kind, body)
-                ):
-                    yield row
-                case _:
-                    raise sqlite3.DatabaseError(f"row {number} of {table} is lost or altered")
+            time_s, kind, body, crc = cursor.fetchone() or [None] * 4
+            row = Row(table, time_s, kind, body)
+            is_typed = type(time_s) is float and type(kind) is str and type(body) is bytes
+            if not is_typed or crc != checksum(number, row):
+                raise sqlite3.DatabaseError(f"row {number} of {table} is lost or altered")
+            yield row
 
 
 def checksum(number: int, row: Row) -> int:

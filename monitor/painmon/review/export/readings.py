@@ -32,13 +32,14 @@ def write_csv(session: Session, out: Path, choices: ExportChoices, hidden: bool)
         events.setdefault(index, []).append(mark.as_event(choices.notes))
     header = [*column_names(), "blinded", "event", "event_onset_s", "event_duration_s"]
     header += [*CHART_COLUMNS] + ["note"] * choices.notes + ["case", "wall_time"] * choices.identify
-    clock, uneventful = WallClock(session), _event_cells([], choices.notes)
+    clock = WallClock(session) if choices.identify else None
+    uneventful = _event_cells([], choices.notes)
 
     def cells(index: int) -> list[object]:
         reading, blinded = shown[index]
         line: list[object] = [*reading.cells(), int(blinded)]
         line += _event_cells(events[index], choices.notes) if index in events else uneventful
-        if choices.identify:
+        if clock:
             line += [session.case.code, clock.at(reading.time_s).isoformat(timespec="seconds")]
         return line
 

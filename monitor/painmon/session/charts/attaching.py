@@ -12,7 +12,7 @@ import numpy as np
 from painmon.engine.marks import NOTE, WITHHOLD_S, Mark
 from painmon.session.anaesthesia import LONGEST_HOLD_S, AnaesthesiaRecord, Series, Track
 from painmon.session.charts import vital_file, vocabulary
-from painmon.session.charts.chart import Chart, ChartColumn
+from painmon.session.charts.chart import ChartColumn, ChartFile
 from painmon.session.charts.clock_times import ClockReader, DateOrder, time_zone
 from painmon.session.charts.csv_file import read_csv
 from painmon.session.lock import InUseError
@@ -76,7 +76,7 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _check_overlap(chart: Chart, clock: WallClock, duration_s: float, offset_s: float) -> float:
+def _check_overlap(chart: ChartFile, clock: WallClock, duration_s: float, offset_s: float) -> float:
     """Refuse a record of another time, or one whose time zone is in doubt."""
     unix_s = chart.unix_s() + offset_s
     unix_s = unix_s[(unix_s > 0) & (unix_s < 1e10)]  # A device whose clock is unset stamps 0.
@@ -111,7 +111,7 @@ def _check_overlap(chart: Chart, clock: WallClock, duration_s: float, offset_s: 
 
 
 def _aligned(
-    chart: Chart, clock: WallClock, duration_s: float, offset_s: float
+    chart: ChartFile, clock: WallClock, duration_s: float, offset_s: float
 ) -> AnaesthesiaRecord:
     events = list(_events(chart, clock, duration_s, offset_s))
     tracks = []
@@ -140,7 +140,9 @@ def _aligned(
     )
 
 
-def _events(chart: Chart, clock: WallClock, duration_s: float, offset_s: float) -> Iterator[Mark]:
+def _events(
+    chart: ChartFile, clock: WallClock, duration_s: float, offset_s: float
+) -> Iterator[Mark]:
     private = {word for text in chart.identifiers for word in _WORD.findall(text.casefold())}
     onsets_s = clock.time_s(np.array([entry.unix_s for entry in chart.entries]) + offset_s)
     for onset_s, entry in zip(onsets_s.round(3).tolist(), chart.entries, strict=True):

@@ -30,7 +30,7 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Chart:
+class ChartFile:
     source: str
     """The kind of file, and how its times were read."""
     columns: list[ChartColumn]

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from painmon.session.charts.chart import Chart, ChartColumn, Entry
+from painmon.session.charts.chart import ChartColumn, ChartFile, Entry
 from painmon.session.charts.clock_times import ClockReader, ClockTimes
 from painmon.session.charts.vocabulary import is_identifying
 from painmon_devices.errors import InputError
@@ -33,7 +33,7 @@ _NUMBER = re.compile(r"(\W*\d[\d\s.,']*(?:[eE][+-]?\d+)?[)-]?)\s*(%|°[CF]|bpm|m
 _PRESSURES = re.compile(r"(\d+) ?/ ?(\d+)(?: ?[(/] ?(\d+)\)?)?")
 
 
-def read_csv(path: Path, clock: ClockReader) -> Chart:
+def read_csv(path: Path, clock: ClockReader) -> ChartFile:
     table = read_table(path, _is_header, "a column of clock times, called time or timestamp")
     clock_names, times = _times(table, clock)
     roles = {
@@ -61,7 +61,7 @@ def read_csv(path: Path, clock: ClockReader) -> Chart:
     private = [name for name in table.header if table.titles[name] in left_out]
     private = [name for name in private if is_identifying(table.titles[name])]
     identifiers = frozenset(row[n] for row in table.rows.values() for n in private if n in row)
-    return Chart(source, columns, entries, left_out, times.zone_assumed, identifiers)
+    return ChartFile(source, columns, entries, left_out, times.zone_assumed, identifiers)
 
 
 def _is_header(header: Sequence[str]) -> bool:

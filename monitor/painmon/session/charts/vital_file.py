@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from painmon.session.charts.chart import Chart, ChartColumn, Entry
+from painmon.session.charts.chart import ChartColumn, ChartFile, Entry
 from painmon.session.charts.vocabulary import is_identifying
 from painmon_devices import limits
 from painmon_devices.errors import InputError
@@ -31,7 +31,7 @@ def claims(path: Path) -> bool:
         return path.suffix.lower() == SUFFIX or file.read(2) == _GZIP_MAGIC
 
 
-def read_vital(path: Path) -> Chart:
+def read_vital(path: Path) -> ChartFile:
     """Read the numeric tracks and the events. Waveforms are left out."""
     vital = _empty_file()
     _check(path)
@@ -56,7 +56,9 @@ def read_vital(path: Path) -> Chart:
             columns.append(ChartColumn(name, track.unit, unix_s, values))
         else:
             left_out.append(name)
-    return Chart("Vital Recorder", columns, entries, left_out, identifiers=frozenset(identifiers))
+    return ChartFile(
+        "Vital Recorder", columns, entries, left_out, identifiers=frozenset(identifiers)
+    )
 
 
 def write_vital(
@@ -70,7 +72,7 @@ def write_vital(
             lowest, highest = min(values.min(), 0), max(values.max(), 1)
             vital.add_track(name, records, unit=unit, mindisp=lowest, maxdisp=highest)
     vital.add_track(_EVENTS, [{"dt": entry.unix_s, "val": entry.text} for entry in entries])
-    times_s = Chart("", list(columns), list(entries), []).unix_s()
+    times_s = ChartFile("", list(columns), list(entries), []).unix_s()
     vital.dtstart, vital.dtend = min(start.timestamp(), times_s[0]), times_s[-1] + 1
     vital.dgmt = -round(offset.total_seconds() / 60) if (offset := start.utcoffset()) else 0
     vital.to_vital(str(path.resolve()), compresslevel=0, packed=False)
