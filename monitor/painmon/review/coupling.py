@@ -2,7 +2,7 @@
 
 Both come from the pulse band of the optical density: the scalp coupling index is the correlation
 between the wavelengths, and peak power the peak of their cross-correlation's spectrum. The values
-are those of MNE-NIRS, whose import alone would double the wait for a report.
+are those of MNE-NIRS, which is slow to import and takes one pair at a time.
 """
 
 import math
