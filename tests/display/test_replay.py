@@ -26,7 +26,7 @@ def test_play_pause_jump_and_drag(flow, user, session):
     user.presses("Right", "Right", "Left")
     user.sees("1:05 of")
 
-    timeline, left = user.named(QWidget, "Timeline").viewport(), Qt.MouseButton.LeftButton
+    timeline, left = user.named(QWidget, "Timeline"), Qt.MouseButton.LeftButton
     QTest.mousePress(timeline, left, pos=QPoint(30, 30))
     QTest.mouseMove(timeline, QPoint(timeline.width() // 2 + 1, 30))
     QTest.mouseRelease(timeline, left)

@@ -129,18 +129,15 @@ def test_every_declared_trend_is_drawn_and_called_exploratory(flow, user, case):
     ]
     case.becomes(reading=readings[-1], trend=Trend(readings), time_s=201)
     assert "EXPLORATORY TRENDS" in user.reads(slow)
-    for measure, lane in zip(TRENDS, slow.lanes, strict=True):
-        assert f"{measure.title}\n43\n{measure.unit}" in user.reads(lane)
+    for measure in TRENDS:
+        assert f"{measure.title}\n43\n{measure.unit}" in user.reads(slow)
     assert (pixels_of(slow) != empty)[:, 60:400].any(axis=(0, 2)).all()
 
 
 def test_clock_times_are_round_on_the_axis_and_given_for_events(flow, user, case):
     zero_at = time.mktime((2027, 1, 5, 9, 58, 20, 0, 0, -1))
     case.becomes(zero_at=zero_at, events=(Mark(110, "opioid", key=1),))
-    assert flow.window.current.pages["Monitor"].trend.span.ticks(8)[:2] == [
-        (40, "09:59"),
-        (100, "10:00"),
-    ]
+    assert "09:59\n10:00\n10:01\n" in user.reads(flow.window.current.pages["Monitor"].trend)
     user.touches("Edit events")
     assert "At 10:00:10, which is 1:30 ago" in user.reads()
 

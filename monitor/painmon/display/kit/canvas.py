@@ -1,9 +1,11 @@
 """Drawing by hand, in design pixels."""
 
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
 from typing import Generic, Self, TypeVar
 
-from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QPainter, QPaintEvent, QPen, QTextOption
 from PySide6.QtWidgets import QWidget
 
@@ -13,14 +15,11 @@ from painmon.display.kit.icons import icon
 S = TypeVar("S")
 Colour = str | QColor
 
-LEFT, CENTRE, RIGHT = (
-    side | Qt.AlignmentFlag.AlignVCenter
-    for side in (
-        Qt.AlignmentFlag.AlignLeft,
-        Qt.AlignmentFlag.AlignHCenter,
-        Qt.AlignmentFlag.AlignRight,
-    )
-)
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+CENTRE = Qt.AlignmentFlag.AlignCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_INDENTS = {LEFT: 0.0, CENTRE: 0.5, RIGHT: 1.0}
+"""The share of a line's spare room that goes before it."""
 
 
 @cache
@@ -28,9 +27,24 @@ def _metrics(size: int, bold: bool) -> QFontMetricsF:
     return QFontMetricsF(theme.font(size, bold))
 
 
+@lru_cache(maxsize=1000)
 def text_width(text: str, size: int, bold: bool = False) -> float:
     """How wide `Painter.text` draws this."""
     return _metrics(size, bold).horizontalAdvance(text)
+
+
+@lru_cache(maxsize=1000)
+def _fitted(text: str, size: int, bold: bool, width: float) -> tuple[str, float]:
+    """One line that fits this width, and how far below its middle its baseline is."""
+    metrics, line = _metrics(size, bold), " ".join(text.splitlines())
+    drop = (metrics.ascent() - metrics.descent()) / 2
+    return metrics.elidedText(line, Qt.TextElideMode.ElideRight, width), drop
+
+
+def area_of(widget: QWidget) -> QRectF:
+    """The whole of a widget, in design pixels."""
+    scale = theme.scale_of(widget)
+    return QRectF(0, 0, widget.width() / scale, widget.height() / scale)
 
 
 def take(area: QRectF, height: float) -> QRectF:
@@ -53,10 +67,17 @@ class Painter(QPainter):
         scale = theme.scale_of(widget)
         self.scale(scale, scale)
         self.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self.area = QRectF(0, 0, widget.width() / scale, widget.height() / scale)
+        self.area = area_of(widget)
 
     def __enter__(self) -> Self:
         return self
+
+    @contextmanager
+    def unsmoothed(self) -> Iterator[None]:
+        """Smoothing large or many areas would take most of a frame, and only curves need it."""
+        self.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        yield
+        self.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def text(
         self,
@@ -69,17 +90,20 @@ class Painter(QPainter):
         wrap: bool = False,
     ) -> None:
         """Plain text: wrapped, or one line that is cut short if it does not fit."""
+        if not text:
+            return
         self.setFont(theme.font(size, bold))
         self.setPen(QColor(colour))
-        option = QTextOption(align)
-        if not wrap:
-            option.setWrapMode(QTextOption.WrapMode.NoWrap)
-            line = " ".join(text.splitlines())
-            text = _metrics(size, bold).elidedText(line, Qt.TextElideMode.ElideRight, box.width())
-        self.drawText(box, text, option)
+        if wrap:
+            self.drawText(box, text, QTextOption(align))
+            return
+        # Placed from here, a line need not be laid out again in every frame.
+        line, drop = _fitted(text, size, bold, box.width())
+        x = box.left() + _INDENTS[align] * (box.width() - text_width(line, size, bold))
+        self.drawText(QPointF(x, box.center().y() + drop), line)
 
     def stroke(self, colour: Colour, width: float = 1, dashed: bool = False) -> None:
-        """Draw outlines from now on."""
+        """Draw outlines from now on. A width of 0 is one pixel of the screen."""
         style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
         self.setPen(QPen(QColor(colour), width, style, Qt.PenCapStyle.FlatCap))
         self.setBrush(Qt.BrushStyle.NoBrush)
@@ -94,11 +118,12 @@ class Painter(QPainter):
         self.fill(colour)
         self.drawRoundedRect(box, radius, radius)
 
-    def tile(self, title: str) -> QRectF:
-        """Make the whole widget a titled tile, and return the room that is left in it."""
+    def tile(self, title: str, state: str = "", ink: str = theme.MUTED) -> QRectF:
+        """Make the whole widget a tile, with `state` opposite its title. Return the room left."""
         self.box(self.area)
         room = self.area.adjusted(16, 6, -16, -8)
-        self.text(take(room, 24), title, 13, theme.MUTED, bold=True)
+        self.text(heading := take(room, 24), title, 13, theme.MUTED, bold=True)
+        self.text(heading, state, 15, ink, RIGHT, bold=True)
         return room
 
     def line(self, line: QLineF, colour: Colour, width: float = 1, dashed: bool = False) -> None:

@@ -10,12 +10,13 @@ from painmon.display.kit.controls import Button, column, panel, row, sized
 from painmon.display.widgets.event_bar import EventBar
 from painmon.display.widgets.number_tile import NumberTile, face_of, other_face
 from painmon.display.widgets.responses import EvidenceTile, ResponseTile, evidence_of
-from painmon.display.widgets.signal_tiles import PulseTile, QualityTile
+from painmon.display.widgets.signal_tiles import PulseTile, QualityTile, pulse_words
 from painmon.display.widgets.slow_trends import SlowTrends
 from painmon.display.widgets.time_plot import RIGHT_MARGIN, Span
 from painmon.display.widgets.transport import Transport
-from painmon.display.widgets.trend_plot import TrendPlot, record_of
+from painmon.display.widgets.trend_plot import Stretch, TrendPlot
 from painmon.snapshot.snapshot import Snapshot
+from painmon.snapshot.wording import quality_of
 
 _SPANS_S = {"5 min": 300, "15 min": 900, "1 h": 3600, "4 h": 14400, "All": math.inf}
 _TILE_WIDTH = 380
@@ -36,19 +37,16 @@ class MonitorPage(QWidget):
         self._lengths = cycle(_SPANS_S)
         self._length = sized(Button(next(self._lengths), self._lengthen, "option", "T"), 92)
         self._length.setAccessibleName("Length of the trend")
-        corner = column(self._length, gap=0)
+        corner = column(self._length, gap=0, margin=4)
         corner.setAlignment(Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight)
         self.trend.setLayout(corner)
-        self._other = panel(column(self.other_trend, margin=4))
         numbers = column((sized(self.number, _TILE_WIDTH), 1), (self.other_number, 1))
-        trends = column(
-            (panel(column(self.trend, margin=4)), 5), (self._other, 3), sized(self.slow, height=148)
-        )
+        trends = column((self.trend, 5), (self.other_trend, 3), sized(self.slow, height=148))
         tiles = row(
             sized(self.evidence, _TILE_WIDTH),
             (self.responses, 1),
             sized(self._quality, 150),
-            sized(self._pulse, RIGHT_MARGIN + 4),
+            sized(self._pulse, RIGHT_MARGIN),
         )
         self._tiles = sized(panel(tiles, ""), height=94)
         self.setLayout(column((row(numbers, (trends, 1)), 1), self._tiles, controls))
@@ -56,23 +54,24 @@ class MonitorPage(QWidget):
     def present(self, snapshot: Snapshot) -> None:
         """Draw the snapshot. A second model takes the small tiles' room."""
         span = _span(snapshot, _SPANS_S[self._length.text()])
+        stretch = Stretch(span, snapshot.trend, snapshot.events, snapshot.blinded)
         other = snapshot.playback.comparison if snapshot.playback and not snapshot.blinded else None
         self.other_number.setVisible(other is not None)
-        self._other.setVisible(other is not None)
+        self.other_trend.setVisible(other is not None)
         self._tiles.setVisible(other is None)
         if other:
             self.other_number.present(other_face(other))
-            self.other_trend.present(span, record_of(snapshot, other.trend))
+            self.other_trend.present(stretch._replace(trend=other.trend))
         self.number.present(face_of(snapshot))
         # The slow trends wait for the next frame, so that no frame draws both.
-        self._slow_waits = span != self.trend.span and not self._slow_waits
-        self.trend.present(span, record_of(snapshot, snapshot.trend))
+        self._slow_waits = stretch != self.trend.shown and not self._slow_waits
+        self.trend.present(stretch)
         if not self._slow_waits:
-            self.slow.present(snapshot, span)
+            self.slow.follow(snapshot, span)
         self.evidence.present(evidence := evidence_of(snapshot))
         self.responses.present(evidence)
-        self._quality.present(snapshot.reading)
-        self._pulse.present(snapshot.reading)
+        self._quality.present(quality_of(snapshot.reading))
+        self._pulse.present(pulse_words(snapshot.reading))
         self._controls.present(snapshot)
 
     def _lengthen(self) -> None:

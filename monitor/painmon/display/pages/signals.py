@@ -14,7 +14,6 @@ from painmon.snapshot.signals import Signals
 from painmon.snapshot.snapshot import Snapshot
 from painmon_devices.recording import Quantity
 
-_TURN_S = 0.15
 _STACKED = 8
 _BLINDED = "The traces are hidden in a blinded case."
 _LARGEST = 1e30
@@ -26,15 +25,22 @@ def _reach(values: Floats, least: float) -> float:
     return float(2 ** np.ceil(np.log2(np.nanmax(np.abs(values), initial=least))))
 
 
+def _timing_words(snapshot: Snapshot, signals: Signals) -> str:
+    lines = [f"{signals.rate_hz:.2f} Hz"]
+    if snapshot.sample_at_s is not None:
+        lines.append(f"Processing latency {1000 * snapshot.latency_s:.1f} ms")
+        lines.append(f"Sample to screen {1000 * (time.monotonic() - snapshot.sample_at_s):.0f} ms")
+    return "\n".join(lines)
+
+
 class SignalsPage(QWidget):
     """In a blinded case it has no traces, since a response could be read from them."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._drawn_at_s = 0.0
-        self._turns = cycle(
-            (self._present_light, self._present_haemoglobin, self._present_scalogram)
-        )
+        self._seen: tuple[Signals, int] | None = None
+        self._plotters = (self._present_scalogram, self._present_light, self._present_haemoglobin)
+        self._turns, self._turns_due = cycle(self._plotters), 0
         self._pairs = Picker[int]("Channels")
         self._raw, self._haemoglobin, self._scalogram = Traces(width=0.7), Traces(), Scalogram()
         # Axes that fit themselves to the data are painted twice.
@@ -57,11 +63,7 @@ class SignalsPage(QWidget):
         self.setLayout(row(sized(self._pairs, 180), (right, 1)))
 
     def present(self, snapshot: Snapshot) -> None:
-        """Draw the snapshot. The plots take turns, since all three would overrun a frame."""
-        now_s = time.monotonic()
-        if now_s - self._drawn_at_s < _TURN_S:
-            return
-        self._drawn_at_s = now_s
+        """Draw the snapshot. New signals reach one plot a frame, since three would overrun it."""
         model, signals = snapshot.model, snapshot.signals
         why = _BLINDED if snapshot.blinded else "" if signals else "No signal"
         self._no_plots.setText(why)
@@ -71,20 +73,23 @@ class SignalsPage(QWidget):
         members = ", ".join(f"{100 * share:.0f} %" for share in shares)
         self._model.setText(f"Cluster memberships:\n{members}" if shares else "Hidden")
         if signals is None:
+            self._seen = None
             self._timing.clear()
             self._channel.clear()
             return
-        timing = [f"{signals.rate_hz:.2f} Hz"]
-        if snapshot.sample_at_s is not None:
-            timing.append(f"Processing latency {1000 * snapshot.latency_s:.1f} ms")
-            timing.append(f"Sample to screen {1000 * (now_s - snapshot.sample_at_s):.0f} ms")
-        self._timing.setText("\n".join(timing))
+        if self._seen != (signals, self._pairs.value):
+            self._list_pairs(signals)
+            self._timing.setText(_timing_words(snapshot, signals))
+            self._seen, self._turns_due = (signals, self._pairs.value or 0), len(self._plotters)
+        if self._turns_due:
+            self._turns_due -= 1
+            next(self._turns)(signals, self._pairs.value or 0)
+
+    def _list_pairs(self, signals: Signals) -> None:
         pairs = signals.montage.pairs
         self._pairs.fill([(p.name + "  short" * p.is_short, k) for k, p in enumerate(pairs)])
         if self._pairs.value is None:
             self._pairs.setCurrentRow(next(k for k, pair in enumerate(pairs) if not pair.is_short))
-        chosen = self._pairs.value or 0
-        next(self._turns)(signals, chosen)
 
     def _present_light(self, signals: Signals, chosen: int) -> None:
         view, raw, pair = signals.view, signals.raw, signals.montage.pairs[chosen]

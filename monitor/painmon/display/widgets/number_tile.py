@@ -6,22 +6,17 @@ from typing import NamedTuple
 from PySide6.QtCore import QLineF, QRectF
 
 from painmon.display.kit import theme
-from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter, take, text_width
+from painmon.display.kit.canvas import CENTRE, Canvas, Painter, take, text_width
 from painmon.display.kit.words import DASHES, clock
 from painmon.engine.marks import wait
 from painmon.engine.reading import Reading, Status
+from painmon.engine.trend import Trend
 from painmon.snapshot.percent import percent
 from painmon.snapshot.snapshot import Opinion, Snapshot
+from painmon.snapshot.wording import sight_words
 
 _FULL_HEIGHT = 300
 """A lower tile, as when two models share the page, leaves out the gauge."""
-_TYPICAL_UM = 0.1
-"""The published fall in HbO, and also its SD between people."""
-_SIGHT = (
-    (2 * _TYPICAL_UM, "Could show a typical response"),
-    (10 * _TYPICAL_UM, "Would miss a typical response"),
-    (math.inf, "Would miss almost any response"),
-)
 
 
 class Face(NamedTuple):
@@ -30,7 +25,7 @@ class Face(NamedTuple):
     title: str
     reading: Reading
     reason: str
-    peak: tuple[float, int] | None
+    trend: Trend
     remark: str = ""
     """More on why there is no number, such as how long that will last."""
     caveat: str = ""
@@ -52,13 +47,13 @@ class Face(NamedTuple):
 def face_of(snapshot: Snapshot) -> Face:
     """The large tile of a case."""
     compared = snapshot.playback and snapshot.playback.comparison
-    has_number = snapshot.reading.status.has_number
+    is_hidden = snapshot.blinded and snapshot.reading.status.has_number
     return Face(
         title="PAIN PROBABILITY AS RECORDED" if compared else "PAIN PROBABILITY",
         reading=snapshot.reading,
-        reason="Blinded" if snapshot.blinded and has_number else snapshot.reason,
-        peak=snapshot.trend.peak(snapshot.reading.time_s),
-        remark="Recorded, but not shown" if snapshot.blinded and has_number else _remark(snapshot),
+        reason="Blinded" if is_hidden else snapshot.reason,
+        trend=snapshot.trend,
+        remark="Recorded, but not shown" if is_hidden else _remark(snapshot),
         caveat=snapshot.learning.caveat if snapshot.learning else "",
         blinded=snapshot.blinded,
     )
@@ -66,8 +61,7 @@ def face_of(snapshot: Snapshot) -> Face:
 
 def other_face(other: Opinion) -> Face:
     """The large tile of a replay's second model."""
-    reading = other.reading
-    return Face("OTHER MODEL", reading, reading.reason, other.trend.peak(reading.time_s))
+    return Face("OTHER MODEL", other.reading, other.reading.reason, other.trend)
 
 
 def _remark(snapshot: Snapshot) -> str:
@@ -89,10 +83,10 @@ class NumberTile(Canvas[Face]):
     """The probability with its uncertainty and recent peak, or dashes and the reason."""
 
     def draw(self, painter: Painter, value: Face) -> None:
-        area, full = painter.tile(value.title), painter.area.height() >= _FULL_HEIGHT
-        if not (value.reading.armed or value.blinded):
-            heading = QRectF(area.left(), area.top() - 24, area.width(), 24)
-            painter.text(heading, "Not armed", 15, theme.MUTED, RIGHT, bold=True)
+        area = painter.tile(
+            value.title, "" if value.reading.armed or value.blinded else "Not armed"
+        )
+        full = painter.area.height() >= _FULL_HEIGHT
         if value.caveat and full:
             painter.text(take(area, -36), value.caveat, 13, theme.MUTED, CENTRE, wrap=True)
         sight = take(area, -58 if full else -50)
@@ -138,14 +132,9 @@ def _reason(painter: Painter, area: QRectF, face: Face, size: int) -> None:
 
 
 def _sight(painter: Painter, area: QRectF, visible_um: float | None) -> None:
-    """What tells a quiet patient from a blind monitor."""
     area.adjust(-6, 6, 6, 0)
     painter.box(area, theme.CONTROL, 7)
-    verdict, detail = "What it would miss is not known", "A low number does not rule out pain"
-    if visible_um is not None:
-        verdict = next(words for most_um, words in _SIGHT if visible_um <= most_um)
-    if visible_um is not None and math.isfinite(visible_um):
-        detail = f"Finds {visible_um:.2g} µM half the time. Typical is {_TYPICAL_UM:g} µM"
+    verdict, detail = sight_words(visible_um)
     area.adjust(0, 3, 0, -3)
     painter.text(take(area, area.height() * 0.56), verdict, 18, align=CENTRE, bold=True)
     painter.text(area, detail, 14, theme.MUTED, CENTRE)
@@ -169,7 +158,7 @@ def _gauge(painter: Painter, area: QRectF, face: Face) -> None:
 
 def _figures(painter: Painter, area: QRectF, face: Face, cell: QRectF) -> None:
     """The interval in the area's first cell, and the recent peak in its last."""
-    (highest, age_s), reading = face.peak or (0, 0), face.reading
+    (highest, age_s), reading = face.trend.peak(face.reading.time_s) or (0, 0), face.reading
     ends = dict.fromkeys([percent(reading.low or 0), percent(reading.high or 0)])
     interval = f"{' to '.join(ends)} %"
     peak, age = f"{percent(highest)} %", f"Peak, {age_s} s ago" if age_s else "Peak, now"

@@ -64,16 +64,15 @@ class EvidenceTile(Canvas[Evidence]):
     """How near the marks have come to arming the alert, and why it is or is not armed."""
 
     def draw(self, painter: Painter, value: Evidence) -> None:
-        area = painter.tile("EVIDENCE IN THIS PATIENT")
+        title = "EVIDENCE IN THIS PATIENT"
         if (learning := value.learning) is None:
-            _nothing(painter, area, value, "None yet")
+            _nothing(painter, painter.tile(title), value, "None yet")
             return
         state = (
             "Learning" if learning.can_arm else "Not armed" if value.learns else "Learning is off"
         )
-        heading = QRectF(area.left(), area.top() - 24, area.width(), 24)
         ink = theme.TEXT if learning.armed else theme.BLUE
-        painter.text(heading, "Armed" if learning.armed else state, 15, ink, RIGHT, bold=True)
+        area = painter.tile(title, "Armed" if learning.armed else state, ink)
         bar = take(area, 16).adjusted(0, 4, 0, -4)
         painter.box(bar, theme.CONTROL, 4)
         if share := 1 if learning.armed else learning.progress:

@@ -1,20 +1,20 @@
 """The second trend: a lane for each slow measure and, in a replay, for the anaesthesia record."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QMarginsF, QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QFrame
 
 from painmon.display.kit import theme
-from painmon.display.kit.canvas import Painter, text_width
-from painmon.display.kit.controls import column, label, row, shortcut, sized
+from painmon.display.kit.canvas import RIGHT, Canvas, Painter, take, text_width
+from painmon.display.kit.controls import shortcut
 from painmon.display.kit.words import DASHES, figure
-from painmon.display.widgets.time_plot import LEFT_MARGIN, RIGHT_MARGIN, Span, TimePlot
+from painmon.display.widgets.time_plot import LEFT_MARGIN, RIGHT_MARGIN, Axes, Span
+from painmon.engine.reading import Reading
+from painmon.engine.trend import Trend
 from painmon.pipeline.measure import Measure
 from painmon.pipeline.trends import TRENDS
 from painmon.session.anaesthesia import Track
@@ -22,17 +22,100 @@ from painmon.snapshot.snapshot import Snapshot
 from painmon_models.arrays import Floats
 
 _INKS = (theme.ORANGE, theme.VIOLET, theme.BLUE)
-LANES = len(_INKS)
+_LANES = len(_INKS)
 _ROUND = np.array([1, 2, 5, 10])
 
 
-@dataclass(frozen=True, eq=False)
-class Lane:
+class Lane(NamedTuple):
+    """One measure, and its present value."""
+
     title: str
     unit: str
     time_s: Floats
     values: Floats
     now: float
+
+
+class LanePage(NamedTuple):
+    """What the slow trends show."""
+
+    span: Span
+    trend: Trend
+    reading: Reading
+    title: str
+    more: str
+    sources: list[Measure] | tuple[Track, ...]
+
+    def lanes(self, width: float) -> Iterator[Lane]:
+        """A measure is drawn as each column's mean. These are slow, so no peak is lost by it."""
+        span = self.span
+        if isinstance(self.sources, tuple):
+            time_s = np.linspace(span.start_s, span.end_s, int(width / 2))
+            for track in self.sources:
+                now = float(track.at(span.cursor_s or 0))
+                yield Lane(track.name, track.unit, time_s, track.at(time_s), now)
+            return
+        part, bins = span.cut(self.trend, width / 4)
+        time_s = (bins.edges_s[1:] + bins.edges_s[:-1]) / 2
+        for measure in self.sources:
+            values, now = getattr(part, measure.name), getattr(self.reading, measure.name)
+            known = np.isfinite(values)
+            totals = np.add.reduceat(np.where(known, values, 0), bins.starts)
+            counts = np.add.reduceat(known, bins.starts)
+            means = totals / np.where(counts, counts, np.nan)
+            yield Lane(measure.title, measure.unit, time_s, means, math.nan if now is None else now)
+
+
+class SlowTrends(Canvas[LanePage]):
+    """Three lanes at a time. The record's are never on a page with the monitor's own."""
+
+    def __init__(self) -> None:
+        super().__init__("Slow trends")
+        shortcut(self, "L", self._turn)
+        self._turns = 0
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._turn()
+
+    def _turn(self) -> None:
+        self._turns += 1
+
+    def follow(self, snapshot: Snapshot, span: Span) -> None:
+        """Present the snapshot, or hide if it has nothing to draw."""
+        measures = [each for each in TRENDS if each.shown_blinded or not snapshot.blinded]
+        tracks = snapshot.playback.tracks if snapshot.playback else ()
+        pages: list[list[Measure] | tuple[Track, ...]] = [
+            *(tracks[first : first + _LANES] for first in range(0, len(tracks), _LANES)),
+            *(measures[first : first + _LANES] for first in range(0, len(measures), _LANES)),
+        ]
+        self.setVisible(bool(pages))
+        if not pages:
+            return
+        page = pages[index := self._turns % len(pages)]
+        scalp = snapshot.signals and not any(p.is_short for p in snapshot.signals.montage.pairs)
+        title = "EXPLORATORY TRENDS" + ", SCALP INCLUDED" * bool(scalp)
+        if isinstance(page, tuple):
+            title = "ANAESTHESIA RECORD"
+        more = f"{index + 1} of {len(pages)}. Touch for more" if len(pages) > 1 else ""
+        self.present(LanePage(span, snapshot.trend, snapshot.reading, title, more, page))
+
+    def draw(self, painter: Painter, value: LanePage) -> None:
+        painter.box(painter.area)
+        area = painter.area.adjusted(0, 4, 0, -4)
+        heading = take(area, 20).adjusted(16, 0, -16, 0)
+        painter.text(heading, value.title, 14, theme.MUTED, bold=True)
+        painter.text(heading, value.more, 14, theme.MUTED, RIGHT, bold=True)
+        area.adjust(LEFT_MARGIN, 0, -RIGHT_MARGIN, 0)
+        ticks = dict.fromkeys(value.span.ticks(area.width()), "")
+        height = area.height() / len(value.sources)
+        for lane, ink in zip(value.lanes(area.width()), _INKS, strict=False):
+            bottom, top, decimals = _scale(lane.values)
+            axes = Axes(painter, take(area, height).adjusted(0, 8, 0, -8), value.span, bottom, top)
+            ends = (bottom, top) if np.isfinite(lane.values).any() else ()
+            axes.grid(ticks, {end: figure(end, decimals) for end in ends}, theme.faded(ink, 0.7))
+            axes.curve(lane.time_s, lane.values, ink, 1.3)
+            axes.cursor()
+            _name(painter, axes.box, lane, ink)
 
 
 def _scale(values: Floats) -> tuple[float, float, int]:
@@ -47,104 +130,12 @@ def _scale(values: Floats) -> tuple[float, float, int]:
     return bottom, top, max(-math.floor(math.log10(step)), 0)
 
 
-class LanePlot(TimePlot[Lane]):
-    """One measure on a scale of its own, with its name and present value beside it."""
-
-    def __init__(self, ink: str) -> None:
-        super().__init__("Slow trend", QMarginsF(LEFT_MARGIN, 7, RIGHT_MARGIN, 7))
-        self._ink, self._curve = ink, self.add_curve()
-        self.getAxis("left").setTextPen(theme.faded(ink, 0.7))
-
-    def plot_value(self, value: Lane) -> None:
-        bottom, top, decimals = _scale(value.values)
-        self.plotItem.setYRange(bottom, top, padding=0.04)
-        ends = (bottom, top) if np.isfinite(value.values).any() else ()
-        self.getAxis("left").setTicks([[(end, figure(end, decimals)) for end in ends]])
-        pen = pg.mkPen(self._ink, width=1.3 * theme.scale_of(self))
-        self._curve.setData(value.time_s, value.values, pen=pen, connect="finite")
-
-    def annotate(self, painter: Painter, value: Lane) -> None:
-        side = QRectF(self.box.right() + 8, self.box.center().y() - 19, RIGHT_MARGIN - 10, 16)
-        painter.text(side, value.title, 12, theme.MUTED)
-        side.setRect(side.left(), side.bottom(), side.width(), 22)
-        decimals = 0 if value.now % 1 == 0 or abs(value.now) >= 10 else 2
-        now = DASHES if math.isnan(value.now) else figure(value.now, decimals)
-        painter.text(side, now, 19, self._ink, bold=True)
-        side.adjust(text_width(now, 19, bold=True) + 4, 4, 0, 0)
-        painter.text(side, value.unit, 12, theme.MUTED)
-
-
-class _Moment(NamedTuple):
-    span: Span
-    last_s: int
-    reading_s: float
-    page: int
-
-
-class SlowTrends(QFrame):
-    """Three lanes at a time. The record's are never on a page with the monitor's own."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setProperty("role", "panel")
-        self._title = label(role="heading")
-        self.lanes = [LanePlot(ink) for ink in _INKS]
-        self._more = label(role="heading")
-        self._more.setWordWrap(False)
-        heading = row(sized(label(), 12), (self._title, 1), sized(self._more, 170), gap=0)
-        self.setLayout(column(heading, *((lane, 1) for lane in self.lanes), gap=0, margin=4))
-        for lane in self.lanes:
-            lane.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.setAccessibleName("Slow trends")
-        shortcut(self, "L", self._turn)
-        self._page, self._drawn = 0, _Moment(Span(0, 0), 0, 0, 0)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._turn()
-
-    def _turn(self) -> None:
-        self._page += 1
-
-    def present(self, snapshot: Snapshot, span: Span) -> None:
-        """Draw the snapshot, or hide if it has nothing to draw."""
-        moment = _Moment(span, snapshot.trend.last_s, snapshot.reading.time_s, self._page)
-        measures = [each for each in TRENDS if each.shown_blinded or not snapshot.blinded]
-        tracks = snapshot.playback.tracks if snapshot.playback else ()
-        pages: list[list[Measure] | tuple[Track, ...]] = [
-            *(tracks[first : first + LANES] for first in range(0, len(tracks), LANES)),
-            *(measures[first : first + LANES] for first in range(0, len(measures), LANES)),
-        ]
-        self.setVisible(bool(pages))
-        if moment == self._drawn or not pages:
-            return
-        self._drawn, page = moment, pages[self._page % len(pages)]
-        more = f"{self._page % len(pages) + 1} of {len(pages)}. Touch for more"
-        self._more.setText(more if len(pages) > 1 else "")
-        if isinstance(page, tuple):
-            self._title.setText("ANAESTHESIA RECORD")
-            time_s = np.linspace(span.start_s, span.end_s, self.lanes[0].columns)
-            now_s = snapshot.time_s
-            lanes = [Lane(t.name, t.unit, time_s, t.at(time_s), float(t.at(now_s))) for t in page]
-        else:
-            scalp = snapshot.signals and not any(p.is_short for p in snapshot.signals.montage.pairs)
-            self._title.setText("EXPLORATORY TRENDS" + ", SCALP INCLUDED" * bool(scalp))
-            lanes = self._measured(snapshot, span, page)
-        for index, plot in enumerate(self.lanes):
-            plot.setVisible(index < len(lanes))
-            if index < len(lanes):
-                plot.present(span, lanes[index])
-
-    def _measured(self, snapshot: Snapshot, span: Span, measures: list[Measure]) -> list[Lane]:
-        """Each column's mean. These are slow, so no peak is lost by it."""
-        part = snapshot.trend.between(span.start_s, span.end_s + 1)
-        bins = part.bins(span.length_s, self.lanes[0].columns // 2)
-        time_s, lanes = (bins.edges_s[1:] + bins.edges_s[:-1]) / 2, []
-        for measure in measures:
-            values, now = getattr(part, measure.name), getattr(snapshot.reading, measure.name)
-            known = np.isfinite(values)
-            totals = np.add.reduceat(np.where(known, values, 0), bins.starts)
-            counts = np.add.reduceat(known, bins.starts)
-            means = totals / np.where(counts, counts, np.nan)
-            now = math.nan if now is None else now
-            lanes.append(Lane(measure.title, measure.unit, time_s, means, now))
-        return lanes
+def _name(painter: Painter, box: QRectF, lane: Lane, ink: str) -> None:
+    """Write a lane's name and present value beside its box."""
+    side = QRectF(box.right() + 8, box.center().y() - 19, RIGHT_MARGIN - 14, 38)
+    painter.text(take(side, 16), lane.title, 12, theme.MUTED)
+    decimals = 0 if lane.now % 1 == 0 or abs(lane.now) >= 10 else 2
+    now = DASHES if math.isnan(lane.now) else figure(lane.now, decimals)
+    painter.text(side, now, 19, ink, bold=True)
+    side.adjust(text_width(now, 19, bold=True) + 4, 4, 0, 0)
+    painter.text(side, lane.unit, 12, theme.MUTED)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from painmon.display.kit.controls import Button, Choice, column, row, shortcut, sized
 from painmon.display.kit.theme import scale_of
 from painmon.display.widgets.time_plot import Span
-from painmon.display.widgets.trend_plot import TrendPlot, record_of
+from painmon.display.widgets.trend_plot import Stretch, TrendPlot
 from painmon.review.replay import Replay
 from painmon.snapshot.snapshot import Snapshot
 
@@ -25,7 +25,8 @@ class Scrubber(TrendPlot):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         share = (event.position().x() / scale_of(self) - self.box.left()) / self.box.width()
-        self._seek(min(max(share, 0), 1) * self.span.end_s)
+        if self.shown:
+            self._seek(share * self.shown.span.end_s)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if event.buttons():
@@ -63,4 +64,4 @@ class Transport(QWidget):
         if playback := snapshot.playback:
             self._play.setText("Pause" if playback.playing else "Play")
             whole = Span(0, max(playback.duration_s, 1), snapshot.zero_at, int(snapshot.time_s))
-            self.timeline.present(whole, record_of(snapshot, snapshot.trend))
+            self.timeline.present(Stretch(whole, snapshot.trend, snapshot.events, snapshot.blinded))
