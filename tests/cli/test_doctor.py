@@ -79,7 +79,7 @@ def test_free_space_is_graded(monkeypatch, tmp_path, free_bytes, verdict):
 
 @pytest.mark.parametrize(("step_s", "verdict"), [(0.2, Grade.WARNING), (0.9, Grade.FAILED)])
 def test_a_slow_computer_is_graded(monkeypatch, step_s, verdict):
-    monkeypatch.setattr(doctor, "_step_s", lambda: step_s)
+    monkeypatch.setattr(doctor, "in_child", lambda *_: step_s)
     assert doctor.check_speed().verdict is verdict
 
 

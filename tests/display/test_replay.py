@@ -38,6 +38,8 @@ def test_play_pause_jump_and_drag(flow, user, session):
     user.sees("Play")
     user.touches("Signals")
     user.sees("SCALOGRAM OF S1_D1")
+    user.named(QListWidget, "Channels").setCurrentRow(1)  # while the signals stand still
+    user.sees("SCALOGRAM OF S1_D2")
 
 
 def test_another_model_stands_beside_what_was_shown(flow, user, session, tmp_path):

@@ -21,9 +21,10 @@ from painmon.engine.trend import Trend
 from painmon.live.commands import ChangeWithholding, SoundDevice, Touch
 from painmon.live.runner import LiveCase
 from painmon.pipeline.trends import TRENDS
+from painmon.session.anaesthesia import Track
 from painmon.session.protocol import TrialProtocol
 from painmon.snapshot.alerts import Alert, AlertKind, Priority
-from painmon.snapshot.snapshot import STALE_S, Phase, Snapshot
+from painmon.snapshot.snapshot import STALE_S, Phase, Playback, Snapshot
 from painmon_models import model_file
 
 PAGES = ("Probe", "Baseline", "Calibrate", "Signals", "Settings", "Monitor")
@@ -132,6 +133,15 @@ def test_every_declared_trend_is_drawn_and_called_exploratory(flow, user, case):
     for measure in TRENDS:
         assert f"{measure.title}\n43\n{measure.unit}" in user.reads(slow)
     assert (pixels_of(slow) != empty)[:, 60:400].any(axis=(0, 2)).all()
+
+
+def test_a_replays_anaesthesia_record_has_a_page_before_the_slow_trends(flow, user, case):
+    pressure = Track("MAP", "mmHg", np.arange(0.0, 300, 5), np.arange(40.0, 100))
+    case.becomes(playback=Playback(300, playing=False, tracks=(pressure,)))
+    words = user.reads(flow.window.current.pages["Monitor"].slow)
+    assert words == "ANAESTHESIA RECORD\n1 of 2. Touch for more\n40\n100\nMAP\n80\nmmHg"
+    user.presses("L")
+    user.sees("EXPLORATORY TRENDS\n2 of 2")
 
 
 def test_clock_times_are_round_on_the_axis_and_given_for_events(flow, user, case):

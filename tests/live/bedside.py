@@ -8,8 +8,8 @@ from painmon.cohorts.calibrate import calibrate
 from painmon.cohorts.finding import Run
 from painmon.engine.marks import Mark
 from painmon.live.case_settings import CaseSettings
+from painmon.live.plan import make_plan
 from painmon.live.resume import join
-from painmon.live.settings import make_plan
 from painmon.review.rescoring import Request
 from painmon.session.reader import Session
 from painmon.session.records import Action, AlertChange

@@ -9,7 +9,7 @@ from painmon.engine.engine import Engine
 from painmon.engine.reading import Reading
 from painmon.live.case_settings import CaseSettings
 from painmon.live.commands import SoundDevice, Touch
-from painmon.live.settings import make_plan
+from painmon.live.plan import make_plan
 from painmon.session.reader import Session
 from painmon.session.records import Gap, Notice
 from painmon.snapshot.alerts import Priority

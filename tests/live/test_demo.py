@@ -5,17 +5,17 @@ from tests.live.bedside import Bedside, kinds
 
 
 def test_the_monitor_does_what_the_captions_say(tmp_path):
-    scenes = list(takewhile(lambda scene: scene.time_s < 1000, demo_script.scenes()))
+    cues = list(takewhile(lambda cue: cue.time_s < 1000, demo_script.cues()))
     with Bedside(tmp_path, attended=False) as bed:
         bed.patient, shown = demo_script.theatre(), []
-        bed.run(round(scenes[0].time_s))
-        for scene, following in pairwise(scenes):
-            scene.play(bed.case)
-            shown += [bed.run(1) for _ in range(round(following.time_s - scene.time_s))]
+        bed.run(round(cues[0].time_s))
+        for cue, following in pairwise(cues):
+            cue.play(bed.case)
+            shown += [bed.run(1) for _ in range(round(following.time_s - cue.time_s))]
 
     def during(words):
-        index = next(k for k, scene in enumerate(scenes) if words in scene.caption)
-        return [s for s in shown if scenes[index].time_s < s.time_s <= scenes[index + 1].time_s]
+        index = next(k for k, cue in enumerate(cues) if words in cue.caption)
+        return [s for s in shown if cues[index].time_s < s.time_s <= cues[index + 1].time_s]
 
     opening = next(each for each in shown if each.time_s >= demo_script.OPENS_AT_S - 1)
     assert opening.reading.probability is not None

@@ -12,6 +12,7 @@ from painmon.engine.marks import Mark
 from painmon.live import runner as live
 from painmon.live.case import Case
 from painmon.live.case_settings import CaseSettings
+from painmon.live.earlier_cases import write_report
 from painmon.live.runner import LiveCase
 from painmon.session.batch import Batcher
 from painmon.session.reader import Session
@@ -70,7 +71,7 @@ def test_a_sender_that_starts_late_and_then_freezes_loses_nothing(case, light):
     assert "no_data" in raised(session.path)
     received = session.recording().values
     np.testing.assert_array_equal(received, light.values[: len(received)])
-    assert session.case.code in case.write_report().read_text()
+    assert session.case.code in write_report(session.path).read_text()
 
 
 def test_a_killed_sender_is_rejoined_but_a_stranger_under_its_name_is_not(case, light):

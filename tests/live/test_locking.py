@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 import wakepy
 
-from painmon.live.awake import Awake
+from painmon.live.awake import kept_awake
 from painmon.live.case_settings import CaseSettings
-from painmon.live.settings import make_plan
+from painmon.live.plan import make_plan
 from painmon.session.folder import sessions_of
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
@@ -96,7 +96,7 @@ def test_a_case_is_saved_with_its_protocol_and_resumes_under_it_alone(protocol, 
     protocol.unlink()
     plan = make_plan(CaseSettings("P001", session=session.path))
     assert plan.protocol == session.case.protocol
-    assert (plan.blinded, plan.settings.pain) == (True, ("cut", "clamp"))
+    assert (plan.settings.blinded, plan.settings.pain) == (True, ("cut", "clamp"))
     with pytest.raises(InputError, match="fixes 'model'"):
         make_plan(CaseSettings("P001", session=session.path, model=Path("other.painmodel")))
 
@@ -123,6 +123,5 @@ def test_the_sessions_of_one_case_code_share_a_patient_id(tmp_path, is_named):
 
 def test_a_computer_that_cannot_be_kept_awake_stops_nothing(monkeypatch, caplog):
     monkeypatch.setattr(wakepy, "keep", SimpleNamespace())
-    with caplog.at_level("INFO"):
-        Awake(screen_too=True).close()
+    with caplog.at_level("INFO"), kept_awake(screen_too=True):
         assert until(lambda: "Turn off sleep" in caplog.text)

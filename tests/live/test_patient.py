@@ -6,8 +6,8 @@ import pytest
 
 from painmon.engine.engine import score
 from painmon.live.case_settings import CaseSettings
+from painmon.live.plan import make_plan
 from painmon.live.resume import join
-from painmon.live.settings import make_plan
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 from painmon_devices.lsl.items import Connected, Identity

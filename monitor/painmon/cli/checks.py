@@ -12,6 +12,7 @@ from pathlib import Path
 from painmon.live.check import CheckResult, ChildError, Grade, in_child
 
 _LSL_PATIENCE_S = 15.0
+_COMPILING_PATIENCE_S = 1800.0
 _FULL_BYTES = 20_000_000
 _TIMED_S = 120
 _SLOW, _TOO_SLOW = 10, 2
@@ -90,8 +91,8 @@ def check_disk() -> CheckResult:
 def check_speed() -> CheckResult:
     """Fill numba's cache, then time the engine on a simulated patient, a second at a time."""
     try:
-        step_s = _step_s()
-    except Exception as error:
+        step_s = in_child(_step_s, _COMPILING_PATIENCE_S)
+    except ChildError as error:
         return CheckResult(
             Grade.FAILED,
             f"The engine does not run: {error}.",
@@ -113,7 +114,7 @@ def _step_s() -> float:
 
     warm_up()
     model, device = load(), Simulator(make_patient("demo"))
-    engine = Engine(model, choose_montage(device.info.probe, model, None, None))
+    engine = Engine(model, choose_montage(device.info.probe, model))
     second = round(device.info.rate_hz)
     engine.step(device.read(round(2 * model.recipe.baseline_s) * second))
     steps_s = []

@@ -45,9 +45,7 @@ def command(
     device: options.Device = None,
     channels: options.Channels = None,
     pain: options.Pain = None,
-    no_learn: Annotated[
-        bool, Option("--no-learn", help="Do not learn the patient from marked noxious events.")
-    ] = False,
+    no_learn: options.NoLearn = False,
 ) -> None:
     """Monitor a device, and record the case."""
 

@@ -71,13 +71,17 @@ def main(arguments: list[str] | None = None) -> None:
         logging.getLogger(package).setLevel(logging.INFO)
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_start)
-    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+    first = arguments[0] if arguments else None
+    # Making every command would hold up the one that is asked for, or the window.
+    for name in [first] if first in COMMANDS else COMMANDS if arguments else ():
         app.command(name)(import_module(f"painmon.cli.{name}").command)
-    if arguments and arguments[0] not in _LIVE:
-        # Looking for cycles among the libraries' objects took a quarter of a short command's time.
+    # Looking for cycles among the libraries' objects took a quarter of a short command's time.
+    if first is None or first in _LIVE:
+        gc.set_threshold(10_000)  # With more, one look would outlast a frame.
+    else:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-    if arguments and arguments[0] in _LONG_JOBS:
+    if first in _LONG_JOBS:
         # Stopped as by Ctrl+C, a job removes its scratch files and ends its workers.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

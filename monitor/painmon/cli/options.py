@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from painmon_devices.limits import MAX_FALSE_ALERTS_PER_HOUR
 
+File = Annotated[Path, Argument(metavar="FILE", help="A session, or any recording.")]
 Cohort = Annotated[
     Path,
     Argument(metavar="DIR", help="A BIDS folder, a folder per patient, or a file per patient."),
@@ -60,6 +61,9 @@ Duration = Annotated[
 ]
 Unblind = Annotated[
     bool, Option("--unblind", help="Give a blinded case's probabilities and responses.")
+]
+NoLearn = Annotated[
+    bool, Option("--no-learn", help="Do not learn the patient from marked noxious events.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Recipe = Annotated[

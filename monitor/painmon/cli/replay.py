@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from painmon.cli.options import Channels, Device, Events, Unblind
+from painmon.cli.options import Channels, Device, Events, File, Unblind
 
 
 def command(
-    file: Annotated[Path, Argument(metavar="FILE", help="A session, or any recording.")],
+    file: File,
     model: Annotated[
         Path | None,
         Option(

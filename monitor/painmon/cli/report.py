@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from painmon.cli import options
 
 
 def command(
-    file: Annotated[Path, Argument(metavar="FILE", help="A session, or any recording.")],
+    file: options.File,
     out: Annotated[Path, Option("--out", metavar="FILE", help="The HTML page to write.")],
     identify: Annotated[
         bool, Option("--identify", help="Include the true date and the stream's name and host.")

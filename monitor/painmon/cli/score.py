@@ -28,9 +28,7 @@ def command(
     ] = None,
     model: options.ModelFile = None,
     pain: options.Pain = None,
-    no_learn: Annotated[
-        bool, Option("--no-learn", help="Do not learn the patient from marked noxious events.")
-    ] = False,
+    no_learn: options.NoLearn = False,
     device: options.Device = None,
     channels: options.Channels = None,
     events: options.Events = None,

@@ -7,7 +7,6 @@ from typer import BadParameter, Context, Option
 
 from painmon.cli import options
 from painmon.cli.progress import show_progress
-from painmon.output.gate import writing_folder
 from painmon_devices.errors import InputError
 
 _SIMULATED_NOISE_ONLY = ("patients", "visits", "minutes", "trial")
@@ -72,20 +71,19 @@ def command(
     unblind: options.Unblind = False,
 ) -> None:
     """Write a simulated BIDS cohort or trial, or put simulated responses into real recordings."""
+    from painmon.output.gate import writing_folder
     from painmon_devices.simulator.bids import write_cohort
     from painmon_devices.simulator.cohort import simulate_cohort
     from painmon_devices.simulator.operation import OperationPlan, Pressor
     from painmon_devices.simulator.patient import find_preset, make_patient, with_response
 
+    sources = {option: context.get_parameter_source(option) for option in context.params}
+    given = {option for option, source in sources.items() if source and source.name != "DEFAULT"}
     for option in _SIMULATED_NOISE_ONLY if background else _BACKGROUND_ONLY:
-        if (source := context.get_parameter_source(option)) and source.name != "DEFAULT":
+        if option in given:
             needs = "cannot go with" if background else "needs"
             raise BadParameter(f"it {needs} --background.", param_hint=f"--{option}")
-    if (
-        trial is not None
-        and (source := context.get_parameter_source("visits"))
-        and source.name != "DEFAULT"
-    ):
+    if given >= {"trial", "visits"}:
         raise BadParameter("it cannot go with --trial.", param_hint="--visits")
     responses = find_preset(preset).description
     if response is not None:

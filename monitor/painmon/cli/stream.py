@@ -3,15 +3,13 @@
 import contextlib
 import logging
 import threading
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
 from painmon.cli import options
-
-if TYPE_CHECKING:
-    from painmon_devices.lsl.player import Player
 
 log = logging.getLogger(__name__)
 
@@ -45,18 +43,27 @@ def command(
     unblind: options.Unblind = False,
 ) -> None:
     """Publish a recording, or the simulator, over LSL. It starts when something listens."""
+    from painmon_devices.lsl.player import Player
+
     if not speed > 0:
         raise BadParameter("it must be above 0.", param_hint="--speed")
     if file is None and (device or events):
         raise BadParameter("they describe a FILE; name one.", param_hint="--device, --events")
     name = name.strip() or f"painmon-{file.stem if file else 'simulator'}"
     if file is None:
-        player = _simulator(name, speed, preset, seed)
+        from painmon_devices.simulator import Simulator, make_patient
+        from painmon_devices.simulator.protocols import theatre_events
+
+        simulator = Simulator(make_patient(preset, seed), theatre_events(seed))
+        player = Player(name, simulator.info, simulator.chunks(_CHUNK), theatre_events(seed), speed)
     else:
-        from painmon.session.recordings import refuse_blinded
+        from painmon.session.recordings import open_file, refuse_blinded
+        from painmon_devices.profiles import load_profile
 
         refuse_blinded([file], unblind)  # any monitor that listens would score it
-        player = _recording(name, speed, file, device, events)
+        recording = open_file(file, load_profile(device), events).recording
+        info = replace(recording.info, replayed=True)
+        player = Player(name, info, recording.chunks(_CHUNK), recording.events, speed)
     stop = threading.Event()
     if duration is not None:
         timer = threading.Timer(min(duration, threading.TIMEOUT_MAX), stop.set)
@@ -65,26 +72,3 @@ def command(
     with contextlib.suppress(KeyboardInterrupt):
         player.run(stop)
     log.info("Sent %d samples.", player.samples_sent)
-
-
-def _recording(
-    name: str, speed: float, file: Path, device: str | None, events: Path | None
-) -> "Player":
-    from dataclasses import replace
-
-    from painmon.session.recordings import open_file
-    from painmon_devices.lsl.player import Player
-    from painmon_devices.profiles import load_profile
-
-    recording = open_file(file, load_profile(device), events).recording
-    info = replace(recording.info, replayed=True)
-    return Player(name, info, recording.chunks(_CHUNK), recording.events, speed)
-
-
-def _simulator(name: str, speed: float, preset: str, seed: int) -> "Player":
-    from painmon_devices.lsl.player import Player
-    from painmon_devices.simulator import Simulator, make_patient
-    from painmon_devices.simulator.protocols import theatre_events
-
-    simulator = Simulator(make_patient(preset, seed), theatre_events(seed))
-    return Player(name, simulator.info, simulator.chunks(_CHUNK), theatre_events(seed), speed)

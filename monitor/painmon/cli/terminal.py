@@ -16,7 +16,8 @@ from painmon.live.runner import LiveCase
 from painmon.session.protocol import TrialProtocol
 from painmon.session.records import Action, AlertChange, Notice
 from painmon.snapshot.alerts import AlertKind
-from painmon.snapshot.snapshot import STALE_S, Phase, Snapshot
+from painmon.snapshot.snapshot import Snapshot
+from painmon.snapshot.wording import arming_words
 from painmon_devices.errors import InputError
 from painmon_devices.labels import printable
 
@@ -74,12 +75,12 @@ class _Printer:
         if snapshot.session is None:
             return
         readings, is_first = [], not self._introduced
-        if not self._introduced:
+        if is_first:
             self._introduced = True
             _introduce(snapshot)
         if (learning := snapshot.learning) and learning.armed != self._armed:
-            self._armed, state = learning.armed, "armed" if learning.armed else "not armed"
-            _log.info("The pain alert is %s. %s.", state, learning.reason)
+            self._armed = learning.armed
+            _log.info("%s %s.", arming_words(learning.armed), learning.reason)
         for _ in range(self.entries.qsize()):
             entry = self.entries.get()
             if isinstance(entry, Reading):
@@ -87,9 +88,9 @@ class _Printer:
             else:
                 _log.warning("%.0f s: %s", entry.time_s, printable(_words(entry)))
         self._print(csv_text(readings, header=is_first))
-        stale = snapshot.phase is Phase.RUNNING and time.monotonic() - snapshot.made_at_s >= STALE_S
+        stale = snapshot.is_stale(time.monotonic())
         if stale and not self._stale:
-            _log.warning("%.0f s: ALERT Processing stopped", snapshot.time_s)
+            _log.warning("%.0f s: ALERT %s", snapshot.time_s, AlertKind.PROCESSING_STOPPED.text)
         if snapshot.caption != self._caption:
             _log.info("%.0f s: %s", snapshot.time_s, snapshot.caption)
         self._stale, self._caption = stale, snapshot.caption
@@ -108,13 +109,7 @@ class _Printer:
 
 
 def _introduce(snapshot: Snapshot) -> None:
-    banners = {
-        "RESEARCH USE ONLY": True,
-        "SIMULATION": snapshot.simulated,
-        "REPLAY": snapshot.replayed,
-        "BLINDED": snapshot.blinded,
-    }
-    _log.info("%s", ". ".join(name for name, applies in banners.items() if applies))
+    _log.info("%s", ". ".join(snapshot.badges))
     _log.info("Recording case %s into %s", snapshot.case_code, snapshot.session)
     if snapshot.protocol != TrialProtocol():
         _log.info("It follows the protocol %s.", snapshot.protocol.name)

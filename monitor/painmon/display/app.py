@@ -57,7 +57,7 @@ def _application() -> QApplication:
     except ImportError as error:
         raise InputError(f"Qt cannot be loaded: {error}. {_LIBRARIES} {_REMEDY}") from error
 
-    def refuse(kind: QtMsgType, context: object, text: str) -> None:
+    def exit_if_fatal(kind: QtMsgType, context: object, text: str) -> None:
         # Qt aborts as soon as this returns, so an exception would come too late.
         if kind is QtMsgType.QtFatalMsg:
             words = f"painmon: Qt cannot open the display. {_LIBRARIES} {_REMEDY}"
@@ -66,7 +66,7 @@ def _application() -> QApplication:
 
     if isinstance(running := QApplication.instance(), QApplication):
         return running
-    qInstallMessageHandler(refuse)
+    qInstallMessageHandler(exit_if_fatal)
     app = QApplication(["painmon"])
     qInstallMessageHandler(None)
     app.setDesktopFileName("painmon")
@@ -80,8 +80,7 @@ def _run(first: Callable[[Flow], None], duration_s: float | None = None) -> None
 
     from painmon.display.flow import Flow
     from painmon.display.kit import theme
-    from painmon.display.kit.sheet import tell
-    from painmon.display.refusals import error_words
+    from painmon.display.refusals import refuse
 
     theme.install(app)
     flow = Flow(from_command=True)
@@ -90,7 +89,7 @@ def _run(first: Callable[[Flow], None], duration_s: float | None = None) -> None
     def show_fault(kind: type[BaseException], error: BaseException, trace: object) -> None:
         if kind not in told:  # A fault in drawing comes again with every frame.
             told.add(kind)
-            tell(flow.window.current.stage, "Something went wrong", error_words(error))
+            refuse(flow.window.current.stage, error, "Something went wrong")
 
     def stop(number: int, frame: object) -> None:
         nonlocal deadline_s

@@ -72,10 +72,10 @@ def _try_screen() -> CheckResult:
     from PySide6.QtCore import qVersion
     from PySide6.QtWidgets import QApplication
 
-    from painmon.display.window import Screen, Window
+    from painmon.display.window import MainWindow, Screen
 
     app = QApplication(["painmon"])
-    room, least = app.primaryScreen().size(), Window(Screen()).minimumSize()
+    room, least = app.primaryScreen().size(), MainWindow(Screen()).minimumSize()
     text = f"Qt {qVersion()} ({app.platformName()}) has {room.width()} x {room.height()} pixels."
     if room.expandedTo(least) == room:
         return CheckResult(Grade.OK, text)

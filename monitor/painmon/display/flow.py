@@ -10,11 +10,10 @@ from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from painmon.display.kit.background import in_background
-from painmon.display.kit.sheet import ask, tell
-from painmon.display.refusals import error_words
-from painmon.display.screens.message import EndScreen, RecoveredScreen, WaitScreen
-from painmon.display.window import Window
-from painmon.session.store import DamagedError
+from painmon.display.kit.sheet import ask
+from painmon.display.refusals import refuse
+from painmon.display.screens.wait import WaitScreen
+from painmon.display.window import MainWindow
 
 if TYPE_CHECKING:
     from painmon.live.case_settings import CaseSettings
@@ -33,7 +32,7 @@ class Flow:
 
     def __init__(self, from_command: bool = False) -> None:
         """With `from_command`, a first step that fails closes the window and sets `error`."""
-        self.window = Window(WaitScreen("painmon"))
+        self.window = MainWindow(WaitScreen("painmon"))
         self.error: Exception | None = None
         self._from_command = from_command
         self._has_started = False
@@ -42,24 +41,24 @@ class Flow:
         self._worker: Thread | None = None
 
     def start_page(
-        self, problem: str | DamagedError = "", tried: CaseSettings | None = None
+        self, problem: Exception | None = None, tried: CaseSettings | None = None
     ) -> None:
         """Close whatever is open, and show the start page: empty, or with what was `tried`."""
 
-        def prepare() -> tuple[Theatre, str | DamagedError | None]:
+        def prepare() -> tuple[Theatre, Exception | None]:
             from painmon.live.theatre import Theatre
             from painmon.session.recovery import unrecovered
 
             self._release()
-            for module in ("painmon.live.settings", "painmon_devices.lsl.discovery"):
-                import_module(module)
+            import_module("painmon.live.demo")  # and with it all that the page needs but Qt
             first, self._has_started = not self._has_started, True
             named, self._named_protocol = self._named_protocol, None
             theatre = Theatre.recalled().under(named) if named else Theatre.recalled()
             return theatre, problem or (unrecovered(theatre.fixed.folder_path) if first else None)
 
-        def show(prepared: tuple[Theatre, str | DamagedError | None]) -> None:
+        def show(prepared: tuple[Theatre, Exception | None]) -> None:
             from painmon.display.screens.start import StartScreen
+            from painmon.session.store import DamagedError
 
             (theatre, problem), self._from_command = prepared, False
             self.window.change_to(StartScreen(self, theatre, tried))
@@ -69,7 +68,7 @@ class Flow:
                 recover = partial(self.recover, problem.path)
                 ask(stage, "This session is damaged", text, "Recover it", recover)
             elif problem:
-                tell(stage, "That did not work", problem)
+                refuse(stage, problem)
 
         self._wait("painmon", prepare, show, self._abandon)
 
@@ -105,7 +104,7 @@ class Flow:
             from painmon.display.screens.case import LiveScreen
 
             if self._from_command:  # The next patient is in the same trial.
-                self._named_protocol = case.protocol_path
+                self._named_protocol = case.snapshot().protocol.path
             self.window.change_to(LiveScreen(case, partial(end, case), fitting=bool(new)))
 
         self._wait("Starting the monitor", partial(self._hold, begin), show, fail)
@@ -135,6 +134,8 @@ class Flow:
         out = next(name for name in recovered_names(path) if not name.exists())
 
         def show(summary: str) -> None:
+            from painmon.display.screens.saved import RecoveredScreen
+
             self.window.change_to(RecoveredScreen(out, summary, self.open_replay, self.start_page))
 
         self._wait("Recovering the session", partial(recover, path, out), show, self._fail)
@@ -147,10 +148,9 @@ class Flow:
 
     def _end(self, case: LiveCase) -> None:
         def show(_: None) -> None:
-            last = case.snapshot()
-            screen = EndScreen(
-                last, case.moved, case.write_report, self.open_replay, self.start_page
-            )
+            from painmon.display.screens.saved import EndScreen
+
+            screen = EndScreen(case.snapshot(), case.moved, self.open_replay, self.start_page)
             self.window.change_to(screen)
 
         self._from_command = False
@@ -179,10 +179,8 @@ class Flow:
     def _fail(self, error: Exception, tried: CaseSettings | None = None) -> None:
         if self._from_command:
             self._abandon(error)
-        elif isinstance(error, DamagedError):
-            self.start_page(error, tried)
         else:
-            self.start_page(error_words(error), tried)
+            self.start_page(error, tried)
 
     def _abandon(self, error: Exception) -> None:
         self.error = error

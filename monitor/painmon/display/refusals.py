@@ -6,7 +6,9 @@ import traceback
 from contextlib import suppress
 from datetime import datetime
 
-from painmon.output.gate import writing_file
+from PySide6.QtWidgets import QWidget
+
+from painmon.display.kit.sheet import tell
 from painmon_devices.errors import InputError
 from painmon_models.errors import ModelError
 
@@ -34,7 +36,9 @@ def error_words(error: BaseException) -> str:
     """What to tell the user. A fault that is not theirs is logged, and saved for a bug report."""
     if isinstance(error, InputError | ModelError | OSError):
         return plain(str(error))
-    from painmon.session.folder import sessions_folder  # too slow for the first frame
+    # These are too slow for the first frame.
+    from painmon.output.gate import writing_file
+    from painmon.session.folder import sessions_folder
 
     logging.getLogger(__name__).error("Unexpected error", exc_info=error)
     path = sessions_folder().with_name(f"fault-{datetime.now():%Y%m%d-%H%M%S}.txt")
@@ -43,3 +47,8 @@ def error_words(error: BaseException) -> str:
             scratch.write_text("".join(traceback.format_exception(error)), "utf-8")
         return f"This is a fault in painmon. Please report it, with the file {path}"
     return "This is a fault in painmon. Please report what you were doing."
+
+
+def refuse(origin: QWidget, error: BaseException, title: str = "That did not work") -> None:
+    """Tell the user of an error."""
+    tell(origin, title, error_words(error))

@@ -36,7 +36,7 @@ class Screen(QWidget):
         """Stop whatever the screen has running."""
 
 
-class Window(QWidget):
+class MainWindow(QWidget):
     """Shows one screen at a time."""
 
     def __init__(self, first: Screen) -> None:

@@ -1,1 +1,1 @@
-"""A live case or a replay: threads, the watchdog and technical alerts."""
+"""A running case: its plan, threads, commands, calibration and outputs, and the demo."""

@@ -33,7 +33,7 @@ class Calibrations:
     def remember(self, chunk: Chunk) -> None:
         """Keep the light that a calibration may use: the rest before it, and all of its own."""
         self._light.append(chunk)
-        if not self._latest or self._latest.is_over:
+        if not self._latest or self._latest.state.is_over:
             while self._light[0].time_s[-1] < chunk.time_s[-1] - MOST_REST_S:
                 self._light.popleft()
 
@@ -41,7 +41,7 @@ class Calibrations:
         """On markers with these noxious labels or, with None, on prompts."""
         engine = self._feed.engine
         self._latest = Calibrator(self._case, engine, pain, time_s, self._light, self._mark)
-        self._recorder.add(Setting(time_s, CALIBRATING, not self._latest.is_over))
+        self._recorder.add(Setting(time_s, CALIBRATING, not self._latest.state.is_over))
 
     def finish(self, time_s: float) -> None:
         if self._latest:
@@ -53,10 +53,10 @@ class Calibrations:
 
     def step(self, time_s: float) -> CalibrationState | None:
         """Return the verdict, at the step that reaches it."""
-        if not (calibrator := self._latest) or calibrator.is_over:
+        if not (calibrator := self._latest) or calibrator.state.is_over:
             return None
         calibrator.step(time_s)
-        if not calibrator.is_over:
+        if not calibrator.state.is_over:
             return None
         self._recorder.add(Setting(time_s, CALIBRATING, False))
         if result := calibrator.state.result:

@@ -67,28 +67,20 @@ class Calibrator:
         self._start_s = min(max(time_s - MOST_REST_S, *ends_s), time_s)
         self._stop_s = math.inf
         self._due: list[Event] = []
-        self._planned: int | None = None
         self._fit: Future[CalibrationResult] | None = None
         if pain is None:
             first_s = max(self._start_s + REST_S, time_s + _LEAST_NOTICE_S)
             self._due = schedule(first_s, np.random.default_rng())
-            self._planned, self._stop_s = len(self._due), self._due[-1].onset_s + RECOVERY_S
-        self._given = 0
-        self.state = CalibrationState(CalibrationStep.COLLECTING, "", 0, self._planned)
+            self._stop_s = self._due[-1].onset_s + RECOVERY_S
+        self.state = CalibrationState(CalibrationStep.COLLECTING, "", 0, len(self._due) or None)
         if not recipe_of(self._model).calibrates:
-            self._end(CalibrationStep.FAILED, "This kind of model cannot be calibrated.")
-
-    @property
-    def is_over(self) -> bool:
-        return self.state.stage in (CalibrationStep.DONE, CalibrationStep.FAILED)
+            self._reach(CalibrationStep.FAILED, "This kind of model cannot be calibrated.")
 
     def finish(self, time_s: float) -> None:
         """Give no more stimuli, and fit once the last response has passed."""
-        last_s = max(
-            (event.onset_s for event in self._own(self._marks.in_order)), default=-math.inf
-        )
-        del self._due[self._given :]
-        self._stop_s = min(self._stop_s, max(time_s, last_s + RECOVERY_S))
+        ends_s = [event.onset_s + RECOVERY_S for event in self._own(self._marks.in_order)]
+        del self._due[self.state.given :]
+        self._stop_s = min(self._stop_s, max([time_s, *ends_s]))
 
     def step(self, time_s: float) -> None:
         events = self._marks.in_order
@@ -96,27 +88,26 @@ class Calibrator:
             self._collect(time_s, events)
         elif self._fit is None:
             self._fit = Future()
-            self.state = CalibrationState(
-                CalibrationStep.FITTING, "Working", self._given, self._planned
-            )
+            self._reach(CalibrationStep.FITTING, "Working")
             work = (self._fit, list(self._light), events)
             threading.Thread(target=self._run, args=work, daemon=True).start()
         elif self._fit.done():
             if error := self._fit.exception():
-                self._end(CalibrationStep.FAILED, str(error))
+                self._reach(CalibrationStep.FAILED, str(error))
             elif calibration := (result := self._fit.result()).model.calibration:
-                self._end(CalibrationStep.DONE, calibration.summary, result)
+                self._reach(CalibrationStep.DONE, calibration.summary, result)
 
     def _collect(self, time_s: float, events: Sequence[Mark]) -> None:
+        given = self.state.given
         if self._pain is not None:
-            self._given = len(self._own(events))
+            given = len(self._own(events))
             labels = ", ".join(self._pain or [DEFAULT_PAIN_LABEL])
             message = f"Have the stimulator signal each stimulus. Noxious ones are named: {labels}."
         else:
-            for event in self._due[self._given :]:
+            for event in self._due[given:]:
                 if event.onset_s <= time_s:
                     self._mark(Mark(event.onset_s, event.label))
-                    self._given += 1
+                    given += 1
             message = "Keep the patient still. If a stimulus is missed, remove its event."
         prompts = (
             Prompt(event.label, max(event.onset_s - time_s, 0), event.onset_s + STIMULUS_S - time_s)
@@ -125,19 +116,17 @@ class Calibrator:
         prompt = next((prompt for prompt in prompts if prompt.ends_in_s > 0), None)
         if prompt is None and self._stop_s < math.inf:
             message = f"Waiting {math.ceil(self._stop_s - time_s)} s for the last response."
-        self.state = CalibrationState(
-            CalibrationStep.COLLECTING, message, self._given, self._planned, prompt
-        )
+        self.state = replace(self.state, message=message, given=given, prompt=prompt)
 
     def _own(self, events: Sequence[Mark]) -> list[Mark]:
         """Marks or markers, never both: a stimulus with one of each would count twice."""
         prompted = self._pain is None
         return [e for e in events if e.onset_s >= self._start_s and e.editable == prompted]
 
-    def _end(
+    def _reach(
         self, stage: CalibrationStep, message: str, result: CalibrationResult | None = None
     ) -> None:
-        self.state = CalibrationState(stage, message, self._given, self._planned, result=result)
+        self.state = replace(self.state, stage=stage, message=message, prompt=None, result=result)
 
     def _run(
         self, fit: Future[CalibrationResult], chunks: Sequence[Chunk], marks: Sequence[Mark]
@@ -161,9 +150,7 @@ class Calibrator:
             fit.set_exception(error)
 
 
-def save_beside(session: Path, model: Model) -> Path:
+def save_beside(session: Path, model: Model) -> None:
     """Keep a calibration as a model file of its own, readable only by its user."""
     paths = (session.with_name(f"{session.stem}-calibration-{n}.painmodel") for n in count(1))
-    path = next(path for path in paths if not path.exists())
-    write_model(path, model)
-    return path
+    write_model(next(path for path in paths if not path.exists()), model)

@@ -10,18 +10,17 @@ from painmon.engine.controls import AutomaticLimit, Learn, NewBaseline, SetLimit
 from painmon.engine.marks import Mark
 from painmon.engine.reading import Reading
 from painmon.live.calibrations import Calibrations
-from painmon.live.chart import Chart
+from painmon.live.chart import BedsideChart
 from painmon.live.choices import Choices
 from painmon.live.clock_jumps import prolonged
 from painmon.live.commands import ChangeWithholding, Command, SoundDevice, Touch
 from painmon.live.feed import Feed
 from painmon.live.outputs import CsvFile, Publisher
-from painmon.live.settings import Plan, resuming_words
+from painmon.live.plan import Plan, resuming_words
 from painmon.session.reader import Session
 from painmon.session.recorder import Recorder, RecorderState
 from painmon.session.records import BLINDED, CALIBRATING, AlertChange, Notice, Setting
 from painmon.snapshot.alerts import AUDIO_PAUSE_S, AlertBoard, AlertKind
-from painmon.snapshot.reading_alerts import ReadingWatch
 from painmon.snapshot.snapshot import STALE_S, Phase, Snapshot
 from painmon_devices.lsl import items
 from painmon_devices.recording import Event
@@ -75,11 +74,9 @@ class Case:
         self.fault: str | None = None
         """Why processing has stopped, if it has. Samples are still recorded."""
         self.recorder = recorder
-        watch = ReadingWatch(self._board)
-        fixed_limit = self._choices.protocol.limit
-        self._feed = Feed(session, recorder, watch, plan.blinded, fixed_limit, self._show)
+        self._feed = Feed(plan, session, recorder, self._board, self._show)
         self._marks = self._feed.engine.scorer.marks
-        self._chart = Chart(self._marks, self._choices, self._feed.apply)
+        self._chart = BedsideChart(self._marks, self._choices, self._feed.apply)
         self._calibrations = Calibrations(session.case, self._feed, recorder, self.obey)
         if csv:
             csv.write(self._feed.earlier)
@@ -88,8 +85,8 @@ class Case:
         learn = self._choices.first_learning(plan.settings, self._feed.learn)
         if learn != self._feed.learn:
             self._feed.apply(learn)
-        if plan.blinded:
-            self._set(BLINDED, True)
+        if plan.settings.blinded:
+            recorder.add(Setting(self.time_s, BLINDED, True))
         if {each.name: each.value for each in session.entries(Setting)}.get(CALIBRATING):
             self._calibrations.cancel(self.time_s)
 
@@ -149,7 +146,7 @@ class Case:
         if self.fault or self._is_silent:
             self._board.set(AlertKind.PAIN, False, time_s)
         if verdict := self._calibrations.step(time_s):
-            shown = verdict.blinded if self._plan.blinded else verdict
+            shown = verdict.blinded if self._plan.settings.blinded else verdict
             self._tell(Notice(time_s, "calibration", shown.message))
         if not is_behind and abs(time.time() - time_s - self._zero_at) > _CLOCK_SLACK_S:
             self._zero_at = time.time() - time_s
@@ -174,7 +171,7 @@ class Case:
             time_s=self.time_s,
             simulated=info.simulated,
             replayed=info.replayed,
-            blinded=self._plan.blinded,
+            blinded=self._plan.settings.blinded,
             events=self._marks.in_order,
             alerts=self._board.showing,
             audio_pause_left_s=max(self._silence_until_s - self._now_s, 0.0),
@@ -241,7 +238,7 @@ class Case:
             case Touch.PAUSE_AUDIO | Touch.RESUME_AUDIO:
                 paused = command is Touch.PAUSE_AUDIO
                 self._silence_until_s = self._now_s + AUDIO_PAUSE_S * paused
-                self._set("audio_paused", paused)
+                self.recorder.add(Setting(self.time_s, "audio_paused", paused))
             case Touch.CALIBRATE_ON_PROMPTS:
                 self._calibrations.start(None, self.time_s)
             case Touch.CALIBRATE_ON_MARKERS:
@@ -286,6 +283,3 @@ class Case:
     def _tell(self, entry: AlertChange | Notice) -> None:
         self.recorder.add(entry)
         self._listen(entry)
-
-    def _set(self, name: str, value: bool | float) -> None:
-        self.recorder.add(Setting(self.time_s, name, value))

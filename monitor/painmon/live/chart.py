@@ -21,7 +21,7 @@ class _Change(NamedTuple):
     after: Mark
 
 
-class Chart:
+class BedsideChart:
     """Stands between the touch and the engine's marks, which it changes through `apply`."""
 
     def __init__(self, marks: Marks, choices: Choices, apply: Callable[[Mark], None]) -> None:

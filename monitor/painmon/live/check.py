@@ -1,7 +1,6 @@
 """A check of this computer, run in another process since Qt aborts and liblsl hangs if unwell."""
 
-from __future__ import annotations
-
+import gc
 import multiprocessing
 from collections.abc import Callable
 from enum import StrEnum
@@ -54,6 +53,7 @@ def in_child(work: Callable[[], Result], patience_s: float = 90.0) -> Result:
 
 
 def _answer(work: Callable[[], object], pipe: Connection) -> None:
+    gc.set_threshold(100_000)  # as for a short command: most of its time goes on imports
     try:
         pipe.send(work())
     except Exception as error:

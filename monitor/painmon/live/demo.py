@@ -55,16 +55,16 @@ class Demo(SimulatedCase):
     """A short operation on a patient who was never calibrated."""
 
     def __init__(self, attended: bool = True, listen: Listener = lambda _: None) -> None:
-        self._scenes = demo_script.scenes()
-        self._next = next(self._scenes)
+        self._cues = demo_script.cues()
+        self._next = next(self._cues)
         self._caption = self._next.caption
         settings = CaseSettings(demo_script.CASE_CODE, attended=attended)
         super().__init__(demo_script.theatre(), demo_script.OPENS_AT_S, settings, listen)
 
     def _present(self, case: Case) -> Snapshot:
-        while (scene := self._next).time_s <= case.time_s:
-            scene.play(case)
-            self._next, self._caption = next(self._scenes), scene.caption
+        while (cue := self._next).time_s <= case.time_s:
+            cue.play(case)
+            self._next, self._caption = next(self._cues), cue.caption
         return replace(case.snapshot(), source="Simulated patient", caption=self._caption)
 
 

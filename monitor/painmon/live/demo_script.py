@@ -26,7 +26,7 @@ _AFTERWARDS_S, _EVERY_S = 860.0, 90.0
 
 
 @dataclass(frozen=True)
-class Scene:
+class Cue:
     """From `time_s` the caption shows. It may mark an event, and hurt for `stimulus_s`."""
 
     time_s: float
@@ -46,30 +46,30 @@ class Scene:
             case.obey(replace(mark, drug=self.drug, dose=self.dose_ug, unit="µg" * bool(self.drug)))
 
 
-def scenes() -> Iterator[Scene]:
+def cues() -> Iterator[Cue]:
     """Four minutes from the opening, then a stimulus now and then, for ever."""
     opening = "A simulated patient, never calibrated. Responses are far larger than real ones."
-    yield Scene(170, opening, DRUG, drug="fentanyl", dose_ug=100)
-    yield Scene(230, opening, "induction")
+    yield Cue(170, opening, DRUG, drug="fentanyl", dose_ug=100)
+    yield Cue(230, opening, "induction")
     words = "Intubation is marked. Its response is measured, and teaches the monitor this patient."
-    yield Scene(OPENS_AT_S + 8, words, "intubation", STIMULUS_S)
-    yield Scene(354, "So large a response arms the alert at once. A real one takes many events.")
-    yield Scene(365, "Incision. This time the response raises an alert.", "incision", STIMULUS_S)
+    yield Cue(OPENS_AT_S + 8, words, "intubation", STIMULUS_S)
+    yield Cue(354, "So large a response arms the alert at once. A real one takes many events.")
+    yield Cue(365, "Incision. This time the response raises an alert.", "incision", STIMULUS_S)
     words = "A long, painful manoeuvre. The number stays up while it goes on."
-    yield Scene(_MANOEUVRE_S, words, MANOEUVRE, _LASTS_S)
+    yield Cue(_MANOEUVRE_S, words, MANOEUVRE, _LASTS_S)
     words = "The manoeuvre is over. Its alert stays until it is acknowledged."
-    yield Scene(_MANOEUVRE_S + _LASTS_S, words)
-    yield Scene(_LIFT_S, "An optode lifts. The monitor names it, and carries on with the rest.")
-    yield Scene(_LIFT_S + 20, "It is reseated. Its channels return after 20 s of clean signal.")
+    yield Cue(_MANOEUVRE_S + _LASTS_S, words)
+    yield Cue(_LIFT_S, "An optode lifts. The monitor names it, and carries on with the rest.")
+    yield Cue(_LIFT_S + 20, "It is reseated. Its channels return after 20 s of clean signal.")
     words = "A vasopressor mimics pain, so the number is withheld until the scalp has settled."
-    yield Scene(_DRUG_S, words, DRUG, drug="phenylephrine", dose_ug=100)
-    yield Scene(_DRUG_S + 25, "That was the tour. Try the other pages while the drug wears off.")
+    yield Cue(_DRUG_S, words, DRUG, drug="phenylephrine", dose_ug=100)
+    yield Cue(_DRUG_S + 25, "That was the tour. Try the other pages while the drug wears off.")
     for number in count():
         words = "The operation goes on, with a test stimulus now and then."
-        yield Scene(_AFTERWARDS_S + _EVERY_S * number, words, TETANIC, STIMULUS_S)
+        yield Cue(_AFTERWARDS_S + _EVERY_S * number, words, TETANIC, STIMULUS_S)
 
 
 def theatre() -> Simulator:
-    """The patient, living through `scenes`."""
-    stimuli = (Event(s.time_s, NOXIOUS, s.stimulus_s) for s in scenes() if s.stimulus_s)
+    """The patient, living through `cues`."""
+    stimuli = (Event(s.time_s, NOXIOUS, s.stimulus_s) for s in cues() if s.stimulus_s)
     return Simulator(PATIENT, stimuli, [Lifted(_LIFT_S, 20, "S1"), Vasopressor(_DRUG_S)], run=_RUN)

@@ -10,9 +10,11 @@ from painmon.engine.controls import AutomaticLimit, Control, Learn, SetLimit, Us
 from painmon.engine.engine import Engine
 from painmon.engine.reading import Reading, Status
 from painmon.engine.trend import Trend
+from painmon.live.plan import Plan
 from painmon.session.reader import Session
 from painmon.session.recorder import Recorder
 from painmon.session.records import Shown
+from painmon.snapshot.alerts import AlertBoard
 from painmon.snapshot.optodes import advice
 from painmon.snapshot.reading_alerts import ReadingWatch
 from painmon.snapshot.signals import Signals, SignalWindow
@@ -29,15 +31,15 @@ class Feed:
 
     def __init__(
         self,
+        plan: Plan,
         session: Session,
         recorder: Recorder,
-        watch: ReadingWatch,
-        blinded: bool,
-        fixed_limit: float | None,
+        board: AlertBoard,
         show: Callable[[Sequence[Reading]], None],
     ) -> None:
         """Bring the engine to where the stored case stopped. `earlier` is its readings so far."""
-        self._recorder, self._watch, self._blinded, self._show = recorder, watch, blinded, show
+        self._recorder, self._watch, self._show = recorder, ReadingWatch(board), show
+        self._blinded = plan.settings.blinded
         self._info, self._advice = session.info, ""
         self._window = SignalWindow(session.case.montage, session.info)
         self.engine = Engine(session.models[0], session.case.montage, session.info.quantity)
@@ -50,9 +52,9 @@ class Feed:
         for stamped in controls:
             self._follow(stamped.control)
         self.earlier = self._keep(session.readings())
-        self._fixed_limit = fixed_limit
-        if fixed_limit is not None:
-            self.apply(SetLimit(fixed_limit))
+        self._fixed_limit = plan.protocol.limit if plan.protocol else None
+        if self._fixed_limit is not None:
+            self.apply(SetLimit(self._fixed_limit))
 
     def apply(self, control: Control) -> None:
         """Change the engine, and record at which sample."""

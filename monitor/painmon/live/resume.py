@@ -9,7 +9,7 @@ from painmon.engine.montage import choose_montage
 from painmon.live.case import Case, Listener
 from painmon.live.case_settings import CaseSettings
 from painmon.live.outputs import CsvFile
-from painmon.live.settings import Plan, check_channels
+from painmon.live.plan import Plan, check_channels
 from painmon.session import records
 from painmon.session.folder import new_session_path
 from painmon.session.recorder import Recorder

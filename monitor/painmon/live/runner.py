@@ -5,20 +5,17 @@ import threading
 import time
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 from painmon.engine.trend import Trend
 from painmon.engine.warm_up import warm_up
-from painmon.live.awake import Awake
+from painmon.live.awake import kept_awake
 from painmon.live.case import Case, Listener
 from painmon.live.case_settings import CaseSettings
 from painmon.live.commands import Command
-from painmon.live.earlier_cases import write_report
+from painmon.live.plan import make_plan
 from painmon.live.resume import join, resumption
-from painmon.live.settings import make_plan
 from painmon.session.protocol import TrialProtocol
 from painmon.snapshot.snapshot import Phase, Snapshot
-from painmon_devices.errors import InputError
 from painmon_devices.lsl.acquisition import Acquisition
 from painmon_devices.lsl.items import Connected, Failed
 
@@ -38,7 +35,6 @@ class LiveCase:
         self._listen = listen
         self._commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
         self._case: Case | None = None
-        self._closed = False
         self._closing = threading.Event()
         self._close_lock = threading.Lock()
         self.error: Exception | None = None
@@ -52,7 +48,7 @@ class LiveCase:
             limit=plan.model.threshold,
             outage="Waiting for the stream",
             trend=Trend(),
-            blinded=plan.blinded,
+            blinded=plan.settings.blinded,
             protocol=plan.protocol or TrialProtocol(),
         )
         stream, peers = settings.stream, plan.settings.peers
@@ -70,11 +66,6 @@ class LiveCase:
     def fault(self) -> str | None:
         """Why processing has stopped, if a fault in painmon has stopped it."""
         return self._case.fault if self._case else None
-
-    @property
-    def protocol_path(self) -> Path | None:
-        """The file of the protocol that the case is under."""
-        return self._plan.protocol.path if self._plan.protocol else None
 
     @property
     def moved(self) -> str:
@@ -97,9 +88,8 @@ class LiveCase:
     def close(self) -> None:
         """End the case once all that was received is processed and stored."""
         with self._close_lock:
-            if self._closed:
+            if self._closing.is_set():
                 return
-            self._closed = True
             self._acquisition.stop()
             self._closing.set()
             self._thread.join()
@@ -111,26 +101,18 @@ class LiveCase:
                 "What was written before is whole. Check that the disk has room."
             )
 
-    def write_report(self) -> Path:
-        """Write the case's report beside its session."""
-        if self._snapshot.session is None:
-            raise InputError("There is nothing to report: the case ended before any stream came.")
-        return write_report(self._snapshot.session)
-
     def _run(self) -> None:
-        awake = Awake(screen_too=self._plan.settings.attended)
-        try:
-            if case := self._wait_for_stream():
-                self._case = case
-                self._serve(case)
-        except Exception as error:
-            if self._case:  # No more snapshots come, so the last one goes stale.
-                self._case.halt(error)
-            else:
-                self.error = error
-                self._end()
-        finally:
-            awake.close()
+        with kept_awake(screen_too=self._plan.settings.attended):
+            try:
+                if case := self._wait_for_stream():
+                    self._case = case
+                    self._serve(case)
+            except Exception as error:
+                if self._case:  # No more snapshots come, so the last one goes stale.
+                    self._case.halt(error)
+                else:
+                    self.error = error
+                    self._end()
 
     def _wait_for_stream(self) -> Case | None:
         while True:
@@ -156,7 +138,7 @@ class LiveCase:
             while not self._commands.empty():
                 case.obey(self._commands.get())
             case.tick(now_s := time.monotonic(), item is not None)
-            if self._snapshot.as_of(now_s) is not self._snapshot:
+            if self._snapshot.is_stale(now_s):
                 case.note_stall(now_s - self._snapshot.made_at_s)
             self._snapshot = self._present(case)
             if closing and not item:

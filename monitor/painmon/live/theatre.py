@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from painmon.live.case_settings import CaseSettings
 from painmon.live.locking import read_protocol
-from painmon.output.gate import writing_file
+from painmon.output.gate import is_session, writing_file
 from painmon.session.folder import sessions_folder
 from painmon.session.protocol import TrialProtocol
 from painmon.session.reader import Session
@@ -70,6 +70,14 @@ class Theatre:
             theatre.remember()
         return theatre
 
+    def change(self, **changes: object) -> None:
+        """Remember other choices, or refuse them if no case could start with them."""
+        theatre = self.of(RememberedChoices.model_validate(dict(self.choices) | changes))
+        # Of two things that have gone wrong, one must be put right before the other.
+        if theatre.problem and not (self.problem and not any(changes.values())):
+            raise InputError(theatre.problem)
+        theatre.remember()
+
     def remember(self) -> None:
         with writing_file(_path()) as scratch:
             scratch.write_text(self.choices.model_dump_json(indent=2), "utf-8")
@@ -99,6 +107,10 @@ class Theatre:
             device=self.device,
             channels=self.channels,
         )
+
+    def probe_options(self, path: Path) -> dict[str, str | None]:
+        """For replaying a file. A session knows its probe, and other channels would rescore it."""
+        return {} if is_session(path) else {"device": self.device, "channels": self.channels}
 
     def resuming(self, session: Session) -> CaseSettings:
         """A case goes on as it began. The present set-up only helps to find its stream."""

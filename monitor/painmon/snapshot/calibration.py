@@ -39,6 +39,10 @@ class CalibrationState:
     prompt: Prompt | None = None
     result: CalibrationResult | None = None
 
+    @property
+    def is_over(self) -> bool:
+        return self.stage in (CalibrationStep.DONE, CalibrationStep.FAILED)
+
     @cached_property
     def blinded(self) -> "CalibrationState":
         """Without the verdict, which tells whether the patient responds."""

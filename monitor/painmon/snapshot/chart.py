@@ -21,6 +21,11 @@ DRUGS = {
 UNITS = ("µg", "mg", "mL", "units", "µg/min", "µg/kg/min", "mg/h", "mg/kg/h", "mL/h")
 
 
+def sentence(text: str) -> str:
+    """With a capital first letter, and the rest as it was."""
+    return text[:1].upper() + text[1:]
+
+
 def buttons_of(protocol: TrialProtocol) -> tuple[str, ...]:
     """The kinds of event that one touch marks, with the most needed first."""
     return protocol.events or (*ONE_TOUCH, TETANIC, *PHASES)
@@ -45,5 +50,4 @@ def event_name(mark: Mark) -> str:
     """Such as `Incision` or `Fentanyl 50 µg`. A note is called by its own words."""
     if mark.label == NOTE and mark.note:
         return mark.note
-    name = f"{mark.drug or mark.label} {dose_words(mark)}".strip()
-    return name[:1].upper() + name[1:]
+    return sentence(f"{mark.drug or mark.label} {dose_words(mark)}".strip())

@@ -13,6 +13,8 @@ from painmon_devices.probe import Montage
 
 _MIDDLE_MM = 5.0
 _MOST_NAMED = 3
+_GOOD_GRADE = 0.6
+"""An assumption. It only names an optode on the probe page, and changes no reading."""
 _WHERE = {"left": "patient's left", "right": "patient's right", "middle": "middle"}
 
 
@@ -31,6 +33,10 @@ class Optode:
     grade: float
     """From 0 (dead) to 1."""
     reseat: bool
+
+    @property
+    def verdict(self) -> str:
+        return "Reseat" if self.reseat else "Good" if self.grade >= _GOOD_GRADE else "Weak"
 
     @property
     def side(self) -> str:

@@ -19,8 +19,9 @@ from painmon.engine.trend import Trend
 from painmon.session.anaesthesia import Track
 from painmon.session.protocol import TrialProtocol
 from painmon.snapshot.alerts import Alert, AlertKind, Priority
+from painmon.snapshot.badges import BLINDED, REPLAY, RESEARCH_ONLY, SIMULATION
 from painmon.snapshot.calibration import CalibrationState
-from painmon.snapshot.signals import Signals as Signals
+from painmon.snapshot.signals import Signals
 from painmon_models.model import Model
 
 STALE_S = 2.5
@@ -120,6 +121,11 @@ class Snapshot:
     def reason(self) -> str:
         return self.outage or self.reading.reason
 
+    @property
+    def badges(self) -> tuple[str, ...]:
+        applies = {SIMULATION: self.simulated, REPLAY: self.replayed, BLINDED: self.blinded}
+        return RESEARCH_ONLY, *filter(applies.get, applies)
+
     def dashed(self, outage: str) -> Snapshot:
         """With no reading, for this reason. An armed alert is then suspended, not disarmed."""
         reading = NO_READING._replace(armed=self.reading.armed)
@@ -140,9 +146,13 @@ class Snapshot:
             return None
         return max((a.priority for a in self.alerts if a.audible), default=None)
 
+    def is_stale(self, now_s: float) -> bool:
+        """Whether a newer one should have come by now."""
+        return self.phase is Phase.RUNNING and now_s - self.made_at_s >= STALE_S
+
     def as_of(self, now_s: float) -> Snapshot:
         """This snapshot, or dashes and an alert if no newer one has come in time."""
-        if self.phase is not Phase.RUNNING or now_s - self.made_at_s < STALE_S:
+        if not self.is_stale(now_s):
             return self
         stopped = Alert(AlertKind.PROCESSING_STOPPED, self.time_s)
         others = tuple(alert for alert in self.alerts if alert.kind is not stopped.kind)

@@ -18,6 +18,8 @@ Colour = str | QColor
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+TOP = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop
+"""For wrapped text only."""
 _INDENTS = {LEFT: 0.0, CENTRE: 0.5, RIGHT: 1.0}
 """The share of a line's spare room that goes before it."""
 

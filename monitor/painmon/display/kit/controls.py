@@ -31,6 +31,11 @@ def row(*parts: Part, gap: int = GAP, margin: int = 0) -> QBoxLayout:
     return _box(QBoxLayout.Direction.LeftToRight, parts, gap, margin)
 
 
+def even_row(*parts: QWidget | QBoxLayout, gap: int = GAP, margin: int = 0) -> QBoxLayout:
+    """Parts side by side, which share the spare room equally."""
+    return row(*((part, 1) for part in parts), gap=gap, margin=margin)
+
+
 def column(*parts: Part, gap: int = GAP, margin: int = 0) -> QBoxLayout:
     """Parts one above another."""
     return _box(QBoxLayout.Direction.TopToBottom, parts, gap, margin)
@@ -42,7 +47,7 @@ def grid(widgets: Sequence[QWidget], across: int, gap: int = GAP) -> QBoxLayout:
     for cell in cells:
         cell.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
     lines = (cells[first : first + across] for first in range(0, len(cells), across))
-    return column(*(row(*((cell, 1) for cell in line), gap=gap) for line in lines), gap=gap)
+    return column(*(even_row(*line, gap=gap) for line in lines), gap=gap)
 
 
 def _box(way: QBoxLayout.Direction, parts: Sequence[Part], gap: int, margin: int) -> QBoxLayout:
@@ -76,7 +81,7 @@ def sized(widget: W, width: int = 0, height: int = 0) -> W:
 
 
 def label(text: str = "", role: str = "", centred: bool = False) -> QLabel:
-    """Plain text that wraps. `role` is hero, title, lead, heading or muted."""
+    """Plain text that wraps. `role` is hero, title, lead, heading, caption or muted."""
     result = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
     result.setProperty("role", role)
     # Or one long word, such as a file's path, would widen the whole window.
@@ -117,6 +122,14 @@ class Button(QPushButton):
             super().keyPressEvent(event)
 
 
+class Key(Button):
+    """A button that leaves the focus in the field that it types into."""
+
+    def __init__(self, text: str, action: Callable[[], object], role: str = "") -> None:
+        super().__init__(text, action, role)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+
 class Choice(QWidget, Generic[T]):
     """A row of buttons of which one is down."""
 
@@ -130,7 +143,7 @@ class Choice(QWidget, Generic[T]):
             button = Button(text, lambda: changed(self.value), "option")
             button.setCheckable(True)
             self._group.addButton(button, index)
-        self.setLayout(row(*((button, 1) for button in self._group.buttons()), gap=4))
+        self.setLayout(even_row(*self._group.buttons(), gap=4))
         self.show_value(value)
 
     @property
@@ -148,11 +161,11 @@ class Stepper(QWidget):
     def __init__(self, name: str, step: Callable[[int], object], width: int = 104) -> None:
         super().__init__()
         self.value = sized(label(role="lead", centred=True), width)
-        self.down = sized(Button("\N{MINUS SIGN}", lambda: step(-1), "key"), 64)
-        self.up = sized(Button("+", lambda: step(1), "key"), 64)
-        self.down.setAccessibleName(f"{name}: less")
-        self.up.setAccessibleName(f"{name}: more")
-        self.setLayout(row((label(name), 1), self.down, self.value, self.up, gap=4))
+        down = sized(Button("\N{MINUS SIGN}", lambda: step(-1), "key"), 64)
+        up = sized(Button("+", lambda: step(1), "key"), 64)
+        down.setAccessibleName(f"{name}: less")
+        up.setAccessibleName(f"{name}: more")
+        self.setLayout(row((label(name), 1), down, self.value, up, gap=4))
 
 
 class Picker(QListWidget, Generic[T]):
@@ -178,18 +191,16 @@ class Picker(QListWidget, Generic[T]):
         """List these texts, each standing for a value."""
         self._empty.setText(if_empty)
         self._empty.setVisible(not entries)
-        if list(entries) == self._entries:
+        before, self._entries = self._entries, list(entries)
+        if self._entries == before:
             return
-        identities = [[self._identity(v) for _, v in each] for each in (entries, self._entries)]
-        if identities[0] == identities[1]:  # Only the words have changed, so it need not scroll.
-            self._entries = list(entries)
+        old, new = ([self._identity(value) for _, value in each] for each in (before, entries))
+        if old == new:  # Only the words have changed, so it need not scroll.
             for index, (text, _) in enumerate(entries):
                 self.item(index).setText(text)
             return
-        chosen = [self._identity(self._entries[each.row()][1]) for each in self.selectedIndexes()]
+        chosen = [old[each.row()] for each in self.selectedIndexes()]
         self.clear()
-        self._entries = list(entries)
         self.addItems([text for text, _ in entries])
-        for index, (_, value) in enumerate(entries):
-            if self._identity(value) in chosen:
-                self.setCurrentRow(index)
+        if chosen and chosen[0] in new:
+            self.setCurrentRow(new.index(chosen[0]))

@@ -9,13 +9,11 @@ from PySide6.QtCore import QDir
 from PySide6.QtWidgets import QWidget
 
 from painmon.display.kit.background import in_background
-from painmon.display.kit.controls import Button, Picker, row, sized
-from painmon.display.kit.keyboard import text_field, with_keyboard
+from painmon.display.kit.controls import Button, Picker, even_row, sized
+from painmon.display.kit.keyboard import LONGEST_PATH, text_field, with_keyboard
 from painmon.display.kit.sheet import Sheet
 
 Entries = list[tuple[str, Path]]
-
-_LONGEST_PATH = 4096
 
 
 def _entries(path: Path) -> Entries | None:
@@ -44,25 +42,23 @@ class FileChooser(Sheet):
         of_folder: bool = False,
     ) -> None:
         """A chooser `of_folder` lists no files, and has a button that chooses the open folder."""
-        field, listing = text_field("Path"), Picker[Path]("Files")
-        field.setMaxLength(_LONGEST_PATH)
+        super().__init__(origin, title)
+        self._chosen, self._of_folder = chosen, of_folder
+        self._field = field = text_field("Path", most=LONGEST_PATH)
+        self._listing = listing = sized(Picker[Path]("Files"), height=400)
         text, action = ("Save here", self._choose) if of_folder else ("Open", self._visit)
         typed = Button(text, lambda: action(Path(field.text().strip('" ')).absolute()), "primary")
-        buttons = row(
-            (Button("Up", lambda: self._visit(self._path.parent)), 1),
-            (Button("Cases", lambda: self._visit(cases)), 1),
-            (Button("Home folder", lambda: self._visit(Path.home())), 1),
-            (Button("Cancel", lambda: self.dismiss()), 1),
-            (typed, 1),
+        buttons = even_row(
+            Button("Up", lambda: self._visit(self._path.parent)),
+            Button("Cases", lambda: self._visit(cases)),
+            Button("Home folder", lambda: self._visit(Path.home())),
+            self.button("Cancel"),
+            typed,
         )
-        parts = (with_keyboard(field), sized(listing, height=400), buttons)
-        super().__init__(origin, title, *parts, width=960)
-        self._field, self._listing, self._chosen = field, listing, chosen
-        self._of_folder = of_folder
         field.returnPressed.connect(typed.click)
         listing.clicked.connect(self._open_selected)
         listing.activated.connect(self._open_selected)
-        listing.setFocus()
+        self.open(with_keyboard(field), listing, buttons, width=960, focus=listing)
         self._visit(cases if cases.is_dir() and not of_folder else Path.home())
 
     def _open_selected(self) -> None:

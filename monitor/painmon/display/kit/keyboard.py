@@ -6,16 +6,16 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QLineEdit, QWidget
 
-from painmon.display.kit.controls import Button, column, row, sized
+from painmon.display.kit.controls import Key, column, row, sized
 from painmon.display.kit.sheet import Sheet
 
 _ROWS = ("1234567890-", "qwertyuiop_", "asdfghjkl/%", "zxcvbnm,.")
-LONGEST_TEXT = 200
+_LONGEST_TEXT, LONGEST_PATH = 200, 4096
 
 
-def text_field(name: str, text: str = "", hint: str = "") -> QLineEdit:
+def text_field(name: str, text: str = "", hint: str = "", most: int = _LONGEST_TEXT) -> QLineEdit:
     """One line of text, for a real keyboard."""
-    field = QLineEdit(text, placeholderText=hint, maxLength=LONGEST_TEXT)
+    field = QLineEdit(text, placeholderText=hint, maxLength=most)
     field.setAccessibleName(name)
     field.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
     return field
@@ -27,20 +27,13 @@ def with_keyboard(field: QLineEdit) -> QBoxLayout:
     def open_keyboard() -> None:
         type_text(field, field.accessibleName(), field.setText, field.text())
 
-    button = Button("Keyboard", open_keyboard)
-    button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    return row((field, 1), sized(button, 120))
+    return row((field, 1), sized(Key("Keyboard", open_keyboard), 120))
 
 
 def type_text(origin: QWidget, title: str, done: Callable[[str], object], text: str = "") -> None:
     """Open the on-screen keyboard, which a real one can type into too."""
-    field = text_field(title, text)
-    keys: list[Button] = []
-
-    def key(name: str, action: Callable[[], object], role: str = "") -> Button:
-        button = Button(name, action, role)
-        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        return button
+    sheet, field = Sheet(origin, title), text_field(title, text)
+    keys: list[Key] = []
 
     def press(character: str) -> None:
         field.insert(character.upper() if capitals.isChecked() else character)
@@ -53,21 +46,20 @@ def type_text(origin: QWidget, title: str, done: Callable[[str], object], text: 
         sheet.dismiss()
         done(field.text().strip())
 
-    capitals = key("Capitals", relabel)
+    capitals = Key("Capitals", relabel)
     capitals.setCheckable(True)
     lines = [row(gap=5) for _ in _ROWS]
     for line, characters in zip(lines, _ROWS, strict=True):
         for character in characters:
-            keys.append(key(character, partial(press, character), "key"))
+            keys.append(Key(character, partial(press, character), "key"))
             line.addWidget(keys[-1], 1)
-    lines[-1].addWidget(key("Delete", field.backspace), 2)
+    lines[-1].addWidget(Key("Delete", field.backspace), 2)
     last = row(
         (capitals, 2),
-        (key("Space", partial(press, " ")), 5),
-        (key("Cancel", lambda: sheet.dismiss()), 2),
-        (key("Done", finish, "primary"), 2),
+        (Key("Space", partial(press, " ")), 5),
+        (Key("Cancel", sheet.dismiss), 2),
+        (Key("Done", finish, "primary"), 2),
         gap=5,
     )
     field.returnPressed.connect(finish)
-    sheet: Sheet = Sheet(origin, title, field, column(*lines, last, gap=5), width=920)
-    field.setFocus()
+    sheet.open(field, column(*lines, last, gap=5), width=920, focus=field)

@@ -13,6 +13,7 @@ from painmon.display.kit.controls import (
     Button,
     Part,
     column,
+    even_row,
     grid,
     label,
     panel,
@@ -56,24 +57,36 @@ class Backdrop(QWidget):
 
 
 class Sheet(QWidget):
-    """Opens on the stage that holds `origin`, and has the keyboard until it is dismissed."""
+    """Opens on the stage of `origin`'s screen, and has the keyboard until it is dismissed."""
 
-    def __init__(self, origin: QWidget, title: str, *parts: Part, width: int = 620) -> None:
+    def __init__(self, origin: QWidget, title: str) -> None:
         super().__init__()
-        stage: QWidget | None = origin
-        while stage is not None and not isinstance(stage, Backdrop):
-            stage = stage.parentWidget()
+        holder: QWidget | None = origin
+        while holder is not None and not (stage := holder.findChild(Backdrop)):
+            holder = holder.parentWidget()
         assert stage is not None, "Every screen has a stage"
         self._stage = stage
         self.setAccessibleName(title)
         self._focus = stage.window().focusWidget()
-        card = panel(column(label(title, "title"), *parts, gap=14, margin=22), "sheet")
-        self.setLayout(column(None, row(None, sized(card, width), None), None, gap=0))
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         shortcut(self, "Esc", self.dismiss)
-        stage.cover(self)
+
+    def open(self, *parts: Part, width: int = 620, focus: QWidget | None = None) -> None:
+        """Show these under the title."""
+        title = label(self.accessibleName(), "title")
+        card = panel(column(title, *parts, gap=14, margin=22), "sheet")
+        self.setLayout(column(None, row(None, sized(card, width), None), None, gap=0))
+        self._stage.cover(self)
         theme.rescale(self)
-        self.setFocus()
+        (focus or self).setFocus()
+
+    def button(
+        self, text: str, then: Callable[[], object] = lambda: None, role: str = ""
+    ) -> Button:
+        """A button that dismisses the sheet, and `then` acts."""
+        button = Button(text, self.dismiss, role)
+        button.clicked.connect(lambda: then())
+        return button
 
     def dismiss(self) -> None:
         """Close the sheet, and give the keyboard back."""
@@ -90,39 +103,27 @@ class Sheet(QWidget):
 
 def tell(origin: QWidget, title: str, text: str) -> None:
     """Say what went wrong."""
-    close = Button("Close", lambda: sheet.dismiss(), "primary")
-    sheet: Sheet = Sheet(origin, title, label(text[:900]), row(None, sized(close, 160)), width=760)
-    close.setFocus()
+    sheet = Sheet(origin, title)
+    close = sized(sheet.button("Close", role="primary"), 160)
+    sheet.open(label(text[:900]), row(None, close), width=760, focus=close)
 
 
 def ask(origin: QWidget, title: str, text: str, yes: str, action: Callable[[], object]) -> None:
     """Run `action` only if the user touches the button named `yes`. It is never asked twice."""
-
-    def agree() -> None:
-        sheet.dismiss()
-        action()
-
-    if any(
-        each.isVisible() and each.accessibleName() == title
-        for each in origin.window().findChildren(Sheet)
-    ):
+    sheets = origin.window().findChildren(Sheet)
+    if any(each.isVisible() and each.accessibleName() == title for each in sheets):
         return
-    cancel = Button("Cancel", lambda: sheet.dismiss())
-    buttons = row((cancel, 1), (Button(yes, agree, "primary"), 1))
-    sheet: Sheet = Sheet(origin, title, label(text), buttons)
-    cancel.setFocus()
+    sheet = Sheet(origin, title)
+    cancel = sheet.button("Cancel")
+    sheet.open(label(text), even_row(cancel, sheet.button(yes, action, "primary")), focus=cancel)
 
 
 def pick(
     origin: QWidget, title: str, options: Mapping[str, T], done: Callable[[T], object]
 ) -> None:
     """Offer a button for each option. One touch chooses."""
-
-    def choose(value: T) -> None:
-        sheet.dismiss()
-        done(value)
-
-    buttons = [Button(text, partial(choose, value)) for text, value in options.items()]
+    sheet = Sheet(origin, title)
+    buttons = [sheet.button(text, partial(done, value)) for text, value in options.items()]
     across = min(_LETTERS_IN_ROW // (max(map(len, options)) + 4), _MOST_IN_ROW)
-    cancel = sized(Button("Cancel", lambda: sheet.dismiss(), "option"), 160)
-    sheet: Sheet = Sheet(origin, title, grid(buttons, across), row(None, cancel), width=1100)
+    cancel = sized(sheet.button("Cancel", role="option"), 160)
+    sheet.open(grid(buttons, across), row(None, cancel), width=1100)

@@ -23,8 +23,3 @@ def time_of_day(time_s: float, zero_at: float | None, seconds: bool = False) -> 
 def figure(value: float, decimals: int) -> str:
     """With a true minus sign, and none before a zero."""
     return f"{value:z.{decimals}f}".replace("-", "\N{MINUS SIGN}")
-
-
-def sentence(text: str) -> str:
-    """With a capital first letter, and the rest as it was."""
-    return text[:1].upper() + text[1:]

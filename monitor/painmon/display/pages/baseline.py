@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from painmon.display.kit import theme
-from painmon.display.kit.controls import Button, column, label, panel, row
+from painmon.display.kit.controls import Button, column, even_row, label, panel
 from painmon.display.widgets.dial import Count, Dial
 from painmon.engine.reading import Status
 from painmon.snapshot.snapshot import Snapshot
@@ -24,12 +24,12 @@ class BaselinePage(QWidget):
         self._dial, self._title = Dial("Clean seconds"), label(role="hero")
         self._state = label(role="lead")
         words = column(None, self._title, self._state, label(_WHY, "muted"), None, gap=16)
-        buttons = row(
-            (Button("Take the baseline again", take_again), 1),
-            (Button("Calibrate (optional)", lambda: go("Calibrate")), 1),
-            (Button("Go to the monitor", lambda: go("Monitor"), "primary"), 1),
+        buttons = even_row(
+            Button("Take the baseline again", take_again),
+            Button("Calibrate (optional)", lambda: go("Calibrate")),
+            Button("Go to the monitor", lambda: go("Monitor"), "primary"),
         )
-        self.setLayout(column((panel(row((self._dial, 1), (words, 1), margin=40)), 1), buttons))
+        self.setLayout(column((panel(even_row(self._dial, words, margin=40)), 1), buttons))
 
     def present(self, snapshot: Snapshot) -> None:
         """Draw the snapshot."""

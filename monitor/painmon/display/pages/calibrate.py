@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
-from PySide6.QtWidgets import QFrame, QStackedWidget
+from PySide6.QtWidgets import QBoxLayout, QStackedWidget
 
 from painmon.display.kit import theme
-from painmon.display.kit.controls import Button, column, label, panel, row
+from painmon.display.kit.controls import Button, column, even_row, label, panel, row
 from painmon.display.kit.sheet import ask
 from painmon.display.refusals import plain
 from painmon.display.widgets.dial import Count, Dial
@@ -15,6 +16,7 @@ from painmon.live.commands import Touch
 from painmon.live.runner import LiveCase
 from painmon.snapshot.calibration import CalibrationState, CalibrationStep, Prompt
 from painmon.snapshot.snapshot import Snapshot
+from painmon.snapshot.wording import arming_words
 
 _WHY = (
     "Calibration tests whether this patient responds to a known stimulus, and arms the pain alert "
@@ -50,18 +52,23 @@ class CalibratePage(QStackedWidget):
 
     def __init__(self, case: LiveCase, go: Callable[[str], object]) -> None:
         super().__init__()
+        self._send, self._leave = case.send, partial(go, "Monitor")
         self._shown: CalibrationState | None = None
         self._dismissed: CalibrationState | None = None
+        for view in (self._choice_view(), self._run_view(), self._verdict_view()):
+            self.addWidget(panel(view, role=""))
 
-        self._starts: list[Button] = []
-
-        def method(text: str, button: str, command: Touch) -> tuple[QFrame, int]:
-            self._starts.append(Button(button, lambda: case.send(command), "primary"))
-            return panel(column(label(text), self._starts[-1], margin=18, gap=12)), 1
-
+    def _choice_view(self) -> QBoxLayout:
         self._model = label(role="muted")
+        self._starts = [
+            Button(text, partial(self._send, command), "primary")
+            for text, command in (
+                ("Start with prompts", Touch.CALIBRATE_ON_PROMPTS),
+                ("Start with a stimulator", Touch.CALIBRATE_ON_MARKERS),
+            )
+        ]
         stimuli = (
-            (column(label(f"{kind.upper()} STIMULUS", "heading"), label(words, "lead"), None), 1)
+            column(label(f"{kind.upper()} STIMULUS", "heading"), label(words, "lead"), None)
             for kind, words in _STIMULI.items()
         )
         about = column(
@@ -69,45 +76,43 @@ class CalibratePage(QStackedWidget):
             label(_WHY),
             self._model,
             None,
-            row(*stimuli, gap=40),
+            even_row(*stimuli, gap=40),
             label(_ONLY_APPROVED, "muted"),
             gap=10,
             margin=20,
         )
-        methods = row(
-            method(_PROMPTS, "Start with prompts", Touch.CALIBRATE_ON_PROMPTS),
-            method(_MARKERS, "Start with a stimulator", Touch.CALIBRATE_ON_MARKERS),
+        methods = (
+            panel(column(label(text), start, margin=18, gap=12))
+            for text, start in zip((_PROMPTS, _MARKERS), self._starts, strict=True)
         )
-        skip = Button("Go to the monitor", lambda: go("Monitor"))
-        self.addWidget(panel(column((panel(about), 1), methods, skip), ""))
+        skip = Button("Go to the monitor", self._leave)
+        return column((panel(about), 1), even_row(*methods), skip)
 
+    def _run_view(self) -> QBoxLayout:
         self._dial, self._order = Dial("Countdown"), label(role="hero")
         self._advice, self._progress = label(role="muted"), label(role="muted")
-        self._finish = Button("Finish", lambda: case.send(Touch.FINISH_CALIBRATION), "primary")
         self._stimulus = label(role="lead")
+        self._finish = Button("Finish", partial(self._send, Touch.FINISH_CALIBRATION), "primary")
         words = column(
             None, self._order, self._stimulus, self._advice, self._progress, None, gap=16
         )
-        run = panel(row((self._dial, 1), (words, 1), margin=40))
-        question = ("Stop calibrating?", "The model stays as it is.", "Stop calibrating")
-        stop = Button(
-            "Stop", lambda: ask(self, *question, lambda: case.send(Touch.CANCEL_CALIBRATION))
-        )
-        buttons = row((stop, 1), (self._finish, 1))
-        self.addWidget(panel(column((run, 1), buttons), ""))
+        run = panel(even_row(self._dial, words, margin=40))
+        return column((run, 1), even_row(Button("Stop", self._ask_to_stop), self._finish))
 
+    def _verdict_view(self) -> QBoxLayout:
         self._verdict, self._summary = label(role="title"), label(role="lead")
         self._arming = label(role="muted")
-        self._response = TracesWithIntervals(
-            "Mean response in µM, by seconds from a noxious stimulus"
-        )
-        words = column(None, self._verdict, self._summary, self._arming, None, gap=16, margin=24)
+        title = "Mean response in µM, by seconds from a noxious stimulus"
+        self._response = TracesWithIntervals(title)
         self._figure = panel(column(self._response, margin=16))
-        buttons = row(
-            (Button("Calibrate again", self._again), 1),
-            (Button("Go to the monitor", lambda: go("Monitor"), "primary"), 1),
-        )
-        self.addWidget(panel(column((row((panel(words), 2), (self._figure, 3)), 1), buttons), ""))
+        words = column(None, self._verdict, self._summary, self._arming, None, gap=16, margin=24)
+        leave = Button("Go to the monitor", self._leave, "primary")
+        buttons = even_row(Button("Calibrate again", self._again), leave)
+        return column((row((panel(words), 2), (self._figure, 3)), 1), buttons)
+
+    def _ask_to_stop(self) -> None:
+        stop = partial(self._send, Touch.CANCEL_CALIBRATION)
+        ask(self, "Stop calibrating?", "The model stays as it is.", "Stop calibrating", stop)
 
     def _again(self) -> None:
         self._dismissed = self._shown
@@ -115,16 +120,14 @@ class CalibratePage(QStackedWidget):
     def present(self, snapshot: Snapshot) -> None:
         """Draw the snapshot."""
         state, learning = snapshot.calibration, snapshot.learning
-        arming = ""
-        if learning:
-            arming = f"The pain alert is {'armed' if learning.armed else 'not armed'}."
+        arming = arming_words(learning.armed) if learning else ""
         if state is None or state is self._dismissed:
             self.setCurrentIndex(0)
             is_fixed = snapshot.protocol.model is not None
             self._model.setText(_FIXED if is_fixed else arming)
             for button in self._starts:
                 button.setEnabled(not is_fixed)
-        elif state.stage in (CalibrationStep.COLLECTING, CalibrationStep.FITTING):
+        elif not state.is_over:
             self.setCurrentIndex(1)
             self._present_run(state)
         else:
@@ -137,13 +140,13 @@ class CalibratePage(QStackedWidget):
     def _present_run(self, state: CalibrationState) -> None:
         prompt, collecting = state.prompt, state.stage is CalibrationStep.COLLECTING
         share = state.given / state.planned if state.planned else 0
-        count, order = Count(share, str(state.given), "stimuli so far"), "Calibrating"
+        count = Count(share, str(state.given), "stimuli so far")
         if prompt and prompt.starts_in_s > 0:
             count = Count(share, str(math.ceil(prompt.starts_in_s)), "seconds to wait")
         elif prompt:
             count = Count(1, "NOW", f"for {math.ceil(prompt.ends_in_s)} s more", theme.ORANGE)
         self._dial.present(count)
-        self._order.setText(prompt_words(prompt) if prompt else order)
+        self._order.setText(prompt_words(prompt) if prompt else "Calibrating")
         self._stimulus.setText(_STIMULI[prompt.label] if prompt else "")
         self._advice.setText(state.message)
         self._progress.setText(f"{state.given} of {state.planned} given" if state.planned else "")

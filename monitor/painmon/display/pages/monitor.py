@@ -12,7 +12,7 @@ from painmon.display.widgets.number_tile import NumberTile, face_of, other_face
 from painmon.display.widgets.responses import EvidenceTile, ResponseTile, evidence_of
 from painmon.display.widgets.signal_tiles import PulseTile, QualityTile, pulse_words
 from painmon.display.widgets.slow_trends import SlowTrends
-from painmon.display.widgets.time_plot import RIGHT_MARGIN, Span
+from painmon.display.widgets.time_plot import RIGHT_MARGIN, TimeSpan
 from painmon.display.widgets.transport import Transport
 from painmon.display.widgets.trend_plot import Stretch, TrendPlot
 from painmon.snapshot.snapshot import Snapshot
@@ -78,7 +78,7 @@ class MonitorPage(QWidget):
         self._length.setText(next(self._lengths))
 
 
-def _span(snapshot: Snapshot, length_s: float) -> Span:
+def _span(snapshot: Snapshot, length_s: float) -> TimeSpan:
     """A live trend ends at the present. A replay's is centred on it, to show what comes next."""
     now_s, cursor_s = math.floor(snapshot.time_s), None
     if snapshot.playback:
@@ -88,4 +88,4 @@ def _span(snapshot: Snapshot, length_s: float) -> Span:
     else:
         length_s = max(now_s, _SPANS_S["5 min"]) if length_s == math.inf else length_s
         end_s = max(now_s, length_s)
-    return Span(end_s - length_s, end_s, snapshot.zero_at, cursor_s)
+    return TimeSpan(end_s - length_s, end_s, snapshot.zero_at, cursor_s)

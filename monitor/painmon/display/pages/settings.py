@@ -12,18 +12,18 @@ from painmon.display.kit.controls import (
     Part,
     Stepper,
     column,
+    even_row,
     label,
     panel,
     row,
     sized,
 )
-from painmon.display.kit.words import sentence
 from painmon.display.window import toggle_full_screen
 from painmon.engine.controls import AutomaticLimit, Learn, SetLimit
 from painmon.engine.marks import WITHHOLD_S
 from painmon.live.commands import ChangeWithholding
 from painmon.live.runner import LiveCase
-from painmon.snapshot.chart import withholding_words
+from painmon.snapshot.chart import sentence, withholding_words
 from painmon.snapshot.percent import percent
 from painmon.snapshot.snapshot import Snapshot
 
@@ -75,15 +75,13 @@ class SettingsPage(QWidget):
             (_section("WITHHOLD THE NUMBER AFTER", *self._times.values(), self._about_times), 1),
         )
         keys = row(sized(label("\n".join(_KEYS)), 100), label("\n".join(_KEYS.values()), "muted"))
-        buttons = row(
-            (Button("Full screen", lambda: toggle_full_screen(self)), 1),
-            (Button("Test the sound", test_sound), 1),
-        )
+        full_screen = Button("Full screen", lambda: toggle_full_screen(self))
+        buttons = even_row(full_screen, Button("Test the sound", test_sound))
         right = column(
             (_section("LEARN THIS PATIENT", self._learn, self._about_learning, self._model), 1),
             (_section("SCREEN AND KEYS", buttons, keys), 1),
         )
-        self.setLayout(row((left, 1), (right, 1)))
+        self.setLayout(even_row(left, right))
 
     def present(self, snapshot: Snapshot) -> None:
         """Draw the snapshot."""

@@ -6,7 +6,8 @@ from itertools import cycle
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from painmon.display.kit.controls import Picker, column, label, panel, row, sized
+from painmon.display.kit.canvas import TOP, Canvas, Painter
+from painmon.display.kit.controls import Picker, column, even_row, label, panel, row, sized
 from painmon.display.widgets.plots import Floats, Scalogram, Traces
 from painmon.engine.view import VIEW_S
 from painmon.pipeline.morlet import FREQUENCIES_HZ
@@ -33,6 +34,13 @@ def _timing_words(snapshot: Snapshot, signals: Signals) -> str:
     return "\n".join(lines)
 
 
+class Facts(Canvas[str]):
+    """A tile of lines that change every second. Labels would have the screen laid out each time."""
+
+    def draw(self, painter: Painter, value: str) -> None:
+        painter.text(painter.tile(self.accessibleName().upper()), value, 16, align=TOP, wrap=True)
+
+
 class SignalsPage(QWidget):
     """In a blinded case it has no traces, since a response could be read from them."""
 
@@ -46,19 +54,12 @@ class SignalsPage(QWidget):
         # Axes that fit themselves to the data are painted twice.
         for plot in (self._raw, self._haemoglobin, self._scalogram):
             plot.axes.setXRange(-VIEW_S, 0, padding=0.02)
-        self._channel, self._model, self._timing = label(), label(), label()
+        self._channel, self._model, self._timing = Facts("Channel"), Facts("Model"), Facts("Timing")
         self._no_plots = label(role="muted", centred=True)
         left = column((self._raw, 1), (self._scalogram, 1), gap=12)
-        self._plots = panel(row((left, 1), (self._haemoglobin, 1), gap=24, margin=12))
-        facts = (
-            (panel(column(label(name, "heading"), text, None, gap=3, margin=12)), 1)
-            for name, text in (
-                ("CHANNEL", self._channel),
-                ("MODEL", self._model),
-                ("TIMING", self._timing),
-            )
-        )
-        lower = sized(panel(row(*facts), ""), height=112)
+        self._plots = panel(even_row(left, self._haemoglobin, gap=24, margin=12))
+        facts = row((self._channel, 4), (self._model, 3), (self._timing, 3))
+        lower = sized(panel(facts, ""), height=112)
         right = column((self._plots, 1), (self._no_plots, 1), lower)
         self.setLayout(row(sized(self._pairs, 180), (right, 1)))
 
@@ -71,15 +72,15 @@ class SignalsPage(QWidget):
         self._plots.setVisible(not why)
         shares = snapshot.membership or (tuple(model.membership) if model else ())
         members = ", ".join(f"{100 * share:.0f} %" for share in shares)
-        self._model.setText(f"Cluster memberships:\n{members}" if shares else "Hidden")
+        self._model.present(f"Cluster memberships:\n{members}" if shares else "Hidden")
         if signals is None:
             self._seen = None
-            self._timing.clear()
-            self._channel.clear()
+            self._timing.present("")
+            self._channel.present("")
             return
         if self._seen != (signals, self._pairs.value):
             self._list_pairs(signals)
-            self._timing.setText(_timing_words(snapshot, signals))
+            self._timing.present(_timing_words(snapshot, signals))
             self._seen, self._turns_due = (signals, self._pairs.value or 0), len(self._plotters)
         if self._turns_due:
             self._turns_due -= 1
@@ -109,7 +110,7 @@ class SignalsPage(QWidget):
         self._raw.axes.setYRange(-reach, reach)
         levels = " and ".join(f"{mean:.6g}" for mean in means.filled(np.nan))
         fault = view.fault[chosen].name.lower().replace("_", " ")
-        self._channel.setText(
+        self._channel.present(
             f"{pair.distance_mm:.0f} mm; means {levels}\n"
             f"Coupling {view.coupling[chosen]:.2f}, pulse {view.pulse[chosen]:.2f}\n"
             f"Grade {view.grade[chosen]:.2f}; fault: {fault}"

@@ -112,11 +112,11 @@ class LiveScreen(CaseScreen):
                 take_baseline()
             else:
                 words = "There will be no number until the new baseline is complete."
-                ask(self.stage, "Take a new baseline?", words, "Take a new baseline", take_baseline)
+                ask(self, "Take a new baseline?", words, "Take a new baseline", take_baseline)
 
         def confirm_end() -> None:
             words = "Monitoring and recording will stop."
-            ask(self.stage, "End this case?", words, "End the case", end)
+            ask(self, "End this case?", words, "End the case", end)
 
         pages: dict[str, Page] = {
             "Probe": ProbePage(offer_baseline),
@@ -141,7 +141,7 @@ class LiveScreen(CaseScreen):
 
     def may_close(self, close: Callable[[], object]) -> bool:
         words = "A case is in progress. Monitoring and recording will stop."
-        ask(self.stage, "End the case and quit?", words, "End and quit", close)
+        ask(self, "End the case and quit?", words, "End and quit", close)
         return False
 
     def leave(self) -> None:

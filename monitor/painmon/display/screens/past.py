@@ -5,15 +5,14 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from painmon.display.kit.background import in_background
 from painmon.display.kit.controls import Button, Choice, Picker, column, label, panel, row, sized
 from painmon.display.kit.files import FileChooser
 from painmon.display.kit.sheet import Sheet, tell
 from painmon.display.kit.words import DOT
-from painmon.display.refusals import error_words, plain
-from painmon.display.screens.message import ReportButton
+from painmon.display.refusals import plain
+from painmon.display.widgets.file_buttons import FileButton, ReportButton
 from painmon.display.window import Screen
-from painmon.live.earlier_cases import CaseState, PastCase, write_report
+from painmon.live.earlier_cases import CaseState, PastCase
 from painmon.session.folder import sessions_folder
 from painmon.session.reader import Session
 
@@ -57,14 +56,17 @@ class PastCasesScreen(Screen):
         self._cases.fill([(case_words(case), case) for case in cases], "No case has been recorded.")
         self._title, self._detail = label(role="title"), label(role="muted")
         self._replay = Button("Replay", lambda: review(self._path), "primary")
-        self._report = ReportButton(lambda: partial(write_report, self._path), self._detail.setText)
-        self._export = Button("Export\N{HORIZONTAL ELLIPSIS}", self._ask_format)
+        self._report = ReportButton(lambda: self._path, self._detail.setText)
+        self._export = FileButton("Export…", self._ask_format)
         self._recover = Button("Recover it", lambda: recover(self._path), "primary")
         actions = column(
             self._title,
             self._detail,
             None,
-            *(self._recover, self._replay, self._report, self._export),
+            self._recover,
+            self._replay,
+            self._report,
+            self._export,
             Button("Start page", leave, key="Esc"),
             margin=22,
         )
@@ -89,36 +91,26 @@ class PastCasesScreen(Screen):
         self._detail.setText(_detail_words(case) if case else "")
 
     def _ask_format(self) -> None:
-        path = self._path
+        path, sheet = self._path, Sheet(self, "Export")
         identify = Choice({"Without the date": False, "With the date and case code": True}, False)
 
         def ask_folder(name: str) -> None:
-            sheet.dismiss()
             save = partial(self._save, path, name.format(path.stem), identify.value)
-            FileChooser(self.stage, "Export to", sessions_folder(), save, of_folder=True)
+            FileChooser(self, "Export to", sessions_folder(), save, of_folder=True)
 
-        sheet: Sheet = Sheet(
-            self.stage,
-            "Export",
+        sheet.open(
             label("Notes are left out. A file is named after its case code.", "muted"),
             identify,
-            *(Button(text, partial(ask_folder, name)) for text, name in _EXPORTS.items()),
-            Button("Cancel", lambda: sheet.dismiss()),
+            *(sheet.button(text, partial(ask_folder, name)) for text, name in _EXPORTS.items()),
+            sheet.button("Cancel"),
         )
 
     def _save(self, path: Path, name: str, identify: bool, folder: Path) -> None:
-        def finish(title: str, text: str) -> None:
-            self._export.setEnabled(True)
-            self._export.setText("Export\N{HORIZONTAL ELLIPSIS}")
-            tell(self.stage, title, text)
-
-        self._export.setEnabled(False)
-        self._export.setText("Exporting\N{HORIZONTAL ELLIPSIS}")
-        in_background(
-            self,
+        self._export.write(
             partial(_export, path, folder / name, identify),
-            lambda out: finish("Exported", f"It is saved as {out}"),
-            lambda error: finish("The case could not be exported", error_words(error)),
+            lambda out: tell(self, "Exported", f"It is saved as {out}"),
+            busy="Exporting…",
+            failure="The case could not be exported",
         )
 
 

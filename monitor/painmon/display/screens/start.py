@@ -1,58 +1,46 @@
 """The start page. It is built afresh each time, so nothing carries over from the last patient."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from PySide6.QtWidgets import QBoxLayout
 
 from painmon.display.kit.background import in_background
-from painmon.display.kit.controls import Button, Choice, Picker, column, label, panel, row, sized
+from painmon.display.kit.controls import (
+    Button,
+    Choice,
+    Picker,
+    column,
+    even_row,
+    label,
+    panel,
+    row,
+    sized,
+)
 from painmon.display.kit.files import FileChooser
 from painmon.display.kit.keyboard import text_field, with_keyboard
-from painmon.display.kit.sheet import Sheet, tell
-from painmon.display.refusals import error_words, plain
+from painmon.display.kit.sheet import Sheet
+from painmon.display.refusals import plain, refuse
 from painmon.display.screens.past import case_words
 from painmon.display.screens.streams import StreamList
 from painmon.display.screens.theatre_sheets import TheatreSheets
 from painmon.display.window import Screen, toggle_full_screen
 from painmon.live.case_settings import CaseSettings
+from painmon.live.demo import Demo, Rehearsal
 from painmon.live.earlier_cases import PastCase, past_cases, saved_calibrations
-from painmon.live.settings import last_seen
+from painmon.live.plan import last_seen
+from painmon.live.runner import LiveCase
 from painmon.live.theatre import Theatre
-from painmon.output.gate import is_session
 from painmon.session.folder import check_case_code, new_case_code, sessions_folder, sessions_of
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 
-if TYPE_CHECKING:
-    from painmon.live.runner import LiveCase
-
 _PRETRAINED = "Pretrained model\nTrained on simulated patients"
 _LONGEST_NOTE = 330
 """Three lines."""
-
-
-def _live(settings: CaseSettings) -> LiveCase:
-    from painmon.live.runner import LiveCase
-
-    return LiveCase(settings)
-
-
-def _demo() -> LiveCase:
-    from painmon.live.demo import Demo
-
-    return Demo()
-
-
-def _rehearsal() -> LiveCase:
-    from painmon.live.demo import Rehearsal
-
-    return Rehearsal()
 
 
 class Navigator(Protocol):
@@ -92,33 +80,32 @@ class StartScreen(Screen):
         self._interrupted = Picker[PastCase]("Interrupted cases")
         self._resume = Button("Resume the case", self._resume_interrupted)
         self._resume.setEnabled(False)
+        self._sheets = TheatreSheets(self, theatre, lambda: flow.start_page(tried=self._entered()))
         self.lay_out(row((panel(self._new_case_part()), 1), self._other_part()))
-        self._sheets = TheatreSheets(
-            self.stage, theatre, lambda: flow.start_page(tried=self._entered())
-        )
         self.setFocusProxy(self._code)
         self._code.textChanged.connect(self._list_models)
         self._code.returnPressed.connect(self._start.click)
         self._streams.updated.connect(self._show_readiness)
         self._show_readiness()
         self._list_models()
-        in_background(self, partial(past_cases, self._folder), self._list_interrupted, self._refuse)
+        find = partial(past_cases, self._folder)
+        in_background(self, find, self._list_interrupted, partial(refuse, self))
 
     def leave(self) -> None:
         self._streams.stop()
 
     def _new_case_part(self) -> QBoxLayout:
         theatre = self._theatre
-        hosts = Button("Computers\N{HORIZONTAL ELLIPSIS}", lambda: self._sheets.ask_hosts())
+        hosts = Button("Computers…", self._sheets.ask_hosts)
         hosts.setEnabled(not theatre.fixed.hosts)
-        probe = Button("Probe\N{HORIZONTAL ELLIPSIS}", lambda: self._sheets.ask_probe())
-        browse = Button("Another model\N{HORIZONTAL ELLIPSIS}", self._browse_models)
+        probe = Button("Probe…", self._sheets.ask_probe)
+        browse = Button("Another model…", self._browse_models)
         browse.setEnabled(not theatre.fixed.model)
-        protocol = Button("Protocol\N{HORIZONTAL ELLIPSIS}", lambda: self._sheets.ask_protocol())
+        protocol = Button("Protocol…", self._sheets.ask_protocol)
         title = f"New case in {theatre.protocol.name[:40]}" if theatre.protocol else "New case"
-        lists = row(
-            (column(label("STREAM", "heading"), self._streams, row((hosts, 1), (probe, 1))), 1),
-            (column(label("MODEL OR CALIBRATION", "heading"), self._models, browse), 1),
+        lists = even_row(
+            column(label("STREAM", "heading"), self._streams, even_row(hosts, probe)),
+            column(label("MODEL OR CALIBRATION", "heading"), self._models, browse),
             gap=14,
         )
         return column(
@@ -126,7 +113,7 @@ class StartScreen(Screen):
             column(label("CASE CODE, NEVER A NAME", "heading"), with_keyboard(self._code)),
             (lists, 1),
             self._note,
-            row((self._blinded, 1), (self._start, 1), gap=14),
+            even_row(self._blinded, self._start, gap=14),
             gap=14,
             margin=22,
         )
@@ -138,21 +125,18 @@ class StartScreen(Screen):
         )
         others = column(
             Button("Past cases", lambda: flow.past_cases(self._folder)),
-            Button("Open a recording\N{HORIZONTAL ELLIPSIS}", self._open_recording),
+            Button("Open a recording…", self._open_recording),
             row(
-                (Button("Run the demo", lambda: flow.open_case(_demo)), 2),
-                (Button("Rehearse a calibration", lambda: flow.open_case(_rehearsal)), 3),
+                (Button("Run the demo", lambda: flow.open_case(Demo)), 2),
+                (Button("Rehearse a calibration", lambda: flow.open_case(Rehearsal)), 3),
             ),
-            row(
-                (Button("Full screen", lambda: toggle_full_screen(self)), 1),
-                (Button("Quit", lambda: self.window().close()), 1),
+            even_row(
+                Button("Full screen", lambda: toggle_full_screen(self)),
+                Button("Quit", lambda: self.window().close()),
             ),
             margin=22,
         )
         return column((sized(panel(resume), 420), 1), panel(others))
-
-    def _refuse(self, error: Exception) -> None:
-        tell(self.stage, "That did not work", error_words(error))
 
     def _show_readiness(self) -> None:
         theatre, found = self._theatre, self._streams.value
@@ -190,17 +174,15 @@ class StartScreen(Screen):
             self._browsed = [path]
             self._list_models()
 
-        FileChooser(self.stage, "Choose a model", self._folder or sessions_folder(), add)
+        FileChooser(self, "Choose a model", self._folder or sessions_folder(), add)
 
     def _open_recording(self) -> None:
         def replay(path: Path) -> None:
-            probe = {"device": self._theatre.device, "channels": self._theatre.channels}
-            # A session knows its own probe, and other channels would rescore it.
-            options = {} if is_session(path) else probe
+            options = self._theatre.probe_options(path)
             self._flow.open_replay(path, model=self._models.value, **options)
 
         title = "Open a session or a recording"
-        FileChooser(self.stage, title, self._folder or sessions_folder(), replay)
+        FileChooser(self, title, self._folder or sessions_folder(), replay)
 
     def _entered(self) -> CaseSettings:
         found = self._streams.value
@@ -219,10 +201,10 @@ class StartScreen(Screen):
             self._theatre.fixed.check_code(code)
             check_case_code(code)
         except InputError as error:
-            self._refuse(error)
+            refuse(self, error)
             return
         settings = replace(self._entered(), case_code=code)
-        begin = partial(self._flow.open_case, partial(_live, settings), settings)
+        begin = partial(self._flow.open_case, partial(LiveCase, settings), settings)
         if earlier := sessions_of(code, self._folder):
             self._offer_resuming(earlier[0], begin)
         else:
@@ -235,26 +217,25 @@ class StartScreen(Screen):
         )
         if session.blinded:
             words += " It is blinded, and stays so."
-        cancel = Button("Cancel", lambda: sheet.dismiss())
+        sheet = Sheet(self, f"Case {session.case.code} has been recorded before")
+        cancel = sheet.button("Cancel")
         settings = replace(
             self._theatre.resuming(session),
             protocol=self._theatre.choices.protocol,
             blinded=self._blinded.value,
         )
-        resume = partial(self._flow.open_case, partial(_live, settings))
+        resume = partial(self._flow.open_case, partial(LiveCase, settings))
         buttons = row(
             (cancel, 1),
             (Button("Same patient, new session", begin_another), 2),
             (Button("Resume this case", resume, "primary"), 2),
         )
-        title = f"Case {session.case.code} has been recorded before"
-        sheet: Sheet = Sheet(self.stage, title, label(words), buttons, width=760)
-        cancel.setFocus()
+        sheet.open(label(words), buttons, width=760, focus=cancel)
 
     def _resume_interrupted(self) -> None:
         if case := self._interrupted.value:
             theatre = self._theatre
-            self._flow.open_case(lambda: _live(theatre.resuming(Session(case.path))))
+            self._flow.open_case(lambda: LiveCase(theatre.resuming(Session(case.path))))
 
 
 def _probe_words(theatre: Theatre) -> str:

@@ -2,16 +2,17 @@
 
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
-from painmon.display.kit.controls import Button, Picker, column, label, panel, row, sized
+from painmon.display.kit.controls import Button, Picker, column, even_row, label, panel, row, sized
 from painmon.display.kit.files import FileChooser
-from painmon.display.kit.keyboard import text_field, with_keyboard
+from painmon.display.kit.keyboard import LONGEST_PATH, text_field, with_keyboard
 from painmon.display.kit.sheet import Sheet, ask, tell
-from painmon.display.refusals import error_words, plain
-from painmon.live.theatre import RememberedChoices, Theatre
+from painmon.display.refusals import plain, refuse
+from painmon.live.theatre import Theatre
 from painmon.output.gate import writing_file
 from painmon.session.folder import sessions_folder
 from painmon.session.protocol import TrialProtocol
@@ -19,45 +20,42 @@ from painmon.session.protocol_file import EXAMPLE
 from painmon_devices.errors import InputError
 from painmon_devices.lsl.hosts import check_host
 
-_LONGEST_PATH = 4096
+_HOSTS = "Streams are looked for on this computer and on these, and no other."
 
 
 class TheatreSheets:
-    """A change that can be used is remembered and passed to `changed`. Any other is refused."""
+    """A change that can be used is remembered, and `changed` is called. Any other is refused."""
 
-    def __init__(self, stage: QWidget, theatre: Theatre, changed: Callable[[], object]) -> None:
-        self._stage, self._theatre, self._changed = stage, theatre, changed
+    def __init__(self, screen: QWidget, theatre: Theatre, changed: Callable[[], object]) -> None:
+        self._screen, self._theatre, self._changed = screen, theatre, changed
 
     def ask_protocol(self) -> None:
-        theatre, stage = self._theatre, self._stage
+        theatre, screen = self._theatre, self._screen
 
         def choose() -> None:
-            FileChooser(stage, "Choose a protocol", sessions_folder(), self._use_protocol)
+            title = "Choose a protocol"
+            FileChooser(screen, title, sessions_folder(), lambda path: self._use(protocol=path))
 
         def drop() -> None:
             text = "New cases will not follow the trial's settings, and may not be blinded."
-            ask(stage, "Leave the protocol?", text, "Leave it", lambda: self._use_protocol(None))
+            ask(screen, "Leave the protocol?", text, "Leave it", partial(self._use, protocol=None))
 
         def offer_example() -> None:
             title = "Save an example to edit"
-            FileChooser(stage, title, sessions_folder(), self._save_example, of_folder=True)
+            FileChooser(screen, title, sessions_folder(), self._save_example, of_folder=True)
 
         words = plain(theatre.problem) or "A protocol file fixes a trial's settings for every case."
         if theatre.protocol:
             words = "\n".join([*_fixed_words(theatre.protocol), f"From {theatre.protocol.path}"])
-        other = Button("Save an example\N{HORIZONTAL ELLIPSIS}", offer_example)
+        other = Button("Save an example…", offer_example)
         if theatre.protocol or theatre.problem:
             other = Button("No protocol", drop)
-        buttons = row(
-            (Button("Close", lambda: sheet.dismiss()), 1),
-            (other, 1),
-            (Button("Choose a file\N{HORIZONTAL ELLIPSIS}", choose, "primary"), 1),
-        )
-        title = theatre.protocol.name if theatre.protocol else "Protocol"
-        sheet: Sheet = Sheet(stage, title, label(words), buttons, width=860)
+        sheet = Sheet(screen, theatre.protocol.name if theatre.protocol else "Protocol")
+        file = Button("Choose a file…", choose, "primary")
+        sheet.open(label(words), even_row(sheet.button("Close"), other, file), width=860)
 
     def ask_hosts(self) -> None:
-        hosts, listing = list(self._theatre.hosts), Picker[str]("Computers")
+        hosts, listing = list(self._theatre.hosts), sized(Picker[str]("Computers"), height=200)
         field = text_field("Computer", hint="A name, or an address such as 192.168.1.20")
 
         def show() -> None:
@@ -67,7 +65,7 @@ class TheatreSheets:
             try:
                 typed = [check_host(host) for host in field.text().replace(",", " ").split()]
             except InputError as error:
-                tell(self._stage, "That did not work", error_words(error))
+                refuse(self._screen, error)
                 return False
             hosts[:] = dict.fromkeys(hosts + typed)
             field.clear()
@@ -85,84 +83,64 @@ class TheatreSheets:
 
         field.returnPressed.connect(add)
         show()
-        buttons = row(
-            (Button("Cancel", lambda: sheet.dismiss()), 1),
-            (Button("Remove", remove), 1),
-            (Button("Add", add), 1),
-            (Button("Done", done, "primary"), 1),
+        sheet = Sheet(self._screen, "Other computers")
+        buttons = even_row(
+            sheet.button("Cancel"),
+            Button("Remove", remove),
+            Button("Add", add),
+            Button("Done", done, "primary"),
         )
-        words = label(
-            "Streams are looked for on this computer and on these, and no other.", "muted"
-        )
-        parts = (words, sized(listing, height=200), with_keyboard(field), buttons)
-        sheet: Sheet = Sheet(self._stage, "Other computers", *parts, width=760)
-        field.setFocus()
+        words = label(_HOSTS, "muted")
+        sheet.open(words, listing, with_keyboard(field), buttons, width=760, focus=field)
 
     def ask_probe(self) -> None:
         theatre, fixed = self._theatre, self._theatre.fixed
-        device = text_field("Device profile", hint="A profile's name, or its file")
-        device.setMaxLength(_LONGEST_PATH)
-        device.setText(theatre.device)
+        hint = "A profile's name, or its file"
+        device = text_field("Device profile", theatre.device or "", hint, most=LONGEST_PATH)
         channels = text_field("Channels", theatre.channels or "", "all, or such as S13,S14,S15")
 
         def browse() -> None:
             title = "Choose a device profile"
-            FileChooser(self._stage, title, sessions_folder(), lambda at: device.setText(str(at)))
+            FileChooser(self._screen, title, sessions_folder(), lambda at: device.setText(str(at)))
 
         def done() -> None:
             fields = {"device": device, "channels": channels}
             free = {key: field for key, field in fields.items() if not getattr(fixed, key)}
             self._use(**{key: field.text().strip('" ') or None for key, field in free.items()})
 
-        def part(name: str, line: QWidget, is_fixed: bool) -> QWidget:
-            heading = label(name + ", FIXED BY THE PROTOCOL" * is_fixed, "heading")
-            line.setEnabled(not is_fixed)
-            return panel(column(heading, line), role="")
+        def part(name: str, line: QBoxLayout, fixed_as: str | None) -> QBoxLayout:
+            fields = panel(line, role="")
+            fields.setEnabled(not fixed_as)
+            name += ", FIXED BY THE PROTOCOL" * bool(fixed_as)
+            return column(label(name, "heading"), fields)
 
-        file = sized(Button("File\N{HORIZONTAL ELLIPSIS}", browse), 100)
-        sheet: Sheet = Sheet(
-            self._stage,
-            "Probe",
+        file = sized(Button("File…", browse), 100)
+        sheet = Sheet(self._screen, "Probe")
+        sheet.open(
             label("Leave these empty unless the monitor does not know your probe.", "muted"),
-            part(
-                "DEVICE PROFILE",
-                panel(row((with_keyboard(device), 1), file), ""),
-                bool(fixed.device),
-            ),
-            part("CHANNELS", panel(with_keyboard(channels), ""), bool(fixed.channels)),
-            row(
-                (Button("Cancel", lambda: sheet.dismiss()), 1), (Button("Done", done, "primary"), 1)
-            ),
+            part("DEVICE PROFILE", row((with_keyboard(device), 1), file), fixed.device),
+            part("CHANNELS", with_keyboard(channels), fixed.channels),
+            even_row(sheet.button("Cancel"), Button("Done", done, "primary")),
             width=760,
         )
 
-    def _use_protocol(self, path: Path | None) -> None:
-        self._use(protocol=path)
-
     def _use(self, **changes: object) -> None:
-        theatre = Theatre.of(
-            RememberedChoices.model_validate(dict(self._theatre.choices) | changes)
-        )
         try:
-            # Of two things that have gone wrong, one must be put right before the other.
-            if theatre.problem and not (self._theatre.problem and not any(changes.values())):
-                raise InputError(theatre.problem)
-            theatre.remember()
+            self._theatre.change(**changes)
         except (InputError, OSError) as error:
-            tell(self._stage, "That did not work", error_words(error))
+            refuse(self._screen, error)
         else:
             self._changed()
 
     def _save_example(self, folder: Path) -> None:
+        path = folder / EXAMPLE.name
         try:
-            with writing_file(folder / EXAMPLE.name) as scratch:
+            with writing_file(path) as scratch:
                 shutil.copyfile(EXAMPLE, scratch)
         except (InputError, OSError) as error:
-            tell(self._stage, "That did not work", error_words(error))
+            refuse(self._screen, error)
         else:
-            tell(
-                self._stage, "Saved", f"Edit {folder / EXAMPLE.name} as text, then choose it here."
-            )
+            tell(self._screen, "Saved", f"Edit {path} as text, then choose it here.")
 
 
 def _fixed_words(protocol: TrialProtocol) -> list[str]:

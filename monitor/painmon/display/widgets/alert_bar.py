@@ -5,6 +5,7 @@ low is cyan, steady and has `!`. An acknowledged alert is an outline with a tick
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtCore import QRectF
@@ -109,16 +110,13 @@ class AlertBar(QWidget):
         self._case = case
         layout = row((self.technical, 4), (self.pain, 3))
         if case:
-            self._acknowledge = Button(
-                "Acknowledge", lambda: case.send(Touch.ACKNOWLEDGE), "primary", "A"
-            )
-            self._pause = Button(
-                "",
-                lambda: case.send(
-                    Touch.PAUSE_AUDIO if self._pause.isChecked() else Touch.RESUME_AUDIO
-                ),
-                key="P",
-            )
+
+            def toggle_audio() -> None:
+                case.send(Touch.PAUSE_AUDIO if self._pause.isChecked() else Touch.RESUME_AUDIO)
+
+            acknowledge = partial(case.send, Touch.ACKNOWLEDGE)
+            self._acknowledge = Button("Acknowledge", acknowledge, "primary", key="A")
+            self._pause = Button("", toggle_audio, key="P")
             self._pause.setCheckable(True)
             layout.addWidget(sized(self._acknowledge, 148, 60))
             layout.addWidget(sized(self._pause, 148, 60))

@@ -1,20 +1,29 @@
 """Charting a drug: which, how much, and whether as a bolus or an infusion."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QRegularExpression, Qt
+from PySide6.QtCore import QRegularExpression
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import QWidget
 
-from painmon.display.kit.controls import Button, Picker, column, grid, label, row, sized
+from painmon.display.kit.controls import (
+    Button,
+    Key,
+    Picker,
+    column,
+    even_row,
+    grid,
+    label,
+    row,
+    sized,
+)
 from painmon.display.kit.keyboard import text_field, type_text
 from painmon.display.kit.sheet import Sheet, pick
-from painmon.display.kit.words import DOT, sentence
+from painmon.display.kit.words import DOT
 from painmon.engine.marks import Mark, infusions
-from painmon.snapshot.chart import DRUGS, UNITS, dose_words
+from painmon.snapshot.chart import DRUGS, UNITS, dose_words, sentence
 from painmon.snapshot.snapshot import Snapshot
 
 _DOSE = r"[0-9]{0,5}(\.[0-9]{0,3})?"
@@ -26,31 +35,30 @@ class DrugForm(Sheet):
     def __init__(
         self, origin: QWidget, snapshot: Snapshot, mark: Mark, done: Callable[[Mark], object]
     ) -> None:
-        drugs, dose = Picker[str]("Drugs"), text_field("Dose", hint="Dose")
-        dose.setValidator(QRegularExpressionValidator(QRegularExpression(_DOSE), dose))
-        keys = [Button(key, partial(dose.insert, key), "key") for key in "123456789.0"]
-        keys.append(Button("Delete", dose.backspace))
-        for key in keys:
-            key.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        unit, meaning = Button("", lambda: self._ask_unit()), label(role="muted")
-        unit.setAccessibleName("Unit")
-        enter = Button("Chart it", lambda: self._finish(), "primary")
-        other = Button("Another drug\N{HORIZONTAL ELLIPSIS}", lambda: self._ask_drug())
-        buttons = row((Button("Cancel", lambda: self.dismiss()), 1), (enter, 1))
-        form = column(row((dose, 1), sized(unit, 170)), meaning, grid(keys, 3, gap=5), buttons)
-        listing = column((sized(drugs, 400), 1), other)
-        super().__init__(origin, "Drug", row(listing, (form, 1), gap=22), width=900)
+        super().__init__(origin, "Drug")
         self._draft, self._done = mark, done
-        self._drugs, self._dose, self._unit, self._meaning = drugs, dose, unit, meaning
-        self._enter = enter
+        self._drugs, self._meaning = sized(Picker[str]("Drugs"), 400), label(role="muted")
+        self._dose = dose = text_field("Dose", hint="Dose")
+        dose.setValidator(QRegularExpressionValidator(QRegularExpression(_DOSE), dose))
+        self._unit = sized(Button("", self._ask_unit), 170)
+        self._unit.setAccessibleName("Unit")
+        self._enter = self.button("Chart it", self._finish, "primary")
+        digits = (Key(key, partial(dose.insert, key), "key") for key in "123456789.0")
+        form = column(
+            row((dose, 1), self._unit),
+            self._meaning,
+            grid([*digits, Key("Delete", dose.backspace)], 3, gap=5),
+            even_row(self.button("Cancel"), self._enter),
+        )
+        listing = column((self._drugs, 1), Button("Another drug…", self._ask_drug))
+        self.open(row(listing, (form, 1), gap=22), width=900, focus=dose)
         self._running = {each.drug: each for each in infusions(snapshot.events) if each.drug}
         running_units = {name: each.unit for name, each in self._running.items()}
         self._units = {**running_units, **(snapshot.protocol.drugs or DRUGS), **running_units}
         self._list(mark.drug, mark.unit)
         dose.setText("" if mark.dose is None else f"{mark.dose:g}")
-        drugs.currentRowChanged.connect(self._choose)
-        dose.returnPressed.connect(enter.click)
-        dose.setFocus()
+        self._drugs.currentRowChanged.connect(self._choose)
+        dose.returnPressed.connect(self._enter.click)
 
     def _list(self, drug: str, unit: str) -> None:
         if drug:
@@ -84,5 +92,4 @@ class DrugForm(Sheet):
 
     def _finish(self) -> None:
         text = self._dose.text()
-        self.dismiss()
-        self._done(replace(self._draft, dose=float(text) if re.search("[0-9]", text) else None))
+        self._done(replace(self._draft, dose=float(text) if text.strip(".") else None))

@@ -10,18 +10,17 @@ from PySide6.QtWidgets import QWidget
 from painmon.display.kit.controls import Button, row, shortcut, sized
 from painmon.display.kit.keyboard import type_text
 from painmon.display.kit.sheet import pick
-from painmon.display.kit.words import clock, sentence
+from painmon.display.kit.words import clock
 from painmon.display.widgets.drug_form import DrugForm
 from painmon.display.widgets.event_editor import EventEditor
 from painmon.engine.marks import DRUG, MANOEUVRE, NOTE, Mark
 from painmon.live.commands import Touch
 from painmon.live.runner import LiveCase
-from painmon.snapshot.chart import buttons_of
+from painmon.snapshot.chart import buttons_of, sentence
 from painmon.snapshot.snapshot import Snapshot
 
 _ROOM_LETTERS, _PADDING_LETTERS = 60, 4
 """What the bar has room for, beside the buttons that are always there."""
-_MORE = "\N{HORIZONTAL ELLIPSIS}"
 
 
 def _in_sight(kinds: Sequence[str]) -> int:
@@ -45,18 +44,19 @@ class EventBar(QWidget):
             shortcut(self, str(number), partial(self._mark, kind)).setAutoRepeat(False)
         shortcut(self, "N", self._note)
         more = {sentence(kind): partial(self._mark, kind) for kind in rest}
-        more[f"Note{_MORE}"] = partial(self._note)
-        self._manoeuvre = sized(Button("", self._start_or_end, key="M"), 134)
+        more["Note…"] = partial(self._note)
+        # Fixed both ways, or each new text would have the whole screen laid out again.
+        self._manoeuvre = sized(Button("", self._start_or_end, key="M"), 134, 56)
         self._manoeuvre.setCheckable(True)
         self._manoeuvre.setAccessibleName("Manoeuvre")
-        self._undo = sized(Button("", lambda: case.send(Touch.UNDO), key="Ctrl+Z"), 128)
+        self._undo = sized(Button("", lambda: case.send(Touch.UNDO), key="Ctrl+Z"), 128, 56)
         self._undo.setAccessibleName("Undo")
         self.setLayout(
             row(
                 *(Button(sentence(kind), partial(self._mark, kind)) for kind in first),
                 self._manoeuvre,
-                Button(f"Drug{_MORE}", self._drug, key="D"),
-                Button(f"More{_MORE}", lambda: pick(self, "Mark", more, lambda act: act())),
+                Button("Drug…", self._drug, key="D"),
+                Button("More…", lambda: pick(self, "Mark", more, lambda act: act())),
                 self._undo,
                 Button("Edit events", lambda: EventEditor(self, case), key="E"),
                 gap=6,

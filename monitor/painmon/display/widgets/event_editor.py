@@ -11,6 +11,7 @@ from painmon.display.kit.controls import (
     Picker,
     Stepper,
     column,
+    even_row,
     grid,
     label,
     panel,
@@ -19,12 +20,12 @@ from painmon.display.kit.controls import (
 )
 from painmon.display.kit.keyboard import text_field, with_keyboard
 from painmon.display.kit.sheet import Sheet, pick
-from painmon.display.kit.words import DOT, clock, sentence, time_of_day
+from painmon.display.kit.words import DOT, clock, time_of_day
 from painmon.display.widgets.drug_form import DrugForm
 from painmon.display.widgets.responses import answers_of
 from painmon.engine.marks import DRUG, MANOEUVRE, NOTE, Mark
 from painmon.live.runner import LiveCase
-from painmon.snapshot.chart import buttons_of, event_name, withholding_words
+from painmon.snapshot.chart import buttons_of, event_name, sentence, withholding_words
 
 _MINUS = "\N{MINUS SIGN}"
 _SHIFTS_S = {
@@ -42,33 +43,34 @@ class EventEditor(Sheet):
     """Newest first. A correction is kept on leaving its row or the sheet."""
 
     def __init__(self, origin: QWidget, case: LiveCase) -> None:
-        events = Picker[Mark]("Events", lambda mark: mark.key)
-        when, note = label(role="lead"), text_field("Note", hint="Note")
-        kind = Button("", lambda: self._ask_kind())
-        kind.setAccessibleName("Kind")
-        drug = Button("Drug and dose\N{HORIZONTAL ELLIPSIS}", lambda: self._ask_drug())
-        length = Stepper("Lasted", lambda step: self._lengthen(step), width=170)
-        withheld = Stepper("Number withheld for", lambda step: self._withhold(step), width=170)
-        shifts = row(
-            *((Button(t, partial(self._shift, s)), 1) for t, s in _SHIFTS_S.items()), gap=4
-        )
-        parts = when, shifts, grid([kind, drug], 2, gap=4), length, withheld
-        form = panel(column(*parts, with_keyboard(note), gap=6), "")
-        remove = Button("Remove event", lambda: self._remove())
-        actions = row((remove, 1), (Button("Done", lambda: self.dismiss(), "primary"), 1))
-        body = row(sized(events, 500), (column(form, actions), 1), gap=22)
-        super().__init__(origin, "Events", body, width=1140)
-        self._case, self._events, self._form, self._removal = case, events, form, remove
-        self._when, self._kind, self._note = when, kind, note
-        self._length, self._withheld = length, withheld
+        super().__init__(origin, "Events")
+        self._case = case
         self._stored = self._draft = Mark(0, NOTE)
+        self._events = events = sized(Picker[Mark]("Events", lambda mark: mark.key), 500)
+        self._when, self._note = label(role="lead"), text_field("Note", hint="Note")
+        self._kind = Button("", self._ask_kind)
+        self._kind.setAccessibleName("Kind")
+        self._length = Stepper("Lasted", self._lengthen, width=170)
+        self._withheld = Stepper("Number withheld for", self._withhold, width=170)
+        self._removal = Button("Remove event", self._remove)
+        fields = column(
+            self._when,
+            even_row(*(Button(t, partial(self._shift, s)) for t, s in _SHIFTS_S.items()), gap=4),
+            grid([self._kind, Button("Drug and dose…", self._ask_drug)], 2, gap=4),
+            self._length,
+            self._withheld,
+            with_keyboard(self._note),
+            gap=6,
+        )
+        self._form = panel(fields, role="")
+        form = column(self._form, even_row(self._removal, self.button("Done", role="primary")))
+        self.open(row(events, (form, 1), gap=22), width=1140, focus=events)
         self._list()
         events.currentRowChanged.connect(self._choose)
         if own := [(mark.key, index) for index, mark in enumerate(self._listed) if mark.editable]:
             events.setCurrentRow(max(own)[1])
         self._show()
-        events.setFocus()
-        note.returnPressed.connect(self.dismiss)
+        self._note.returnPressed.connect(self.dismiss)
         timer = QTimer(self, interval=_REFRESH_MS)
         timer.timeout.connect(self._list)
         timer.timeout.connect(self._show)
@@ -103,8 +105,8 @@ class EventEditor(Sheet):
         at = time_of_day(draft.onset_s, snapshot.zero_at, seconds=True)
         when = f"At {at}, which is {clock(snapshot.time_s - draft.onset_s)} ago"
         self._when.setText(when if draft.key else "")
-        self._kind.setText(f"Kind: {draft.label}\N{HORIZONTAL ELLIPSIS}")
-        length = f"{clock(draft.duration_s)}" if draft.duration_s else "A moment"
+        self._kind.setText(f"Kind: {draft.label}…")
+        length = clock(draft.duration_s) if draft.duration_s else "A moment"
         self._length.value.setText("Still going" if draft.ongoing else length)
         self._length.setEnabled(not draft.ongoing)
         self._withheld.value.setText(withholding_words(draft.confound, self._withheld_s))

@@ -11,11 +11,12 @@ from painmon.display.kit import theme
 from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter, text_width
 from painmon.display.kit.controls import sized
 from painmon.display.kit.words import DOT, clock, time_of_day
+from painmon.snapshot.badges import BLINDED, REPLAY, RESEARCH_ONLY, SIMULATION
 
 if TYPE_CHECKING:  # The first frame must not wait for this import.
     from painmon.snapshot.snapshot import Snapshot
 
-_BADGE_COLOURS = {"SIMULATION": theme.VIOLET, "REPLAY": theme.BLUE, "BLINDED": theme.ORANGE}
+_BADGE_COLOURS = {SIMULATION: theme.VIOLET, REPLAY: theme.BLUE, BLINDED: theme.ORANGE}
 
 
 class Heading(NamedTuple):
@@ -23,14 +24,12 @@ class Heading(NamedTuple):
 
     title: str = "painmon"
     source: str = ""
-    badges: tuple[str, ...] = ()
+    badges: tuple[str, ...] = (RESEARCH_ONLY,)
     times: str = ""
 
 
 def heading_of(snapshot: Snapshot) -> Heading:
     """The heading of a case."""
-    applies = (snapshot.simulated, snapshot.replayed, snapshot.blinded)
-    badges = tuple(name for name, on in zip(_BADGE_COLOURS, applies, strict=True) if on)
     elapsed = clock(snapshot.time_s)
     if snapshot.playback:
         times = f"{elapsed} of {clock(snapshot.playback.duration_s)}"
@@ -39,8 +38,8 @@ def heading_of(snapshot: Snapshot) -> Heading:
     else:
         times = f"Case time {elapsed}{DOT}{time.strftime('%H:%M')}"
     if not snapshot.case_code:  # a recording that is no session
-        return Heading(snapshot.source, "", badges, times)
-    return Heading(snapshot.case_code, snapshot.source, badges, times)
+        return Heading(snapshot.source, "", snapshot.badges, times)
+    return Heading(snapshot.case_code, snapshot.source, snapshot.badges, times)
 
 
 class Header(Canvas[Heading]):
@@ -55,7 +54,7 @@ class Header(Canvas[Heading]):
         area = painter.area.adjusted(6, 0, -6, 0)
         painter.text(area, value.times, 17, align=RIGHT)
         right = area.right() - (250 if value.times else 0)
-        for name in ("RESEARCH USE ONLY", *value.badges):
+        for name in value.badges:
             width = text_width(name, 14, bold=True) + 24
             box = QRectF(right - width, 2, width, area.height() - 4)
             colour = _BADGE_COLOURS.get(name)

@@ -5,7 +5,7 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from painmon.display.kit import theme
 from painmon.display.kit.controls import column, label, row
@@ -27,7 +27,7 @@ class Plot(QWidget):
         self.axes.setMouseEnabled(False, False)
         self.axes.hideButtons()
         self.axes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.axes.setSizePolicy(*[self.sizePolicy().Policy.Ignored] * 2)
+        self.axes.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setLayout(column(self.heading, (self.axes, 1), gap=4))
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -9,14 +9,14 @@ from PySide6.QtGui import QPainterPath
 
 from painmon.display.kit import theme
 from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter
-from painmon.display.kit.words import sentence
+from painmon.snapshot.chart import sentence
 from painmon.snapshot.optodes import Optode
 from painmon_devices.probe import Pair
 
 _FACE = QRectF(-300, -250, 600, 500)
 """The drawing's own coordinates, which are stretched to fit the widget."""
 _FOREHEAD = QRectF(-185, -150, 370, 220)
-_GOOD_GRADE = 0.6
+_INKS = {"Reseat": theme.LOW_PRIORITY, "Good": theme.GREEN, "Weak": theme.MUTED}
 _ROW_HEIGHT = 32
 
 
@@ -25,12 +25,6 @@ class Fit(NamedTuple):
 
     optodes: tuple[Optode, ...]
     pairs: tuple[Pair, ...]
-
-
-def _verdict(optode: Optode) -> tuple[str, str]:
-    if optode.reseat:
-        return "Reseat", theme.LOW_PRIORITY
-    return ("Good", theme.GREEN) if optode.grade >= _GOOD_GRADE else ("Weak", theme.MUTED)
 
 
 def _head() -> QPainterPath:
@@ -99,11 +93,11 @@ class ProbeMap(Canvas[Fit]):
 
 
 def _optode(painter: Painter, optode: Optode, at: QPointF, radius: float) -> None:
-    word, ink = _verdict(optode)
+    ink = _INKS[optode.verdict]
     box = QRectF(at.x() - radius, at.y() - radius, 2 * radius, 2 * radius)
     corner = 5 if optode.is_source else radius
     painter.box(box, ink if optode.reseat else theme.BACKGROUND, corner)
-    painter.stroke(ink, 2.5, dashed=word == "Weak")
+    painter.stroke(ink, 2.5, dashed=optode.verdict == "Weak")
     painter.drawRoundedRect(box, corner, corner)
     if optode.reseat:
         painter.drawEllipse(at, radius + 11, radius + 11)
@@ -131,7 +125,7 @@ class OptodeTable(Canvas[tuple[Optode, ...]]):
             painter.text(cell(start, 1, 6), name, 14, theme.MUTED, bold=True)
         for index, optode in enumerate(rows):
             y = 40 + index * height
-            word, ink = _verdict(optode)
+            ink = _INKS[optode.verdict]
             painter.text(cell(0.04, 0.15, y), optode.name, 16, bold=True)
             painter.text(cell(0.14, 0.3, y), sentence(optode.side), 15, theme.MUTED)
             for share, start in ((optode.coupling, 0.31), (optode.pulse, 0.56)):
@@ -139,4 +133,4 @@ class OptodeTable(Canvas[tuple[Optode, ...]]):
                 painter.box(bar, theme.CONTROL, 4)
                 bar.setWidth(bar.width() * (min(max(share, 0), 1) if math.isfinite(share) else 0))
                 painter.box(bar, ink, 4)
-            painter.text(cell(0.78, 0.96, y), word, 16, ink, RIGHT, bold=True)
+            painter.text(cell(0.78, 0.96, y), optode.verdict, 16, ink, RIGHT, bold=True)

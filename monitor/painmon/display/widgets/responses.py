@@ -6,8 +6,9 @@ from PySide6.QtCore import QLineF, QPointF, QRectF
 
 from painmon.display.kit import theme
 from painmon.display.kit.canvas import LEFT, RIGHT, Canvas, Painter, take
-from painmon.display.kit.words import figure, sentence, time_of_day
+from painmon.display.kit.words import figure, time_of_day
 from painmon.engine.learning import Learning, Response, Size
+from painmon.snapshot.chart import sentence
 from painmon.snapshot.snapshot import Snapshot
 
 _LEAST_REACH_UM = 0.3
@@ -26,7 +27,7 @@ def _interval(size: Size) -> str:
 
 
 def _why_none(response: Response) -> str:
-    return "Measuring\N{HORIZONTAL ELLIPSIS}" if response.known_s is None else "Not measurable"
+    return "Measuring…" if response.known_s is None else "Not measurable"
 
 
 def answers_of(snapshot: Snapshot) -> dict[int, str]:
@@ -42,7 +43,7 @@ def answers_of(snapshot: Snapshot) -> dict[int, str]:
     return answers
 
 
-class Evidence(NamedTuple):
+class EvidenceFace(NamedTuple):
     """What both tiles draw."""
 
     learning: Learning | None
@@ -51,19 +52,19 @@ class Evidence(NamedTuple):
     blinded: bool
 
 
-def evidence_of(snapshot: Snapshot) -> Evidence:
-    return Evidence(snapshot.learning, snapshot.learns, snapshot.zero_at, snapshot.blinded)
+def evidence_of(snapshot: Snapshot) -> EvidenceFace:
+    return EvidenceFace(snapshot.learning, snapshot.learns, snapshot.zero_at, snapshot.blinded)
 
 
-def _nothing(painter: Painter, area: QRectF, evidence: Evidence, otherwise: str) -> None:
+def _nothing(painter: Painter, area: QRectF, evidence: EvidenceFace, otherwise: str) -> None:
     words = "Hidden in a blinded case" if evidence.blinded else otherwise
     painter.text(area, words, 15, theme.MUTED, LEFT, wrap=True)
 
 
-class EvidenceTile(Canvas[Evidence]):
+class EvidenceTile(Canvas[EvidenceFace]):
     """How near the marks have come to arming the alert, and why it is or is not armed."""
 
-    def draw(self, painter: Painter, value: Evidence) -> None:
+    def draw(self, painter: Painter, value: EvidenceFace) -> None:
         title = "EVIDENCE IN THIS PATIENT"
         if (learning := value.learning) is None:
             _nothing(painter, painter.tile(title), value, "None yet")
@@ -81,10 +82,10 @@ class EvidenceTile(Canvas[Evidence]):
         painter.text(area, f"{learning.reason}.", 14, theme.MUTED, wrap=True)
 
 
-class ResponseTile(Canvas[Evidence]):
+class ResponseTile(Canvas[EvidenceFace]):
     """The latest event's response and the running mean, in figures and against zero."""
 
-    def draw(self, painter: Painter, value: Evidence) -> None:
+    def draw(self, painter: Painter, value: EvidenceFace) -> None:
         area = painter.tile("RESPONSE TO MARKED EVENTS")
         if not value.learning or not value.learning.responses:
             _nothing(painter, area, value, "Mark a noxious event, and its response is measured.")

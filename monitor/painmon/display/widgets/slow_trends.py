@@ -12,7 +12,7 @@ from painmon.display.kit import theme
 from painmon.display.kit.canvas import RIGHT, Canvas, Painter, take, text_width
 from painmon.display.kit.controls import shortcut
 from painmon.display.kit.words import DASHES, figure
-from painmon.display.widgets.time_plot import LEFT_MARGIN, RIGHT_MARGIN, Axes, Span
+from painmon.display.widgets.time_plot import LEFT_MARGIN, RIGHT_MARGIN, Axes, TimeSpan
 from painmon.engine.reading import Reading
 from painmon.engine.trend import Trend
 from painmon.pipeline.measure import Measure
@@ -39,7 +39,7 @@ class Lane(NamedTuple):
 class LanePage(NamedTuple):
     """What the slow trends show."""
 
-    span: Span
+    span: TimeSpan
     trend: Trend
     reading: Reading
     title: str
@@ -80,7 +80,7 @@ class SlowTrends(Canvas[LanePage]):
     def _turn(self) -> None:
         self._turns += 1
 
-    def follow(self, snapshot: Snapshot, span: Span) -> None:
+    def follow(self, snapshot: Snapshot, span: TimeSpan) -> None:
         """Present the snapshot, or hide if it has nothing to draw."""
         measures = [each for each in TRENDS if each.shown_blinded or not snapshot.blinded]
         tracks = snapshot.playback.tracks if snapshot.playback else ()

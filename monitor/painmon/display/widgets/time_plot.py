@@ -22,7 +22,7 @@ LEFT_MARGIN, RIGHT_MARGIN = 50, 108
 _TICK_ROOM = 76
 
 
-class Span(NamedTuple):
+class TimeSpan(NamedTuple):
     """From when to when, in case time."""
 
     start_s: float
@@ -54,13 +54,13 @@ class Axes:
 
     painter: Painter
     box: QRectF
-    span: Span
+    span: TimeSpan
     bottom: float = 0.0
     top: float = 1.0
 
     def xs(self, time_s: Floats) -> Floats:
-        share = (time_s - self.span.start_s) / self.span.length_s
-        return self.box.left() + share.clip(0, 1) * self.box.width()
+        span, box = self.span, self.box
+        return np.interp(time_s, [span.start_s, span.end_s], [box.left(), box.right()])
 
     def ys(self, values: Floats) -> Floats:
         share = (values - self.bottom) / (self.top - self.bottom)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from painmon.display.kit.controls import Button, Choice, column, row, shortcut, sized
 from painmon.display.kit.theme import scale_of
-from painmon.display.widgets.time_plot import Span
+from painmon.display.widgets.time_plot import TimeSpan
 from painmon.display.widgets.trend_plot import Stretch, TrendPlot
 from painmon.review.replay import Replay
 from painmon.snapshot.snapshot import Snapshot
@@ -63,5 +63,5 @@ class Transport(QWidget):
         """Show where the replay is."""
         if playback := snapshot.playback:
             self._play.setText("Pause" if playback.playing else "Play")
-            whole = Span(0, max(playback.duration_s, 1), snapshot.zero_at, int(snapshot.time_s))
+            whole = TimeSpan(0, max(playback.duration_s, 1), snapshot.zero_at, int(snapshot.time_s))
             self.timeline.present(Stretch(whole, snapshot.trend, snapshot.events, snapshot.blinded))

@@ -10,7 +10,7 @@ from PySide6.QtGui import QBrush, QColor, QPainter
 
 from painmon.display.kit import theme
 from painmon.display.kit.canvas import CENTRE, Canvas, Painter, area_of, text_width
-from painmon.display.widgets.time_plot import LEFT_MARGIN, RIGHT_MARGIN, Axes, Span
+from painmon.display.widgets.time_plot import LEFT_MARGIN, RIGHT_MARGIN, Axes, TimeSpan
 from painmon.engine.marks import Mark
 from painmon.engine.reading import STATUSES
 from painmon.engine.trend import Bins, Trend, spells
@@ -26,7 +26,7 @@ _FLAG_HEIGHT, _MOST_FLAGS = 22, 40
 class Stretch(NamedTuple):
     """What a trend plot shows."""
 
-    span: Span
+    span: TimeSpan
     trend: Trend
     events: tuple[Mark, ...]
     blinded: bool

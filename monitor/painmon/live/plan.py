@@ -3,8 +3,6 @@
 A refusal's first sentences suit the window too. One that names an option is for the terminal alone.
 """
 
-from __future__ import annotations
-
 import logging
 import os
 from dataclasses import dataclass, replace
@@ -39,12 +37,11 @@ class Plan:
     case_code: str
     model: Model
     profile: Profile | None
-    blinded: bool
     stored: Session | None
     """The case being resumed."""
-    protocol: TrialProtocol | None = None
-    """What it fixes of `settings`, `model` and `blinded` is already in them."""
-    first_uid: str | None = None
+    protocol: TrialProtocol | None
+    """What it fixes of `settings` and `model` is already in them."""
+    first_uid: str | None
     """The random id of the patient, if this case code has been recorded before."""
 
 
@@ -77,9 +74,10 @@ def make_plan(settings: CaseSettings) -> Plan:
         words = "Case %s was recorded before, and this is another session of it. To resume the last"
         _log.warning(f"{words}, give --session %s", code, earlier[0].path)
     # Forgetting --blinded after a crash must not unblind a trial.
-    blinded = settings.blinded or any(session.blinded for session in earlier)
+    if any(session.blinded for session in earlier):
+        settings = replace(settings, blinded=True)
     first_uid = earlier[-1].case.patient_id if earlier else None
-    return Plan(settings, code, model, profile, blinded, stored, protocol, first_uid)
+    return Plan(settings, code, model, profile, stored, protocol, first_uid)
 
 
 def last_seen(session: Session) -> str:

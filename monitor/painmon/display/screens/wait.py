@@ -1,0 +1,33 @@
+"""The screen behind which slow steps run. It is the first, so it imports little."""
+
+import logging
+
+from PySide6.QtCore import QTimer
+
+from painmon.display.kit.controls import column, label, panel
+from painmon.display.refusals import plain
+from painmon.display.window import Screen
+
+
+class WaitScreen(Screen):
+    """Says what is being waited for, and repeats the log, which tells of compiling."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        detail = label(role="muted", centred=True)
+        self.lay_out(panel(column(None, label(title, "hero", True), detail, None, gap=16)))
+        self._log = _LastLine()
+        logging.getLogger("painmon").addHandler(self._log)
+        timer = QTimer(self, interval=200)
+        timer.timeout.connect(lambda: detail.setText(self._log.line))
+        timer.start()
+
+    def leave(self) -> None:
+        logging.getLogger("painmon").removeHandler(self._log)
+
+
+class _LastLine(logging.Handler):
+    line = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.line = plain(record.getMessage())

@@ -1,0 +1,53 @@
+"""Buttons that write a file in the background."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+
+from painmon.display.kit.background import in_background
+from painmon.display.kit.controls import Button
+from painmon.display.kit.sheet import tell
+from painmon.display.refusals import refuse
+from painmon.live.earlier_cases import write_report
+
+T = TypeVar("T")
+
+
+class FileButton(Button):
+    def write(
+        self, work: Callable[[], Path], done: Callable[[Path], object], busy: str, failure: str
+    ) -> None:
+        """Go grey and say `busy` until `work` ends. An error is told under the title `failure`."""
+        text = self.text()
+
+        def finish(then: Callable[[T], object], outcome: T) -> None:
+            self.setEnabled(True)
+            self.setText(text)
+            then(outcome)
+
+        self.setEnabled(False)
+        self.setText(busy)
+        failed = partial(refuse, self, title=failure)
+        in_background(self, work, partial(finish, done), partial(finish, failed))
+
+
+class ReportButton(FileButton):
+    """Writes the report of the `chosen` session, opens it in the browser, and says where it is."""
+
+    def __init__(
+        self, chosen: Callable[[], Path], say: Callable[[str], object], role: str = ""
+    ) -> None:
+        def start() -> None:
+            work = partial(write_report, chosen())
+            self.write(work, show, "Writing the report…", "The report could not be written")
+
+        def show(path: Path) -> None:
+            say(f"The report is saved as {path}")
+            if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
+                tell(self, "No web browser was found", f"Open {path} on another computer.")
+
+        super().__init__("Open the report", start, role)
