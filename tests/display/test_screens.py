@@ -176,8 +176,8 @@ def test_the_trend_keeps_the_limit_and_arming_of_each_second(flow, user, case, l
     for second in range(1, last_s + 1):
         armed = second > last_s / 2
         readings += [Reading(second, 0.2, Status.OK, limit=0.72 if armed else 0.5, armed=armed)]
-    case.becomes(trend=Trend(readings), time_s=last_s)
     user.touches(*["Length of the trend"] * 4)
+    case.becomes(trend=Trend(readings), time_s=last_s)
     plot = flow.window.current.pages["Monitor"].trend
     user.sees("Limit 72 %")
     box, shade = plot.box, pixels_of(plot).min(axis=2)

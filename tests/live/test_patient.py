@@ -32,9 +32,9 @@ def test_an_ended_case_resumes_only_by_its_code_and_says_so(tmp_path, caplog):
 def test_another_session_under_a_blinded_code_is_blinded_too(tmp_path, caplog):
     with Bedside(tmp_path, session=None, case_code="P1", blinded=True) as bed:
         first = bed.run(1).session
-    assert make_plan(CaseSettings("p1")).blinded
+    assert make_plan(CaseSettings("p1")).settings.blinded
     assert f"--session {first}" in caplog.text
-    assert not make_plan(CaseSettings("P")).blinded
+    assert not make_plan(CaseSettings("P")).settings.blinded
 
 
 @pytest.mark.parametrize("code", [None, "P2"])
