@@ -7,8 +7,8 @@ where they are.
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.cluster.vq import kmeans, vq
 from scipy.special import softmax
-from sklearn.cluster import KMeans
 
 from painmon_models.arrays import Floats
 from painmon_models.hblr.updates import State, Tangent
@@ -88,5 +88,6 @@ def _spectral(gradients: Floats, clusters: int, seed: int) -> Floats:
     left, size, _ = np.linalg.svd(gradients, full_matrices=False)
     points = (left * size)[:, : clusters - 1]
     groups = min(clusters, len(np.unique(points, axis=0)))
-    means = KMeans(groups, n_init=RESTARTS, random_state=seed % 2**32)
-    return _largest_first(np.eye(clusters)[means.fit_predict(points)])
+    # scikit-learn's takes longer to import, and to start its threads, than the whole fit takes.
+    centres, _ = kmeans(points, groups, iter=RESTARTS, rng=seed)
+    return _largest_first(np.eye(clusters)[vq(points, centres)[0]])

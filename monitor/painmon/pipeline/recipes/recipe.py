@@ -1,6 +1,7 @@
 """What a recipe must do, what it may leave as it is here, and what it is given to learn from."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -149,8 +150,8 @@ class BaseRecipe(RecipeSettings):
 
     def staged(self, runs: Patient) -> Iterator[tuple[LabelledRun, Any]]:
         """Pair each run with a stage, which carries its noise on through a visit on one probe."""
-        stages = {(run.visit, run.montage): self.stage(run.montage) for run in runs}
-        return ((run, stages[run.visit, run.montage]) for run in runs)
+        stage_of = cache(lambda visit, montage: self.stage(montage))
+        return ((run, stage_of(run.visit, run.montage)) for run in runs)
 
     def examples(
         self, runs: Patient, tables: Sequence[Floats], rng: np.random.Generator
