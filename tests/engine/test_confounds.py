@@ -37,6 +37,14 @@ def test_null_patients_keep_to_the_limits_rate_from_the_first_minutes():
     assert sum(map(spells, found)) / hours <= 2.5
 
 
+def test_a_young_noise_model_is_trusted_less():
+    def early_alerts(model):
+        return sum(alerting(readings(quiet_light(n), model))[:150].any() for n in range(TRIALS))
+
+    assert early_alerts(retuned()) <= 1
+    assert early_alerts(retuned(young_s=0)) >= 5
+
+
 def test_a_response_as_large_as_the_rivals_does_alert():
     found = [
         readings(light(280, [ONSET_S], who=patient(1.0, n)), controls=[]) for n in range(1, 11)

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-import mne
 import numpy as np
 import pytest
-from mne_nirs.preprocessing import peak_power, scalp_coupling_index_windowed
 
 from painmon.output.scalogram import FREQUENCIES_HZ, scalogram
 from painmon.review.coupling import MOST_WINDOWS, measure_coupling
@@ -33,29 +31,6 @@ def test_coupling_tells_noise_from_a_pulse_and_leaves_out_missing_light():
     assert abs(np.nanmedian(found.coupling_index[:, 0])) < 0.1
     assert found.good_share[0] == 0
     assert np.nanmedian(found.coupling_index[:, 2:]) > 0.8
-
-
-@pytest.mark.parametrize("rate_hz", [5.0, 25.0])
-def test_coupling_is_that_of_mne_nirs(rate_hz, tmp_path):
-    recording = light(60, rate_hz=rate_hz)
-    run = as_run(recording)
-    found = measure_coupling(run)
-    write_snirf(tmp_path / "a.snirf", recording)
-    with mne.use_log_level("error"):
-        raw = mne.preprocessing.nirs.optical_density(mne.io.read_raw_snirf(tmp_path / "a.snirf"))
-        # Each window goes on from the last sample of the one before.
-        density = raw.get_data().reshape(len(raw.ch_names), len(found.time_s), -1)
-        joined = np.diff(density, prepend=density[..., :1]).reshape(len(density), -1).cumsum(axis=1)
-        raw = mne.io.RawArray(joined, raw.info)
-        names = [name.split()[0] for name in raw.ch_names]
-        rows = [names.index(pair.name) for pair in run.montage.pairs]
-        low_hz, high_hz = found.band_hz
-        for ours, theirs in (
-            (found.coupling_index, scalp_coupling_index_windowed),
-            (found.peak_power, peak_power),
-        ):
-            _, scores, _ = theirs(raw, l_freq=low_hz, h_freq=high_hz)
-            np.testing.assert_allclose(ours, scores[rows].T, rtol=0, atol=1e-9)
 
 
 def test_coupling_says_why_it_cannot_be_measured():

@@ -1,8 +1,13 @@
 """How well each pair sits on the scalp, by the two measures of Pollonini et al. (2016).
 
+<<<<<<< HEAD
 Both come from the pulse band of the optical density: the scalp coupling index is the correlation
 between the wavelengths, and peak power the peak of their cross-correlation's spectrum. The values
 are those of MNE-NIRS, which is slow to import and takes one pair at a time.
+=======
+MNE-NIRS works both out from the pulse band of the optical density: the scalp coupling index is the
+correlation between the wavelengths, and peak power the peak of their cross-correlation's spectrum.
+>>>>>>> parent of a165a5c (Measure coupling without importing MNE-NIRS)
 """
 
 import math
@@ -10,8 +15,6 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from mne.filter import filter_data
-from scipy.signal import fftconvolve, periodogram
 
 from painmon.cohorts.finding import Run
 from painmon_devices.recording import GAP_S, Quantity, Times
@@ -22,11 +25,10 @@ WINDOW_S = 10
 GOOD_COUPLING, GOOD_PEAK_POWER = 0.8, 0.1
 """The thresholds of QT-NIRS and of MNE-NIRS."""
 MOST_WINDOWS = 120
-"""Of a longer run, this many are taken at even intervals."""
+"""Of a longer run, this many are taken at even intervals: each costs 0.3 ms a pair."""
 _LOW_HZ, _HIGH_HZ = 0.5, 2.5  # QT-NIRS's pulse band
 _LEAST_HIGH_HZ = 1.5  # MNE-NIRS's own upper edge: 90 beats a minute
-_TRANSITION_HZ = 0.3  # of MNE-NIRS's filter
-_HEADROOM_HZ = 0.31  # so that the upper transition ends below half the rate
+_TRANSITION_HZ = 0.31  # MNE-NIRS's filter needs 0.3 Hz between the band and half the rate
 
 
 class Coupling(NamedTuple):
@@ -48,7 +50,7 @@ class Coupling(NamedTuple):
 def measure_coupling(run: Run) -> Coupling | str:
     """The measures of a run's pairs, or the reason why it cannot have them."""
     recording, rate_hz = run.recording, run.recording.info.rate_hz
-    high_hz, width = min(_HIGH_HZ, rate_hz / 2 - _HEADROOM_HZ), math.ceil(WINDOW_S * rate_hz)
+    high_hz, width = min(_HIGH_HZ, rate_hz / 2 - _TRANSITION_HZ), math.ceil(WINDOW_S * rate_hz)
     whole = len(recording.time_s) // width
     if recording.info.quantity is Quantity.HAEMOGLOBIN:
         return "They need light, and this recording holds haemoglobin."
@@ -56,6 +58,10 @@ def measure_coupling(run: Run) -> Coupling | str:
         return f"At {rate_hz:.3g} Hz the samples are too few to show the pulse."
     if whole < 2:
         return f"They need {2 * WINDOW_S} s of signal."
+    from mne_nirs.preprocessing import peak_power, scalp_coupling_index_windowed
+
+    from painmon.review.raw import new_raw
+
     starts = np.linspace(0, whole - 1, min(whole, MOST_WINDOWS)).round().astype(int) * width
     rows = starts[:, None] + np.arange(width)
     density = recording.values[rows][:, :, run.montage.used].astype(float)
@@ -66,7 +72,11 @@ def measure_coupling(run: Run) -> Coupling | str:
         changes = np.diff(density, axis=1, prepend=density[:, :1])
         valid = np.isfinite(changes)
         joined = np.where(valid, changes, 0).reshape(-1, *density.shape[2:]).cumsum(axis=0)
-        index, power = _measures(joined, rate_hz, high_hz)
+        raw = new_raw(run.montage.monitored, joined, rate_hz, ("fnirs_od", "fnirs_od"))
+        index, power = (
+            measure(raw, WINDOW_S, threshold=-np.inf, l_freq=_LOW_HZ, h_freq=high_hz)[1][::2].T
+            for measure in (scalp_coupling_index_windowed, peak_power)
+        )
     has_gap = np.diff(recording.time_s[rows]).max(axis=1) > GAP_S
     is_whole = (valid.all(axis=1) & changes.any(axis=1)).all(axis=-1) & ~has_gap[:, None]
     return Coupling(
@@ -75,24 +85,3 @@ def measure_coupling(run: Run) -> Coupling | str:
         peak_power=np.where(is_whole, power, np.nan),
         band_hz=(_LOW_HZ, high_hz),
     )
-
-
-def _measures(density: Floats, rate_hz: float, high_hz: float) -> tuple[Floats, Floats]:
-    """The index and the peak power, each (window, pair), of whole windows end to end."""
-    pulse = filter_data(
-        density.T.copy(),
-        rate_hz,
-        _LOW_HZ,
-        high_hz,
-        l_trans_bandwidth=_TRANSITION_HZ,
-        h_trans_bandwidth=_TRANSITION_HZ,
-        verbose="error",
-    )
-    width, index, power = math.ceil(WINDOW_S * rate_hz), [], []
-    # MNE-NIRS leaves out the very last sample.
-    for window in np.split(pulse[..., :-1], range(width, len(density), width), axis=-1):
-        first, second = window / window.std(axis=-1, keepdims=True)
-        index.append((first * second).mean(axis=-1) - first.mean(axis=-1) * second.mean(axis=-1))
-        cross_correlation = fftconvolve(first, second[:, ::-1], axes=-1) / width
-        power.append(periodogram(cross_correlation, rate_hz, "hamming")[1].max(axis=-1))
-    return np.array(index), np.array(power)

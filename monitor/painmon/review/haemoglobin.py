@@ -123,18 +123,12 @@ def process(
 
 def to_mne(processed: Processed) -> Any:
     """As the `Raw` that MNE's `beer_lambert_law` gives: molar, with each pair's HbO then HbR."""
-    import mne
+    from mne import Annotations
 
-    run, probe = processed.run, processed.run.montage.monitored
-    kinds = ["hbo", "hbr"]
-    names = [f"{pair.name} {kind}" for pair in probe.pairs for kind in kinds]
-    info = mne.create_info(names, RATE_HZ, kinds * len(probe.pairs))
-    for number, channel in enumerate(info["chs"]):
-        pair = probe.pairs[number // 2]
-        channel["loc"][:9] = np.r_[pair.midpoint_mm, pair.source_mm, pair.detector_mm] / 1000
-        channel["loc"][9] = probe.wavelengths_nm[number % 2]
-    molar = processed.haemoglobin_um.reshape(-1, len(names)).T * 1e-6
-    raw = mne.io.RawArray(molar, info, verbose="error")
+    from painmon.review.raw import new_raw
+
+    run, molar = processed.run, processed.haemoglobin_um * 1e-6
+    raw = new_raw(run.montage.monitored, molar, RATE_HZ, ("hbo", "hbr"))
     raw.info["bads"] = list(compress(raw.ch_names, processed.is_bad.repeat(2)))
     raw.info["description"] = SIMULATED if run.recording.info.simulated else None
     marks = [
@@ -147,6 +141,6 @@ def to_mne(processed: Processed) -> Any:
             marks.append((span.onset_s, span.duration_s, span.label, channels))
     if marks:
         onset, duration, description, ch_names = zip(*marks, strict=True)
-        annotations = mne.Annotations(onset, duration, description, ch_names=ch_names)
+        annotations = Annotations(onset, duration, description, ch_names=ch_names)
         raw.set_annotations(annotations, emit_warning=False)
     return raw

@@ -88,7 +88,7 @@ def _quality(page: Page, processed: Processed) -> None:
         page.note(f"There is no scalp coupling index or peak power. {found}")
     else:
         caption = (
-            f"As in MNE-NIRS, in {len(found.time_s)} windows of {coupling.WINDOW_S} s at "
+            f"By MNE-NIRS, in {len(found.time_s)} windows of {coupling.WINDOW_S} s at "
             f"{found.band_hz[0]:g} to {found.band_hz[1]:.2g} Hz. A window is good with an index of "
             f"{coupling.GOOD_COUPLING} and a peak power of {coupling.GOOD_PEAK_POWER}; usable "
             "signal often falls short of that. Grey windows have missing or unchanging light."
