@@ -1,13 +1,7 @@
 """How well each pair sits on the scalp, by the two measures of Pollonini et al. (2016).
 
-<<<<<<< HEAD
-Both come from the pulse band of the optical density: the scalp coupling index is the correlation
-between the wavelengths, and peak power the peak of their cross-correlation's spectrum. The values
-are those of MNE-NIRS, which is slow to import and takes one pair at a time.
-=======
 MNE-NIRS works both out from the pulse band of the optical density: the scalp coupling index is the
 correlation between the wavelengths, and peak power the peak of their cross-correlation's spectrum.
->>>>>>> parent of a165a5c (Measure coupling without importing MNE-NIRS)
 """
 
 import math
