@@ -5,9 +5,9 @@ import numpy as np
 from painmon.cohorts.evaluation.controls import pulse_table, short_only, shuffled
 from painmon.cohorts.evaluation.design import split_cohort
 from painmon.cohorts.evaluation.folds import by_pulse
-from painmon.cohorts.evaluation.scores import detection
 from painmon.cohorts.train import Training
 from painmon.pipeline.recipes import new_recipe
+from painmon_models.metrics.detection import score_detection
 from tests.cohorts.evaluation.cohorts import subject
 
 
@@ -63,4 +63,4 @@ def test_the_heart_rate_control_finds_a_planted_rise():
     (outcome,) = by_pulse(
         Training("test", new_recipe("bedside")), [split.training for split in seen], [unseen]
     )
-    assert detection([outcome.uncalibrated], 2, 0).auc.value > 0.95
+    assert score_detection([outcome.uncalibrated]).auc.value > 0.95

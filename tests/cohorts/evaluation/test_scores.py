@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from painmon.cohorts.evaluation.folds import Outcome
-from painmon.cohorts.evaluation.scores import conditions, count_verdicts, detection
-from painmon_models.metrics.detection import Trace
+from painmon.cohorts.evaluation.scores import conditions, count_verdicts
+from painmon_models.metrics.detection import Trace, score_detection
 
 
 def readings(limit):
@@ -15,7 +15,7 @@ def readings(limit):
 
 
 def test_each_patient_is_held_to_their_own_limit():
-    point = detection([*map(readings, (0.5, 0.65, 0.7, 0.9))], 2, 0).at_threshold
+    point = score_detection([*map(readings, (0.5, 0.65, 0.7, 0.9))]).at_threshold
     assert point.false_alerts_per_hour.value == pytest.approx(0.25)
     assert (point.found.value, point.delay_s.value) == (0.5, 15)
     assert point.threshold == pytest.approx(0.675)

@@ -2,10 +2,13 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from painmon.cohorts.evaluation.controls import shuffled
-from painmon.cohorts.evaluation.shelf import shelved
-from painmon.cohorts.train import Subject
+from painmon.cohorts.evaluation.shelf import ready_to_train, shelved
+from painmon.cohorts.runs import GradedRun
+from painmon.cohorts.train import Subject, Training, train
+from painmon.pipeline.recipes import new_recipe
 from tests.cohorts.evaluation.cohorts import subject
 
 
@@ -17,3 +20,16 @@ def test_a_shelved_run_travels_without_its_signal_and_gives_it_back_exactly(tmp_
     for run, original in zip(pickle.loads(sent), originals, strict=True):
         np.testing.assert_equal(run.seconds, original.seconds)
         assert replace(run, seconds=originals[0].seconds).seconds is originals[0].seconds
+
+
+@pytest.mark.parametrize("name", ["bedside", "paper"])
+def test_what_folds_share_is_worked_out_once_and_trains_the_same_model(name, tmp_path, monkeypatch):
+    training = Training("test", new_recipe(name))
+    cohort = [Subject(str(n), shelved(subject(n).runs, tmp_path)) for n in range(3)]
+    expected = train(cohort, training)
+    ready = [ready_to_train(each, training.recipe, tmp_path) for each in cohort]
+    if training.recipe.learns_features:
+        monkeypatch.setattr(type(training.recipe), "evidence", None)
+    else:
+        monkeypatch.setattr(GradedRun, "windows", None)
+    assert train(ready, training) == expected

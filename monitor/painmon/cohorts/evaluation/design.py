@@ -18,6 +18,8 @@ from painmon_models.model import RecipeSettings
 FOLDS = 5
 ENOUGH_TO_TRAIN = 100
 """Over twice the published cohort. Fewer folds are used if they leave this many to train on."""
+PATIENTS_WORTH_WORKERS = 6
+"""Lower than for one pass over a cohort, since the same workers serve every step."""
 THEATRE_FROM_S = 180
 BASELINE_S = RecipeSettings.model_fields["baseline_s"].default
 _OPENING_S = 40

@@ -11,7 +11,7 @@ import numpy as np
 
 from painmon.cohorts.evaluation import controls, scores
 from painmon.cohorts.evaluation.design import (
-    Split,
+    PATIENTS_WORTH_WORKERS,
     assign_folds,
     has_copies,
     is_untouched,
@@ -31,15 +31,14 @@ from painmon.cohorts.evaluation.folds import (
 from painmon.cohorts.evaluation.paper_tables import PaperTables, paper_tables
 from painmon.cohorts.evaluation.paper_windows import PAPER, paper_windows, through_paper_chain
 from painmon.cohorts.evaluation.results import TITLES, CohortFacts, EvaluationSettings, Results
-from painmon.cohorts.evaluation.shelf import Versions, read_versions
+from painmon.cohorts.evaluation.shelf import Versions, read_versions, ready_to_train
 from painmon.cohorts.finding import Cohort
 from painmon.cohorts.parallel import Progress, in_parallel, silent
 from painmon.cohorts.train import Subject, Training
 from painmon.pipeline.recipes import new_recipe, recipe_of
-from painmon.pipeline.recipes.recipe import BaseRecipe
 from painmon_devices.errors import InputError
 from painmon_devices.labels import pain_labels
-from painmon_models.metrics.detection import reliability
+from painmon_models.metrics.detection import reliability, score_detection
 from painmon_models.model import Model
 
 FEWEST_PATIENTS = 3
@@ -82,7 +81,7 @@ def _evaluate(
         seed=settings.seed,
     )
 
-    arms = _arms(versions, training, model, settings, progress)
+    arms = _arms(versions, training, model, settings, shelf, progress)
     folds = assign_folds(arms["uncalibrated"].splits, settings.seed)
     held_out = hold_out(arms, folds, progress)
     outcomes = held_out.pop("uncalibrated")
@@ -94,8 +93,11 @@ def _evaluate(
 
     comparisons, missing = _comparisons(held_out)
     groups = scores.conditions(outcomes) | comparisons
-    work = [(group, settings.false_alerts_per_hour, settings.seed) for group in groups.values()]
-    detections = in_parallel(scores.detection, work, "Resampling patients", progress, fewest=2)
+    score = partial(
+        score_detection, false_alerts_per_hour=settings.false_alerts_per_hour, seed=settings.seed
+    )
+    jobs = [(group,) for group in groups.values()]
+    detections = in_parallel(score, jobs, "Resampling patients", progress, fewest=2)
     detection = dict(zip(groups, detections, strict=True))
     if not detection["uncalibrated"].auc:
         raise InputError(
@@ -138,10 +140,15 @@ def _arms(
     training: Training,
     model: Model | None,
     settings: EvaluationSettings,
+    shelf: Path,
     progress: Progress,
 ) -> dict[str, Arm]:
     def trained(training: Training, version: Sequence[Subject], personalising: bool = False) -> Arm:
-        splits = _with_evidence(split_cohort(version), training.recipe, progress)
+        splits = split_cohort(version)
+        jobs = [(split.training, training.recipe, shelf) for split in splits]
+        step = "Measuring responses"
+        ready = in_parallel(ready_to_train, jobs, step, progress, PATIENTS_WORTH_WORKERS)
+        splits = [split._replace(training=own) for split, own in zip(splits, ready, strict=True)]
         return Arm(partial(by_recipe, training, personalising), splits)
 
     def under_test(version: Sequence[Subject], personalising: bool = False) -> Arm:
@@ -160,18 +167,6 @@ def _arms(
         "short_channels": trained(training, versions.scalp),
         "heart_rate": Arm(partial(by_pulse, training), split_cohort(subjects)),
     }
-
-
-def _with_evidence(splits: list[Split], recipe: BaseRecipe, progress: Progress) -> list[Split]:
-    """A patient's evidence owes nothing to other patients, so every fold can share it."""
-    if not recipe.learns_features:
-        return splits
-    jobs = [(split.training.runs,) for split in splits]
-    evidence = in_parallel(recipe.evidence, jobs, "Measuring responses", progress)
-    return [
-        split._replace(training=split.training._replace(evidence=own))
-        for split, own in zip(splits, evidence, strict=True)
-    ]
 
 
 def _comparisons(
@@ -220,10 +215,13 @@ def _paper(
         raise InputError("They would train and test on copies of one recording.")
     if settings.paper_chain:
         work = [(patient, settings.pain, shelf) for patient in cohort.patients]
-        subjects = in_parallel(through_paper_chain, work, "The paper's preprocessing", progress)
+        step = "The paper's preprocessing"
+        subjects = in_parallel(through_paper_chain, work, step, progress, PATIENTS_WORTH_WORKERS)
     training = [split.training for split in split_cohort(subjects) if split.can_train]
     generators = np.random.default_rng(settings.seed).spawn(len(training))
     jobs = [(each.runs, rng) for each, rng in zip(training, generators, strict=True)]
-    windows = in_parallel(paper_windows, jobs, "The paper's windows", progress)
+    windows = in_parallel(
+        paper_windows, jobs, "The paper's windows", progress, PATIENTS_WORTH_WORKERS
+    )
     codes = (each.code for each in training)
     return paper_tables(dict(zip(codes, windows, strict=True)), settings.seed, progress)

@@ -10,7 +10,7 @@ from joblib import parallel_config
 
 from painmon.cohorts.calibrate import calibrate_graded
 from painmon.cohorts.evaluation.controls import pulse_table
-from painmon.cohorts.evaluation.design import Split, to_score
+from painmon.cohorts.evaluation.design import PATIENTS_WORTH_WORKERS, Split, to_score
 from painmon.cohorts.parallel import Progress, in_parallel, silent
 from painmon.cohorts.runs import GradedRun
 from painmon.cohorts.train import Subject, Training, train
@@ -27,7 +27,6 @@ REFUSED = "refused"
 """In place of a verdict, when calibration would not run."""
 MARK_ERROR_S = 3.0
 """A busy anaesthetist's marks are taken to be up to this early or late."""
-_PATIENTS_WORTH_WORKERS = 6
 
 
 Readings = Sequence[Trace]
@@ -65,7 +64,7 @@ def hold_out(
         seen = [split.training for split, own in patients if own != fold]
         unseen = [split for split, own in patients if own == fold and split.test]
         jobs.append((arms[name].method, seen, unseen))
-    fewest = 2 if len(folds) >= _PATIENTS_WORTH_WORKERS else len(jobs) + 1
+    fewest = 2 if len(folds) >= PATIENTS_WORTH_WORKERS else len(jobs) + 1
     done = in_parallel(_fold, jobs, "Training and testing by folds", progress, fewest)
     outcomes: dict[str, list[Outcome]] = {name: [] for name in arms}
     errors = {}

@@ -2,6 +2,8 @@
 
 As in the paper, every patient has windows in both training and test. Scaling and each model's
 regularisation are chosen within the training windows of each fold.
+
+scikit-learn takes seconds to import, so it is left to the workers, which have it already.
 """
 
 from collections.abc import Mapping
@@ -9,16 +11,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score, precision_recall_fscore_support
-from sklearn.model_selection import GridSearchCV
-from sklearn.preprocessing import StandardScaler, scale
-from sklearn.svm import SVC, LinearSVC
 
 from painmon.cohorts.parallel import Progress, in_parallel, silent
 from painmon_devices.errors import InputError
 from painmon_models.arrays import Flags, Floats, Integers
-from painmon_models.hblr.estimator import HBLRClassifier
 from painmon_models.hblr.selection import Examples
 
 FOLDS = 10
@@ -81,16 +77,27 @@ def paper_tables(
     fold = folds_within_patients(y, patient, np.random.default_rng(seed))
     jobs = [(x, y, patient, fold == each, seed) for each in range(FOLDS)]
     by_fold = in_parallel(predict_fold, jobs, "The paper's tables", progress, fewest=2)
-    truth = np.concatenate([y[fold == each] for each in range(FOLDS)])
+    said = np.hstack(by_fold)[:, np.argsort(np.argsort(fold, kind="stable"))]
+    job = (list(cohort), x, y, patient, said, seed)
+    return in_parallel(_tabulate, [job], "The paper's clusters", progress, fewest=1)[0]
+
+
+def _tabulate(
+    codes: list[str], x: Floats, y: Flags, patient: Integers, said: Flags, seed: int
+) -> PaperTables:
+    """Score what each model `said` of every window, and fit the figure's clusters to them all."""
+    from sklearn.metrics import accuracy_score, precision_recall_fscore_support
+    from sklearn.preprocessing import scale
+
     published = _SINGLE_TASK | {f"HBLR, K = {k}": scores for k, scores in _HBLR.items()}
-    rows = [
-        TableRow(name, _scores(truth, said), Scores(*scores))
-        for (name, scores), said in zip(published.items(), np.hstack(by_fold), strict=True)
-    ]
+    rows = []
+    for (name, theirs), own in zip(published.items(), said, strict=True):
+        *ours, _ = precision_recall_fscore_support(y, own, average="binary", zero_division=0)
+        rows.append(TableRow(name, Scores(accuracy_score(y, own), *ours), Scores(*theirs)))
     phi = _hblr(FIGURE_CLUSTERS, seed).fit(scale(x), y, patient).memberships_
-    memberships = dict(zip(cohort, phi[:, np.argsort(-phi.sum(0))].tolist(), strict=True))
+    memberships = dict(zip(codes, phi[:, np.argsort(-phi.sum(0))].tolist(), strict=True))
     single = len(_SINGLE_TASK)
-    return PaperTables(len(cohort), len(y), rows[:single], rows[single:], memberships)
+    return PaperTables(len(codes), len(y), rows[:single], rows[single:], memberships)
 
 
 def folds_within_patients(y: Flags, patient: Integers, rng: np.random.Generator) -> Integers:
@@ -108,6 +115,8 @@ def folds_within_patients(y: Flags, patient: Integers, rng: np.random.Generator)
 
 def predict_fold(x: Floats, y: Flags, patient: Integers, held_out: Flags, seed: int) -> Flags:
     """(model, held-out window): whether each model, in the tables' order, says pain."""
+    from sklearn.preprocessing import StandardScaler
+
     seen = ~held_out
     train, test = map(StandardScaler().fit(x[seen]).transform, (x[seen], x[held_out]))
     said = [each.predict(test) for each in _fit_single_task(train, y[seen], seed)]
@@ -118,14 +127,15 @@ def predict_fold(x: Floats, y: Flags, patient: Integers, held_out: Flags, seed: 
 
 
 def _fit_single_task(x: Floats, y: Flags, seed: int) -> list[Any]:
-    every, state = slice(None), seed % 2**32
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.svm import SVC, LinearSVC
+
+    every = slice(None)
     sample = np.sort(np.random.default_rng(seed).permutation(len(y))[:MOST_RBF_WINDOWS])
+    lasso = LogisticRegression(l1_ratio=1, solver="liblinear", tol=1e-2, random_state=seed % 2**32)
     models = (
-        (
-            LogisticRegression(l1_ratio=1, solver="liblinear", tol=1e-2, random_state=state),
-            0.3,
-            every,
-        ),
+        (lasso, 0.3, every),
         (LogisticRegression(solver="newton-cholesky"), 0.1, every),
         (LinearSVC(dual=False, tol=1e-2), 0.01, every),
         (SVC(), 1, sample),
@@ -136,12 +146,7 @@ def _fit_single_task(x: Floats, y: Flags, seed: int) -> list[Any]:
     ]
 
 
-def _hblr(clusters: int, seed: int) -> HBLRClassifier:
+def _hblr(clusters: int, seed: int) -> Any:
+    from painmon_models.hblr.estimator import HBLRClassifier
+
     return HBLRClassifier(clusters, prior_variance=_PRIOR_VARIANCES, random_state=seed % 2**32)
-
-
-def _scores(truth: Flags, said: Flags) -> Scores:
-    precision, recall, f1, _ = precision_recall_fscore_support(
-        truth, said, average="binary", zero_division=0
-    )
-    return Scores(accuracy_score(truth, said), precision, recall, f1)

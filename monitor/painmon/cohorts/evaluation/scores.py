@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from painmon.cohorts.evaluation.folds import REFUSED, Outcome, Readings
-from painmon_models.metrics.detection import Detection, Estimate, score_detection
+from painmon_models.metrics.detection import Estimate, score_detection
 from painmon_models.model import Verdict
 
 _ARMING = (Verdict.PERSONALISED, Verdict.COHORT)
@@ -46,10 +46,6 @@ def conditions(outcomes: Sequence[Outcome]) -> dict[str, list[Readings]]:
         "calibrated_armed": [own for each, own in pairs if each.verdict in _ARMING],
     }
     return {name: patients for name, patients in groups.items() if patients}
-
-
-def detection(patients: Sequence[Readings], false_alerts_per_hour: float, seed: int) -> Detection:
-    return score_detection(patients, false_alerts_per_hour=false_alerts_per_hour, seed=seed)
 
 
 def patient_row(outcome: Outcome, fold: int) -> PatientRow:
