@@ -8,7 +8,7 @@ import pytest
 from painmon.engine.reading import Reading, csv_text
 from painmon.live.outputs import CsvFile, check_csv
 from painmon.output.gate import write_model, writing_file, writing_folder
-from painmon.output.page import Page, writing_report
+from painmon.output.page import Page, write_report
 from painmon.session.reader import Session
 from painmon_devices.errors import InputError
 from painmon_models import model_file
@@ -84,8 +84,7 @@ def test_a_place_that_cannot_be_written_is_named_with_a_remedy(cli, eventful, tm
 
 def test_a_report_replaces_its_own_tables_but_not_the_users(tmp_path):
     def write(folder, text):
-        with writing_report(folder, Page("Trial", "", False), {}) as scratch:
-            (scratch / "events.csv").write_text(text)
+        write_report(folder, Page("Trial"), {}, {"events": ([text], [])})
 
     (tmp_path / "events.csv").write_text("the user's")
     with pytest.raises(InputError, match="would be lost"):
@@ -94,7 +93,7 @@ def test_a_report_replaces_its_own_tables_but_not_the_users(tmp_path):
         write(tmp_path / "results", text)
     assert [path.read_text() for path in sorted(tmp_path.rglob("*.csv"))] == [
         "the user's",
-        "second",
+        "second\n",
     ]
 
 

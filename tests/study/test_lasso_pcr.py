@@ -57,6 +57,13 @@ def test_a_patients_own_rating_never_reaches_their_prediction():
     assert held_out(maps, changed, 0)[0] == held_out(maps, outcome, 0)[0]
 
 
+def test_several_outcomes_are_each_predicted_as_if_alone():
+    maps, outcome = planted(30, 8)
+    outcomes = [outcome, 100 * outcome[::-1], maps[:, 0]]
+    alone = np.column_stack([held_out(maps, each, 0) for each in outcomes])
+    assert held_out(maps, np.column_stack(outcomes), 0) == pytest.approx(alone)
+
+
 def test_the_rating_scale_does_not_matter():
     maps, outcome = planted(30, 8)
     assert held_out(maps, outcome / 10, 1) == pytest.approx(held_out(maps, outcome, 1) / 10)

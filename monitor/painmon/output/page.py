@@ -21,6 +21,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from painmon.output.gate import writing_file, writing_folder
 from painmon_devices.errors import InputError
 from painmon_devices.labels import printable
+from painmon_devices.tables import write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,6 +31,9 @@ COLOURS = ("#0b62a4", "#d98a00", "#00876c", "#c8402b", "#9a5ba6", "#56b4e9", "#7
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = COLOURS
 
 WIDTH_IN = 8.6
+
+Csv = tuple[Sequence[str], Iterable[Sequence[object]]]
+"""A table's header, and its rows."""
 
 _INK, _RULE = "#1f2933", "#e1e6eb"
 _STYLE: dict[Any, Any] = {
@@ -58,7 +62,7 @@ class Page:
     def __init__(
         self, title: str, subtitle: str = "", simulated: bool = False, banners: Sequence[str] = ()
     ) -> None:
-        self._title, self._subtitle = title, subtitle
+        self._title, self._subtitle, self._simulated = title, subtitle, simulated
         self._banners = ["RESEARCH USE ONLY", *(["SIMULATED"] if simulated else []), *banners]
         self._blocks: list[dict[str, object]] = []
 
@@ -73,6 +77,16 @@ class Page:
     def note(self, text: str) -> None:
         """Add a caveat that stands out, such as what was missing."""
         self._add("note", text=text)
+
+    def conclusions(self, lines: Iterable[str], notes: Iterable[str]) -> None:
+        """Add the section that opens an analysis: what it found, and then the caveats."""
+        self.section("Conclusions")
+        if self._simulated:
+            self.note("These signals are simulated. They test the method, and say nothing of pain.")
+        for line in lines:
+            self.paragraph(line.removeprefix("Simulated: "))
+        for note in notes:
+            self.note(note)
 
     def headlines(self, values: Mapping[str, object]) -> None:
         """Add a row of up to five large figures, each under its name."""
@@ -98,13 +112,15 @@ class Page:
     def figure(self, caption: str, height_in: float = 3.0) -> Iterator["Figure"]:
         """Yield an empty figure of the page's width and style, and add it once it is drawn."""
         import matplotlib.style
+        from matplotlib.backends.backend_svg import FigureCanvasSVG
         from matplotlib.figure import Figure
         from matplotlib.ticker import LogFormatter, NullFormatter
 
         with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
             # The browser draws the text, with more fonts than matplotlib has.
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-            figure = Figure((WIDTH_IN, height_in), layout="constrained")
+            figure = Figure((WIDTH_IN, height_in), dpi=72, layout="constrained")  # SVG's own dpi
+            FigureCanvasSVG(figure)
             yield figure
             for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
                 # A logarithmic axis would write its labels in mathtext.
@@ -112,6 +128,10 @@ class Page:
                     axis.set_major_formatter("{x:g}")
                 if isinstance(axis.get_minor_formatter(), LogFormatter):
                     axis.set_minor_formatter(NullFormatter())
+            # A figure that still has a layout engine would be drawn twice.
+            if engine := figure.get_layout_engine():
+                engine.execute(figure)
+            figure.set_layout_engine(None)
             svg = io.BytesIO()
             figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
         # One control character in a label would make the whole picture invalid XML.
@@ -144,11 +164,16 @@ class Page:
         self._blocks.append({"kind": kind, **fields})
 
 
-@contextmanager
-def writing_report(folder: Path, page: Page, results: Mapping[str, object]) -> Iterator[Path]:
-    """Write `report.html` and `results.json`, with whatever is put in the yielded folder."""
+def write_report(
+    folder: Path, page: Page, results: Mapping[str, object], tables: Mapping[str, Csv] = {}
+) -> None:
+    """Write `report.html`, `results.json` and each named table's CSV, together or not at all.
+
+    NaN and infinity become null in the JSON.
+    """
     with writing_folder(folder) as scratch:
-        yield scratch
+        for name, (header, rows) in tables.items():
+            write_table(scratch / f"{name}.csv", header, rows, ",")
         # The user did not choose these names, so they may replace only an earlier report's.
         taken = [old for new in scratch.iterdir() if (old := folder / new.name).exists()]
         if taken and not (folder / "results.json").exists():
@@ -156,12 +181,6 @@ def writing_report(folder: Path, page: Page, results: Mapping[str, object]) -> I
         page.write(scratch / "report.html")
         text = json.dumps(_strict(results), indent=2, allow_nan=False)
         (scratch / "results.json").write_text(text + "\n", encoding="utf-8")
-
-
-def write_report(folder: Path, page: Page, results: Mapping[str, object]) -> None:
-    """Write `report.html` and `results.json`, in which NaN and infinity become null."""
-    with writing_report(folder, page, results):
-        pass
 
 
 def _strict(value: object) -> object:

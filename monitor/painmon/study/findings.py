@@ -10,11 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from painmon.cohorts.parallel import Progress, silent
-from painmon.output.page import Page, writing_report
+from painmon.output.page import Csv, Page, write_report
 from painmon.study import figures
 from painmon.study.table import MissingError, Study
 from painmon.study.wording import Row, shown_table
-from painmon_devices.tables import write_table
 
 _SMALL_COHORT = 20
 
@@ -31,7 +30,7 @@ class Findings:
         if study.second:
             self.notes += [f"Second cohort. {note}" for note in study.second.notes]
         self.tables: dict[str, Sequence[Row]] = {}
-        self._files: dict[str, tuple[list[str], Iterable[Row]]] = {}
+        self._files: dict[str, Csv] = {}
         self.data("trials", study.trial_rows())
         self._blocks: list[Callable[[Page], None]] = []
         if len(study.codes) < _SMALL_COHORT:
@@ -93,7 +92,8 @@ class Findings:
         """Put a table that is too long for results.json in `name`.csv alone."""
         rest = iter(rows)
         if first := next(rest, None):
-            self._files[name] = list(first), chain([first], rest)
+            cells = ([_cell(value) for value in row.values()] for row in chain([first], rest))
+            self._files[name] = list(first), cells
 
     def write(self, folder: Path) -> None:
         """Write report.html, results.json and the CSV files."""
@@ -112,10 +112,7 @@ class Findings:
             "files": [f"{name}.csv" for name in self._files],
             "tables": self.tables,
         }
-        with writing_report(folder, self._page(), results) as scratch:
-            for name, (header, rows) in self._files.items():
-                cells = ([_cell(value) for value in row.values()] for row in rows)
-                write_table(scratch / f"{name}.csv", header, cells, ",")
+        write_report(folder, self._page(), results, self._files)
 
     def _page(self) -> Page:
         study, trials = self.study, self.study.trials
@@ -129,13 +126,8 @@ class Findings:
                 "Channels": len(study.layout.pairs),
             }
         )
-        page.section("Conclusions")
-        if self.simulated:
-            page.note("These signals are simulated. They test the method, and say nothing of pain.")
-        for text in self.conclusions or ["None: see what is missing, below."]:
-            page.paragraph(text.removeprefix("Simulated: "))
-        for text in [*self.missing, *self.notes]:
-            page.note(text)
+        lines = self.conclusions or ["None: see what is missing, below."]
+        page.conclusions(lines, [*self.missing, *self.notes])
         for block in self._blocks:
             block(page)
         page.section("Cohort")

@@ -156,7 +156,10 @@ def _runs(
 
     # Here and not in the workers, since each would spend longer on the import than on its fits.
     with threadpool_limits(1):
-        weights = [canonical_glm(r.run.clean, r.run.events) if canonical else {} for r in placed]
+        weights = [
+            canonical_glm(row.run.clean, row.run.events) if canonical and not drug else {}
+            for row, (drug, _) in zip(placed, visits, strict=True)
+        ]
     return Runs(
         patients,
         patient=np.array([row.patient for row in placed]),

@@ -7,7 +7,6 @@ import numpy as np
 
 from painmon.cohorts.finding import Patient, Run
 from painmon.cohorts.paper_chain import CleanRun, clean_run
-from painmon.engine.engine import score
 from painmon.study.layout import Layout
 from painmon.study.single_trial import single_trials
 from painmon.study.stats.missing import mean
@@ -47,6 +46,8 @@ def _measure(run: Run, pain: Collection[str], model: Model | None) -> Measured:
     events = () if resting else run.stimuli(pain)
     index, quiet_index = np.full(len(events), np.nan), np.nan
     if model and events:
+        from painmon.engine.engine import score  # Other analyses' workers need not import numba.
+
         window_s = model.recipe.window_s  # after which a reading covers exactly one response
         readings = score(run.recording, model, run.montage, run.controls)
         by_second = {round(r.time_s): r.probability for r in readings if r.probability is not None}

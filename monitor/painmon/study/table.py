@@ -103,7 +103,7 @@ class Runs(Rows):
     responses_um: Mapping[str, Floats]
     """By condition: the GLM's (run, lag, channel, 2). NaN for runs without that condition."""
     canonical_um: Mapping[str, Floats]
-    """Likewise the canonical response's weight, as (run, 1, channel, 2)."""
+    """Likewise the canonical response's weight, as (run, 1, channel, 2), in drug-free runs."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,9 @@ from statsmodels.stats.meta_analysis import effectsize_smd
 from statsmodels.stats.weightstats import CompareMeans
 
 from painmon.session.anaesthesia import Track
+from painmon.study.stats.effects import rank_correlation
 from painmon.study.trial.moments import Moments
-from painmon.study.trial.statistics import association, compare, mean_pk, prediction_probability
+from painmon.study.trial.statistics import compare, mean_pk, prediction_probability
 
 
 @pytest.fixture
@@ -38,9 +39,9 @@ def test_too_few_patients_or_no_spread_give_no_difference(a, b):
 def test_association_is_spearmans_and_partial_on_the_arm(rng):
     treated = np.arange(40) % 2
     x, y = rng.normal(3 * treated), np.round(rng.normal(3 * treated))
-    plain, theirs = association(x, y), stats.spearmanr(x, y)
+    plain, theirs = rank_correlation(x, y), stats.spearmanr(x, y)
     assert (plain.estimate, plain.p) == pytest.approx((theirs.statistic, theirs.pvalue))
-    within = association(x, y, ["ab"[each] for each in treated])
+    within = rank_correlation(x, y, ["ab"[each] for each in treated])
     fit = sm.OLS(stats.rankdata(y), np.c_[stats.rankdata(x), treated, np.ones(40)]).fit()
     assert within.p == pytest.approx(fit.pvalues[0])
     assert plain.p < 0.001 < 0.05 < within.p
@@ -80,7 +81,7 @@ def test_null_trials_of_skewed_values_are_rejected_one_time_in_twenty(rng):
     for _ in range(trials):
         x, pain = rng.lognormal(0, 0.7, 40), rng.integers(0, 11, 40).astype(float)
         pk = rng.beta(3, 3, 40)
-        p.append([compare(x[::2], x[1::2]).p, association(x, pain, arms).p, mean_pk(pk).p])
+        p.append([compare(x[::2], x[1::2]).p, rank_correlation(x, pain, arms).p, mean_pk(pk).p])
     low, high = np.divide(stats.binom.interval(0.999, trials, 0.05), trials)
     rates = np.mean(np.array(p) < 0.05, axis=0)
     assert ((low <= rates) & (rates <= high)).all(), rates

@@ -34,11 +34,7 @@ def write(results: Results, folder: Path) -> None:
     subtitle = f"{cohort.name}: {counted(cohort.patients, 'patient')}"
     page = Page(f"Evaluation of {subject}", subtitle, cohort.simulated)
     _headlines(page, results)
-    page.section("Conclusions")
-    for line in content["conclusions"]:
-        page.paragraph(line)
-    for line in content["missing"]:
-        page.note(line)
+    page.conclusions(content["conclusions"], content["missing"])
     page.section("What these figures do not show")
     for line in content["limits"]:
         page.paragraph(line)

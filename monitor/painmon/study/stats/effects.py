@@ -4,13 +4,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special, stats
+from scipy import special, stats
 
 from painmon.cohorts.glm import MOST_INFLATION
 from painmon.study.stats.missing import mean, ratio
 from painmon_models.arrays import Floats
 
 ALPHA = 0.05
+_EPSILON = np.finfo(float).eps
 
 
 class Effect(NamedTuple):
@@ -47,7 +48,9 @@ def residuals(values: Floats, nuisance: Floats) -> tuple[Floats, int]:
     """Regress `nuisance` out of `values`, and count the degrees of freedom left."""
     if not nuisance.size:
         return values, len(values)
-    basis = linalg.orth(nuisance)
+    # As scipy's `orth`, whose checks cost more than its work in the thousands of tests of a map.
+    u, s, _ = np.linalg.svd(nuisance, full_matrices=False)
+    basis = u[:, s > s[0] * _EPSILON * max(nuisance.shape)]
     return values - basis @ (basis.T @ values), len(values) - basis.shape[1]
 
 
@@ -85,10 +88,12 @@ def pearson(x: Floats, y: Floats) -> float:
     return float(np.corrcoef(x, y)[0, 1]) if len(x) > 3 and np.ptp(x) and np.ptp(y) else math.nan
 
 
-def rank_correlation(x: Floats, y: Floats) -> Effect:
-    """Spearman's rho."""
-    both = np.isfinite(x + y)
-    return correlation(stats.rankdata(x[both]), stats.rankdata(y[both]))
+def rank_correlation(x: Floats, y: Floats, groups: list[str] | None = None) -> Effect:
+    """Spearman's rho. Given each patient's group, or "" for none, it is partial on the groups."""
+    own = np.array(groups or ["all"] * len(x))
+    known = np.isfinite(x + y) & (own != "")
+    in_group = (own[known, None] == np.unique(own[known])).astype(float)
+    return correlation(stats.rankdata(x[known]), stats.rankdata(y[known]), in_group)
 
 
 def compare_correlations(columns: Floats) -> dict[str, float]:
@@ -134,7 +139,12 @@ def means_differ(first: Floats, second: Floats) -> bool:
 
 
 def fdr(p: Floats) -> Floats:
-    """Benjamini and Hochberg's q for every p value that is present."""
+    """Benjamini and Hochberg's q for every p value that is present.
+
+    scipy's takes ten times as long on a probe's channels, and a map needs thousands.
+    """
+    count = np.isfinite(p).sum()
+    largest_first = np.argsort(p)[:count][::-1]
     q = np.full(p.shape, np.nan)
-    q[np.isfinite(p)] = stats.false_discovery_control(p[np.isfinite(p)])
+    q[largest_first] = np.minimum.accumulate(p[largest_first] * (count / np.arange(count, 0, -1)))
     return q

@@ -31,16 +31,17 @@ class LassoPcr(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
 
     def fit(self, maps: Floats, outcome: Floats) -> Self:
-        """Learn from (patient, feature) `maps`."""
-        penalties = PENALTIES * outcome.std()
-        error = np.zeros(len(penalties))
+        """Learn from (patient, feature) `maps`. Columns of `outcome` are fitted independently."""
+        penalties = outcome.std(axis=0)[..., None] * PENALTIES
+        error = np.zeros(penalties.shape)
         for train, test in folds(self.seed).split(maps):
             centre, weights = _path(maps[train], outcome[train], penalties)
-            predicted = outcome[train].mean() + np.nan_to_num(maps[test] - centre) @ weights
-            error += np.mean((predicted - outcome[test, None]) ** 2, axis=0)
-        self.penalty_ = penalties[error.argmin()]
-        self.centre_, weights = _path(maps, outcome, np.array([self.penalty_]))
-        self.coef_, self.intercept_ = weights[:, 0], outcome.mean()
+            change = np.tensordot(np.nan_to_num(maps[test] - centre), weights, 1)
+            actual = outcome[test] - outcome[train].mean(axis=0)
+            error += np.mean((change - actual[..., None]) ** 2, axis=0)
+        best = np.take_along_axis(penalties, error.argmin(axis=-1, keepdims=True), axis=-1)
+        self.centre_, weights = _path(maps, outcome, best)
+        self.coef_, self.intercept_ = weights[..., 0], outcome.mean(axis=0)
         return self
 
     def predict(self, maps: Floats) -> Floats:
@@ -55,13 +56,13 @@ def held_out(maps: Floats, outcome: Floats, seed: int) -> Floats:
 def shuffled_p(maps: Floats, outcome: Floats, seed: int) -> float:
     """The share of orderings of `outcome`, its own among them, that are predicted as well."""
     rng = np.random.default_rng(seed)
-    orderings = [outcome, *(rng.permutation(outcome) for _ in range(SHUFFLES - 1))]
-    errors = np.array([np.sum((held_out(maps, y, seed) - y) ** 2) for y in orderings])
+    orderings = np.column_stack([outcome, *(rng.permutation(outcome) for _ in range(SHUFFLES - 1))])
+    errors = np.sum((held_out(maps, orderings, seed) - orderings) ** 2, axis=0)
     return float(np.mean(errors <= errors[0]))
 
 
 def _path(maps: Floats, outcome: Floats, penalties: Floats) -> tuple[Floats, Floats]:
-    """Return the features' means, and their weights (feature, penalty).
+    """Return the features' means, and their weights (feature, any outcomes, penalty).
 
     Components are orthogonal, so the LASSO is a soft threshold and needs no iteration. That is
     what makes permutation tests and learning curves of the nested fit affordable.
@@ -71,6 +72,7 @@ def _path(maps: Floats, outcome: Floats, penalties: Floats) -> tuple[Floats, Flo
     scale = centred.std(axis=0)
     scale[scale < 1e-12] = 1
     u, s, vt = np.linalg.svd(centred / scale, full_matrices=False)
-    covariance = (s * (u.T @ (outcome - outcome.mean())))[:, None]
-    shrunk = np.sign(covariance) * np.maximum(np.abs(covariance) - len(maps) * penalties, 0)
-    return centre, vt.T @ (shrunk / np.maximum(s**2, 1e-12)[:, None]) / scale[:, None]
+    covariance = ((u * s).T @ (outcome - outcome.mean(axis=0)))[..., None]
+    reach = len(maps) * penalties
+    shrunk = covariance - np.clip(covariance, -reach, reach)
+    return centre, np.tensordot(vt.T / np.maximum(s**2, 1e-12) / scale[:, None], shrunk, 1)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -34,7 +35,7 @@ class Sample:
             None if covariates is None else covariates[patients],
         )
 
-    @property
+    @cached_property
     def design(self) -> tuple[Floats, Floats]:
         """The regressor that is tested, and the (patient, column) nuisance."""
         n = len(self.values)
@@ -84,10 +85,10 @@ def permutation_test(
     known = np.nan_to_num(t)
     score, extent = enhance(known, adjacency, special.stdtrit(df.max(), 1 - CLUSTER_FORMING_P / 2))
     p = {"fdr": fdr(2 * special.stdtr(df, -np.abs(t[0])))}
-    for name, statistic in {"tfce": score, "extent": extent, "maximum": np.abs(known)}.items():
-        # The tolerance lets a labelling that repeats the observed one tie with it.
-        reached = statistic.max(axis=1, keepdims=True) >= statistic[0] * (1 - 1e-9)
-        p[name] = np.where(np.isnan(t[0]), np.nan, reached.mean(axis=0))
+    statistics = np.array([score, extent, np.abs(known)])
+    # The tolerance lets a labelling that repeats the observed one tie with it.
+    reached = statistics.max(axis=2)[:, None] >= statistics[:, 0, :, None] * (1 - 1e-9)
+    p["tfce"], p["extent"], p["maximum"] = np.where(np.isnan(t[0]), np.nan, reached.mean(axis=2))
     return ChannelTest(t[0], p)
 
 

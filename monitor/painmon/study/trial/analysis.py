@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from painmon.study.stats.effects import Effect, fdr
+from painmon.study.stats.effects import Effect, fdr, rank_correlation
 from painmon.study.trial.measuring import MeasuredCase
 from painmon.study.trial.participants import Participants
-from painmon.study.trial.statistics import FEWEST, Difference, association, compare, mean_pk
+from painmon.study.trial.statistics import FEWEST, Difference, compare, mean_pk
 from painmon.study.trial.tables import number_columns
 from painmon.study.wording import listed
 from painmon_devices.errors import InputError
@@ -101,7 +101,7 @@ def analyse(
     if arms:
         others = [name for name in columns if name != plan.endpoint]
         found = [each for name in others for each in _comparisons(name, columns[name], arms)]
-        adjusted = fdr(np.array([each.result.p for each in found])).tolist() if found else []
+        adjusted = fdr(np.array([each.result.p for each in found])).tolist()
         results.exploratory = [
             c._replace(adjusted_p=p) for c, p in zip(found, adjusted, strict=True)
         ]
@@ -195,7 +195,7 @@ def _outcome(
 def _associate(
     results: TrialResults, endpoint: Floats, outcome: Floats, arms: list[str] | None
 ) -> None:
-    effect = association(endpoint, outcome, arms)
+    effect = rank_correlation(endpoint, outcome, arms)  # within arms: a treatment may move both
     if math.isnan(effect.p):
         raise InputError(
             f"too few cases ({effect.patients}) have both {results.plan.endpoint} and "

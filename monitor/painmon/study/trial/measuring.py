@@ -15,7 +15,6 @@ from painmon.engine.reading import STATUSES, Status
 from painmon.engine.trend import Trend
 from painmon.pipeline.trends import TRENDS
 from painmon.session.anaesthesia import Track
-from painmon.session.charts import vocabulary
 from painmon.session.deviations import Deviation, deviations
 from painmon.session.protocol import TrialProtocol
 from painmon.session.reader import Session
@@ -24,7 +23,7 @@ from painmon.study.trial import moments
 from painmon.study.trial.drugs import Dose, doses
 from painmon.study.trial.endpoints import SURGERY, reading_columns, trend_column
 from painmon.study.trial.folder import CaseFiles, LeftOut, name_in, unreadable
-from painmon.study.trial.timeline import LONGEST_PAUSE_S, CaseTimeline, Rescoring
+from painmon.study.trial.timeline import LONGEST_PAUSE_S, CaseTimeline, Rescoring, kind_of
 from painmon_devices.errors import InputError
 from painmon_models.arrays import Floats
 from painmon_models.errors import ModelError
@@ -188,9 +187,8 @@ def _add_results(case: MeasuredCase, timeline: CaseTimeline) -> None:
 def _surgery_s(timeline: CaseTimeline) -> tuple[float, float]:
     """The first incision and the last closure after it, marked or charted. NaN if there is none."""
     events = [*timeline.marks, *timeline.charted]
-    kinds = {label: vocabulary.event(0, label).label for label in {each.label for each in events}}
-    incision_s = min((e.onset_s for e in events if kinds[e.label] == "incision"), default=math.nan)
-    closures_s = (e.onset_s for e in events if kinds[e.label] == "closure")
+    incision_s = min((e.onset_s for e in events if kind_of(e) == "incision"), default=math.nan)
+    closures_s = (e.onset_s for e in events if kind_of(e) == "closure")
     return incision_s, max((at_s for at_s in closures_s if at_s > incision_s), default=math.nan)
 
 

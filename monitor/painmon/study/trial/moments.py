@@ -9,7 +9,7 @@ from painmon.engine.marks import Mark
 from painmon.session.anaesthesia import Track
 from painmon.study.stats.missing import ratio
 from painmon.study.trial.statistics import prediction_probability
-from painmon.study.trial.timeline import CaseTimeline
+from painmon.study.trial.timeline import CaseTimeline, kind_of
 from painmon_models.arrays import Floats
 from painmon_models.metrics.trace import BRIEF_S, GRACE_S, RECOVERY_S
 
@@ -93,7 +93,7 @@ def _stimuli(timeline: CaseTimeline) -> Sequence[tuple[float, float]]:
     marked = (
         (mark.onset_s, end_s(mark))
         for mark in timeline.marks
-        if (mark.onset_s, mark.label) in noxious or mark.label.casefold() in _CHARTED_STIMULI
+        if (mark.onset_s, mark.label) in noxious or kind_of(mark) in _CHARTED_STIMULI
     )
     charted = (
         (event.onset_s - _CHART_ERROR_S, event.onset_s + _CHART_ERROR_S)

@@ -30,14 +30,9 @@ def trial_page(trial: AnalysedTrial) -> Page:
             "Files left out": len(trial.left_out),
         }
     )
-    page.section("Conclusions")
-    if trial.simulated:
-        page.note("These signals are simulated. They test the method, and say nothing of pain.")
-    for line in account.conclusions(trial):
-        page.paragraph(line.removeprefix("Simulated: "))
     results = trial.results
-    for line in (*(results.missing if results else ()), *account.notes(trial)):
-        page.note(line)
+    missing = results.missing if results else []
+    page.conclusions(account.conclusions(trial), [*missing, *account.notes(trial)])
     if results:
         _endpoint(page, results)
         _association(page, results)

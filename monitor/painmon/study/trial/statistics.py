@@ -1,12 +1,13 @@
 """A trial's tests. Intervals are 95%, and p values two-sided."""
 
 import math
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from painmon.study.stats.effects import ALPHA, Effect, correlation, one_sample
+from painmon.study.stats.effects import ALPHA, Effect, one_sample
 from painmon.study.stats.missing import mean
 from painmon_models.arrays import Floats
 
@@ -32,33 +33,14 @@ def compare(arm: Floats, reference: Floats) -> Difference:
     n, m = len(arm), len(reference)
     if min(n, m) < FEWEST or not (np.ptp(arm) or np.ptp(reference)):
         return Difference()
+    with warnings.catch_warnings(action="ignore"):  # of an arm whose values are all the same
+        test = stats.ttest_ind(arm, reference, equal_var=False)
+    low, high = map(float, test.confidence_interval(1 - ALPHA))
     difference = float(arm.mean() - reference.mean())
-    sizes = np.array([n, m])
-    variances = np.array([arm.var(ddof=1), reference.var(ddof=1)])
-    squared_errors = variances / sizes
-    error = math.sqrt(squared_errors.sum())
-    df = error**4 / (squared_errors**2 / (sizes - 1)).sum()
-    reach = float(stats.t.isf(ALPHA / 2, df)) * error
-    pooled_sd = math.sqrt(variances @ (sizes - 1) / (n + m - 2))
+    pooled_sd = math.sqrt((n * arm.var() + m * reference.var()) / (n + m - 2))
     g = difference / pooled_sd * (1 - 3 / (4 * (n + m) - 9))
     g_reach = float(stats.norm.isf(ALPHA / 2)) * math.sqrt(1 / n + 1 / m + g**2 / (2 * (n + m)))
-    return Difference(
-        difference=difference,
-        low=difference - reach,
-        high=difference + reach,
-        p=float(2 * stats.t.sf(abs(difference) / error, df)),
-        hedges_g=g,
-        g_low=g - g_reach,
-        g_high=g + g_reach,
-    )
-
-
-def association(x: Floats, y: Floats, arms: list[str] | None = None) -> Effect:
-    """Spearman's rho. Given arms, it is partial on them: a treatment may move both x and y."""
-    known = np.isfinite(x + y) & (True if arms is None else np.array(arms) != "")
-    own_arms = np.array(arms)[known] if arms else np.zeros(known.sum())
-    in_arm = (own_arms[:, None] == np.unique(own_arms)).astype(float)
-    return correlation(stats.rankdata(x[known]), stats.rankdata(y[known]), in_arm)
+    return Difference(difference, low, high, float(test.pvalue), g, g - g_reach, g + g_reach)
 
 
 def prediction_probability(noxious: Floats, quiet: Floats) -> float:

@@ -3,15 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
+from painmon.output.page import Csv
 from painmon.study.trial.drugs import totals
 from painmon.study.trial.endpoints import SURGERY, measured_columns
 from painmon.study.trial.measuring import EventRow, MeasuredCase
 from painmon.study.trial.participants import Participants
 from painmon.study.trial.timeline import same_unit
 from painmon_devices.labels import printable
-from painmon_devices.tables import column_name, write_table
+from painmon_devices.tables import column_name
 
 _FACTS = ("sessions", "anaesthesia_record", "simulated", "blinded", "not_analysed", "deviations")
 
@@ -32,12 +32,11 @@ def number_columns(cases: Sequence[MeasuredCase]) -> list[str]:
     return list(dict.fromkeys([*measured_columns(), *(n for case in cases for n in case.numbers)]))
 
 
-def write_cases(
-    path: Path,
+def cases_table(
     cases: Sequence[MeasuredCase],
     participants: Participants | None,
     not_analysed: Mapping[str, str],
-) -> None:
+) -> Csv:
     numbers = number_columns(cases)
     typed: dict[str, dict[str, str]] = {}
     if participants:
@@ -57,10 +56,10 @@ def write_cases(
         yield "; ".join(deviation.text for deviation in case.deviations)
 
     rows = ([_cell(value) for value in row(case)] for case in cases)
-    write_table(path, ["case", *typed, *numbers, *_FACTS], rows, ",")
+    return ["case", *typed, *numbers, *_FACTS], rows
 
 
-def write_events(path: Path, cases: Sequence[MeasuredCase], tracks: Sequence[str]) -> None:
+def events_table(cases: Sequence[MeasuredCase], tracks: Sequence[str]) -> Csv:
     def rows() -> Iterator[list[str]]:
         for case in cases:
             own = [case.tracks.get(name) for name in tracks]
@@ -68,8 +67,7 @@ def write_events(path: Path, cases: Sequence[MeasuredCase], tracks: Sequence[str
                 changes = (float(track.changes[at]) if track else None for track in own)
                 yield [_cell(value) for value in (case.code, *event, *changes)]
 
-    header = ["case", *EventRow._fields, *(f"track_{name}_change" for name in tracks)]
-    write_table(path, header, rows(), ",")
+    return ["case", *EventRow._fields, *(f"track_{name}_change" for name in tracks)], rows()
 
 
 def _part_units(cases: Sequence[MeasuredCase]) -> None:

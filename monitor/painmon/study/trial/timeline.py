@@ -13,6 +13,7 @@ from painmon.engine.learning import Response
 from painmon.engine.marks import Mark, Marks
 from painmon.engine.trend import Trend
 from painmon.session.anaesthesia import Track
+from painmon.session.charts import vocabulary
 from painmon.session.protocol import model_digest
 from painmon.session.reader import Session
 from painmon.session.wall_clock import WallClock
@@ -102,6 +103,11 @@ class CaseTimeline:
                 values=np.concatenate([earlier.values, track.values[later]]),
             )
         self.tracks[name] = track
+
+
+def kind_of(mark: Mark) -> str:
+    """The chart's word for an event, such as `incision` for one that is marked `Knife to skin`."""
+    return vocabulary.event(0, mark.label).label
 
 
 def same_unit(a: str, b: str) -> bool:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from painmon.output.page import writing_report
+from painmon.output.page import write_report
 from painmon.study.stats.effects import Effect
 from painmon.study.trial import account
 from painmon.study.trial.analysis import Comparison, TrialResults
 from painmon.study.trial.report import trial_page
 from painmon.study.trial.running import AnalysedTrial
-from painmon.study.trial.tables import write_cases, write_events
+from painmon.study.trial.tables import cases_table, events_table
 
 
 def write_trial(folder: Path, trial: AnalysedTrial) -> None:
@@ -27,9 +27,11 @@ def write_trial(folder: Path, trial: AnalysedTrial) -> None:
         "notes": list(account.notes(trial)),
         **(_statistics(trial.results) if trial.results else {}),
     }
-    with writing_report(folder, trial_page(trial), results) as scratch:
-        write_cases(scratch / "cases.csv", trial.cases, trial.participants, trial.not_analysed)
-        write_events(scratch / "events.csv", trial.cases, list(trial.tracks))
+    tables = {
+        "cases": cases_table(trial.cases, trial.participants, trial.not_analysed),
+        "events": events_table(trial.cases, list(trial.tracks)),
+    }
+    write_report(folder, trial_page(trial), results, tables)
 
 
 def _statistics(results: TrialResults) -> dict[str, object]:
