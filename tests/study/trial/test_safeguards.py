@@ -246,3 +246,24 @@ def test_a_noxious_moment_needs_a_number_and_quiet_ones_nearby(folder):
 
 def test_a_measure_that_a_case_never_had_has_no_changes():
     assert np.isnan(changes(Track("", "", np.empty(0), np.empty(0)), np.array([60.0]))).all()
+
+
+def test_a_blinded_case_has_no_drug_totals_and_not_zeros(folder):
+    record(folder / "a.painmon", "P1", blinded=True)
+    record(folder / "b.painmon", "P2", [(10, Mark(10, "opioid"))])
+    cases = study_trial(folder, TrialRequest()).cases
+    assert [case.numbers.get("doses_opioid") for case in cases] == [None, 1]
+
+
+def test_a_stimulus_that_carries_over_to_the_next_session_is_measured_once(folder):
+    first = record(folder / "a.painmon", "P1", [(290, Mark(290, "table tilt"))])
+    timeline = CaseTimeline()
+    for path in (first, record(folder / "b.painmon", "P1")):
+        timeline.add(Session(path), Rescoring(pain=("table tilt",)))
+    assert [response.onset_s for response in timeline.responses] == [290]
+
+
+def test_sessions_are_joined_in_time_order_whatever_their_names_and_sizes(folder):
+    first = record(folder / "b.painmon", "P1")
+    second = record(folder / "a.painmon", "P1", [(10, Mark(10, "closure"))])
+    assert find_cases(folder).cases[0].sessions == [[first], [second]]
