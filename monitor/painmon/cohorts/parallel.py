@@ -1,10 +1,8 @@
 """Spreading a cohort's work over the computer's cores."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
-
-from painmon.engine.warm_up import warm_up
 
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
@@ -27,17 +25,24 @@ def in_parallel(
 ) -> list[Result]:
     """Call `work(*job)` for each job, in order. Under `fewest` jobs, workers cost more to start
     than they save."""
-    if not jobs:
-        return []
-    from joblib import Parallel, delayed  # which one file need not wait for
-
-    warm_up()  # or each worker would compile for itself, and say nothing
-    parallel = Parallel(-1 if len(jobs) >= fewest else 1, return_as="generator", max_nbytes=None)
+    in_turn = (work(*job) for job in jobs)
     results: list[Result] = []
     progress(step, 0, len(jobs))
-    for result in parallel(delayed(work)(*job) for job in jobs):
+    for result in _by_workers(work, jobs) if len(jobs) >= fewest else in_turn:
         results.append(result)
         progress(step, len(results), len(jobs))
+    return results
+
+
+def _by_workers(work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> Iterable[Result]:
+    # Few jobs need not wait for either import.
+    from joblib import Parallel, delayed
+
+    from painmon.engine.warm_up import warm_up
+
+    warm_up()  # or each worker would compile for itself, and say nothing
+    parallel = Parallel(n_jobs=-1, return_as="generator", max_nbytes=None)
+    results: Iterable[Result] = parallel(delayed(work)(*job) for job in jobs)
     return results
 
 
@@ -46,7 +51,6 @@ def in_parallel_if_slow(
 ) -> list[Result]:
     """As `in_parallel`, for jobs of unknown size: they are done here, until their pace shows that
     workers would finish the rest sooner."""
-    warm_up()
     results: list[Result] = []
     began_s = time.process_time()
     progress(step, 0, len(jobs))

@@ -42,7 +42,7 @@ class Noise(Part):
         return self
 
 
-class Trials(Part):
+class TrialEvidence(Part):
     """The evidence of each noxious trial, in the recipe's components."""
 
     score: Array
@@ -61,7 +61,7 @@ class Trials(Part):
 class Learnt(Part):
     """What a calibration keeps of the patient."""
 
-    trials: Trials | None = None
+    trials: TrialEvidence | None = None
     noise: Noise | None = None
 
     def belief(self, typical_um: float) -> Belief:
@@ -146,7 +146,7 @@ def calibrate(
     evidence = Evidence.stack([each.evidence.of(course_for(length_s)) for each, length_s in trials])
     seconds = stage.innovations.noise.seconds
     learnt = Learnt(
-        trials=Trials(score=evidence.score, information=evidence.information),
+        trials=TrialEvidence(score=evidence.score, information=evidence.information),
         noise=Noise(
             covariance=stage.innovations.noise.covariance(),
             seconds=seconds * min(1, _NOISE_WORTH_S / seconds.max()),
