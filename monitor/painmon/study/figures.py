@@ -14,7 +14,6 @@ from matplotlib.ticker import MaxNLocator
 from painmon.output.page import BLUE, GREEN, GREY, RED, WIDTH_IN
 from painmon.study.layout import Layout
 from painmon.study.stats.icc import GRADES
-from painmon.study.stats.missing import mean
 from painmon_models.arrays import Flags, Floats
 
 PALE = "#d5dbe1"
@@ -230,9 +229,7 @@ def scatters(panels: Mapping[str, tuple[Floats, Floats]], xlabel: str, ylabel: s
             x, y = x[np.isfinite(x + y)], y[np.isfinite(x + y)]
             axes.scatter(x, y, s=18, color=BLUE, alpha=0.7, linewidths=0)
             if len(np.unique(x)) > 1:
-                slope = mean((x - mean(x)) * y) / x.var()
-                ends = np.array([x.min(), x.max()])
-                axes.plot(ends, mean(y) + slope * (ends - mean(x)), color=GREY, linewidth=1)
+                axes.plot(*np.polynomial.Polynomial.fit(x, y, 1).linspace(2), color=GREY, lw=1)
             axes.set(title=title, xlabel=xlabel, box_aspect=None if len(panels) > 2 else 0.7)
         every[0].set_ylabel(ylabel)
 

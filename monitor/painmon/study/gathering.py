@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -32,6 +32,8 @@ from painmon_models.arrays import Floats, Integers
 from painmon_models.model import Model
 
 SHORTEST_REST_S = 120.0
+_FITS_WORTH_WORKERS = 60
+"""Fewer canonical fits take less time than a worker does to import MNE-NIRS."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +86,10 @@ def gather(
             "drug": _drug_column(settings.drug, columns, {row.run.visit for row in placed}),
         }
     spelling = {label_key(event.label): event.label for event in reversed(events)}
-    runs = _runs(placed, len(patients), layout, columns.get(used["drug"]), spelling, canonical)
+    runs = _runs(placed, len(patients), layout, columns.get(used["drug"]), spelling)
+    if canonical:
+        weights = _canonical_weights(placed, runs, progress)
+        runs = replace(runs, canonical_um=_by_condition(placed, weights, 1, spelling))
     trials = _trials(placed, runs, pain, spelling, used)
     usable = trials.drug_free_pain & np.isfinite(trials.amplitude_um).any(axis=(1, 2))
     example = None
@@ -133,33 +138,13 @@ def _runs(
     layout: Layout,
     drug_visits: Sequence[str] | None,
     spelling: Mapping[str, str],
-    canonical: bool,
 ) -> Runs:
     visits = []
     for row in placed:
         visit, cell = visit_key(row.run.visit), drug_visits[row.patient] if drug_visits else ""
         visits.append((bool(cell) and visit_key(cell) == visit, visit))
     order = {visit: n for n, visit in enumerate(sorted(set(visits)))}
-    counts = Counter(label_key(event.label) for row in placed for event in row.run.events)
-
-    def by_condition(fits: Sequence[Mapping[str, Floats]], lags: int) -> dict[str, Floats]:
-        absent = np.full((lags, len(layout.pairs), 2), np.nan)
-        return {
-            spelling[key]: np.array(
-                [
-                    row.aligned(fit[key]) if key in fit else absent
-                    for row, fit in zip(placed, fits, strict=True)
-                ]
-            )
-            for key, _ in counts.most_common(MAX_CONDITIONS)
-        }
-
-    # Here and not in the workers, since each would spend longer on the import than on its fits.
-    with threadpool_limits(1):
-        weights = [
-            canonical_glm(row.run.clean, row.run.events) if canonical and not drug else {}
-            for row, (drug, _) in zip(placed, visits, strict=True)
-        ]
+    responses = [row.run.clean.responses_um for row in placed]
     return Runs(
         patients,
         patient=np.array([row.patient for row in placed]),
@@ -169,9 +154,38 @@ def _runs(
         visit_name=np.array([row.run.visit for row in placed]),
         rest=np.array([_rest(row, layout) for row in placed]),
         motion=np.array([row.run.clean.motion for row in placed]),
-        responses_um=by_condition([row.run.clean.responses_um for row in placed], len(LAGS_S)),
-        canonical_um=by_condition(weights, 1),
+        responses_um=_by_condition(placed, responses, len(LAGS_S), spelling),
+        canonical_um={},
     )
+
+
+def _canonical_weights(
+    placed: Sequence[_Placed], runs: Runs, progress: Progress
+) -> list[Mapping[str, Floats]]:
+    fitted = [n for n, row in enumerate(placed) if row.run.events and not runs.drug[n]]
+    jobs = [(placed[n].run.clean, placed[n].run.events) for n in fitted]
+    with threadpool_limits(1):
+        fits = in_parallel(canonical_glm, jobs, "Fitting responses", progress, _FITS_WORTH_WORKERS)
+    by_run = dict(zip(fitted, fits, strict=True))
+    return [by_run.get(n, {}) for n in range(len(placed))]
+
+
+def _by_condition(
+    placed: Sequence[_Placed],
+    fits: Sequence[Mapping[str, Floats]],
+    lags: int,
+    spelling: Mapping[str, str],
+) -> dict[str, Floats]:
+    """Each run's fit of the commonest conditions, as (run, lag, channel, 2)."""
+    counts = Counter(label_key(event.label) for row in placed for event in row.run.events)
+    absent = np.full((lags, len(placed[0].channels), 2), np.nan)
+    pairs = list(zip(placed, fits, strict=True))
+    return {
+        spelling[key]: np.array(
+            [row.aligned(fit[key]) if key in fit else absent for row, fit in pairs]
+        )
+        for key, _ in counts.most_common(MAX_CONDITIONS)
+    }
 
 
 def _rest(row: _Placed, layout: Layout) -> Floats:

@@ -60,17 +60,19 @@ def _measure(run: Run, pain: Collection[str], model: Model | None) -> Measured:
                 for offset_s in range(1 - CLEARANCE_S, CLEARANCE_S):
                     by_second.pop(round(event.onset_s) + window_s + offset_s, None)
         quiet_index = float(mean(np.array(list(by_second.values()))))
+    amplitude_um, course_um = single_trials(clean, events)
     return Measured(
-        run.name,
-        run.visit,
-        run.recording.info.simulated,
-        resting,
-        Layout(clean.pairs, run.montage.left_is_negative_x),
-        clean,
-        events,
-        *single_trials(clean, events),
-        index,
-        quiet_index,
-        bool(run.withholding),
-        bool(run.recording.excluded or run.recording.bad_pairs),
+        name=run.name,
+        visit=run.visit,
+        simulated=run.recording.info.simulated,
+        resting=resting,
+        layout=Layout(clean.pairs, run.montage.left_is_negative_x),
+        clean=clean,
+        events=events,
+        amplitude_um=amplitude_um,
+        course_um=course_um,
+        index=index,
+        quiet_index=quiet_index,
+        withheld=bool(run.withholding),
+        marked_bad=bool(run.recording.excluded or run.recording.bad_pairs),
     )

@@ -21,7 +21,7 @@ _HEADINGS = {
 
 def number_text(value: float, decimals: int = 2) -> str:
     """A rounded number, never minus zero."""
-    return f"{round(value, decimals) + 0.0:.{decimals}f}" if math.isfinite(value) else "undefined"
+    return f"{value:z.{decimals}f}" if math.isfinite(value) else "undefined"
 
 
 def interval_text(row: Row, key: str) -> str:
@@ -33,6 +33,11 @@ def interval_text(row: Row, key: str) -> str:
 def p_text(p: float) -> str:
     """A p value, to three decimals."""
     return "p < 0.001" if p < 0.001 else f"p = {number_text(p, 3)}"
+
+
+def p_cell(p: float) -> str | None:
+    """The same under a table's heading, or None if there is none."""
+    return p_text(p).lstrip("p =") if math.isfinite(p) else None
 
 
 def listed(words: Sequence[str], last: str = "and") -> str:
@@ -48,7 +53,7 @@ def shown_table(rows: Sequence[Row], decimals: int) -> tuple[list[str], list[lis
         if not isinstance(value, float) or not math.isfinite(value):
             return value
         if key.split("_")[-1] == "p":
-            return p_text(value).lstrip("p =")
+            return p_cell(value)
         if key == "low":
             return f"{number_text(value, decimals)} to {number_text(row['high'], decimals)}"
         return number_text(value, 2 if key == "d" else decimals)

@@ -156,8 +156,7 @@ def _by_channel(study: Study, condition: str, response: Floats) -> list[Row]:
 def _size(courses: Floats) -> Row:
     """Test the mean of (patient, lag) against zero."""
     effect = one_sample(courses.mean(axis=1))
-    patients, size, low, high, d, p = effect
-    return {"patients": patients, "mean_um": size, "low": low, "high": high, "d": d, "p": p}
+    return effect.row("mean_um", d=effect.d)
 
 
 def _change(name: str, size: Row) -> str:

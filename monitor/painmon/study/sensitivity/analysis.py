@@ -48,9 +48,8 @@ def analyse(study: Study, findings: Findings) -> None:
 
 
 def _scores(test: str, actual: Floats, predicted: Floats) -> dict[str, object]:
-    patients, r, low, high, _, p = correlation(predicted, actual)
     r2 = float(r2_score(actual, predicted))
-    return {"test": test, "patients": patients, "r": r, "low": low, "high": high, "r2": r2, "p": p}
+    return {"test": test, **correlation(predicted, actual).row("r", r2=r2)}
 
 
 def _predict(study: Study, findings: Findings, pain: Rated) -> None:

@@ -36,14 +36,7 @@ def by_channel(study: Study, findings: Findings, pain: Rated) -> None:
     else:
         methods["partial"] = partial
     tables = {
-        method: with_fdr(
-            study,
-            {"method": method},
-            [
-                {"patients": e.patients, "r": e.estimate, "low": e.low, "high": e.high, "p": e.p}
-                for e in found
-            ],
-        )
+        method: with_fdr(study, {"method": method}, [effect.row("r") for effect in found])
         for method, found in methods.items()
     }
     findings.table("channel_correlations", [row for rows in tables.values() for row in rows])
@@ -65,7 +58,7 @@ def by_channel(study: Study, findings: Findings, pain: Rated) -> None:
 
 def sample_size(study: Study, findings: Findings, pain: Rated) -> None:
     """The patients that each of this cohort's correlations needs, by bootstrap."""
-    found = [{"r": effect.estimate, "p": effect.p} for effect in _correlations(pain)]
+    found = [effect.row("r") for effect in _correlations(pain)]
     tested = [row for row in with_fdr(study, {}, found) if np.isfinite(row["p"])]
     # Resampling takes any r for the truth, and so would give a size for mere noise.
     real = [n for n, row in enumerate(tested) if row["q"] <= effects.ALPHA]

@@ -25,6 +25,11 @@ class Effect(NamedTuple):
     """Cohen's d."""
     p: float = math.nan
 
+    def row(self, name: str, **more: float) -> dict[str, float]:
+        """Its columns in a table, with the estimate under `name`."""
+        interval = {"low": self.low, "high": self.high}
+        return {"patients": self.patients, name: self.estimate, **interval, **more, "p": self.p}
+
 
 def margin(values: Floats) -> Floats:
     """Half the width of the 95% interval of the mean over the first axis."""

@@ -5,13 +5,13 @@ from collections import Counter
 
 import numpy as np
 
-from painmon.output.page import COLOURS, GREY, Page
+from painmon.output.page import BLUE, GREY, Page
 from painmon.output.words import counted
 from painmon.study.trial import account, moments
 from painmon.study.trial.account import span_text, value_text
 from painmon.study.trial.analysis import Comparison, TrialResults
 from painmon.study.trial.running import BLINDED, AnalysedTrial
-from painmon.study.wording import number_text, p_text
+from painmon.study.wording import number_text, p_cell, p_text
 
 _MOST_DRAWN_TRACKS = 16
 
@@ -60,7 +60,7 @@ def _endpoint(page: Page, results: TrialResults) -> None:
         axes = figure.subplots()
         for row, arm in enumerate(arms):
             apart = np.linspace(-0.22, 0.22, len(arm.values) + 2)[1:-1]
-            axes.plot(arm.values, row + apart, "o", color=_colour(row), alpha=0.7, markersize=5)
+            axes.plot(arm.values, row + apart, "o", color=f"C{row}", alpha=0.7, markersize=5)
             axes.vlines(arm.values.mean(), row - 0.33, row + 0.33, color="black")
         axes.set_yticks(range(len(arms)), [arm.name[:32] for arm in arms])
         axes.set(xlabel=plan.endpoint, ylim=(len(arms) - 0.5, -0.5))
@@ -95,7 +95,7 @@ def _comparisons(page: Page, comparisons: list[Comparison]) -> None:
                 value_text(result.difference),
                 f"{value_text(result.low)} to {value_text(result.high)}",
                 f"{number_text(result.hedges_g)} ({span_text(result.g_low, result.g_high)})",
-                _p(adjusted_p),
+                p_cell(adjusted_p),
             ]
         )
     for caption, rows in tables.items():
@@ -119,7 +119,7 @@ def _association(page: Page, results: TrialResults) -> None:
     with page.figure("Each point is a patient.") as figure:
         axes = figure.subplots()
         points = [
-            axes.plot(*both, "o", color=_colour(at), alpha=0.7, markersize=5)[0]
+            axes.plot(*both, "o", color=f"C{at}", alpha=0.7, markersize=5)[0]
             for at, both in enumerate(results.scatter.values())
         ]
         axes.set(xlabel=plan.endpoint, ylabel=plan.outcome)
@@ -143,12 +143,12 @@ def _pk(page: Page, results: TrialResults) -> None:
         axes = figure.subplots()
         axes.axvline(0.5, color=GREY, linestyle=":")
         for row, effect in enumerate(drawn.values()):
-            axes.plot([effect.low, effect.high], [row, row], color=COLOURS[0])
-            axes.plot(effect.estimate, row, "o", color=COLOURS[0], clip_on=False)
+            axes.plot([effect.low, effect.high], [row, row], color=BLUE)
+            axes.plot(effect.estimate, row, "o", color=BLUE, clip_on=False)
         axes.set_yticks(range(len(drawn)), [title[:40] for title in drawn])
         axes.set(xlabel="Pk", xlim=(0, 1), ylim=(len(drawn) - 0.5, -0.5))
     rows = [
-        [title, e.patients, number_text(e.estimate), span_text(e.low, e.high), _p(e.p)]
+        [title, e.patients, number_text(e.estimate), span_text(e.low, e.high), p_cell(e.p)]
         for title, e in results.pk.items()
     ]
     page.table(["Measure", "Patients", "Pk", "95% interval", "p, against 0.5"], rows)
@@ -202,13 +202,5 @@ def _left_out(page: Page, trial: AnalysedTrial) -> None:
         page.paragraph(f"Other files, which are not sessions: {endings}.")
 
 
-def _colour(arm: int) -> str:
-    return COLOURS[arm % len(COLOURS)]
-
-
 def _rounded(value: float, decimals: int) -> str | None:
     return number_text(value, decimals) if math.isfinite(value) else None
-
-
-def _p(p: float) -> str | None:
-    return p_text(p).lstrip("p =") if math.isfinite(p) else None

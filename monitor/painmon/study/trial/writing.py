@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from painmon.output.page import write_report
-from painmon.study.stats.effects import Effect
 from painmon.study.trial import account
 from painmon.study.trial.analysis import Comparison, TrialResults
 from painmon.study.trial.report import trial_page
@@ -44,10 +43,9 @@ def _statistics(results: TrialResults) -> dict[str, object]:
             "arm_column": plan.arm,
             "comparisons": [_comparison(each) for each in results.primary],
             "association": effect
-            and {"outcome": plan.outcome, "within_arms": results.within_arms}
-            | _effect(effect, "rho"),
+            and {"outcome": plan.outcome, "within_arms": results.within_arms} | effect.row("rho"),
         },
-        "pk": {title: _effect(each, "pk") for title, each in results.pk.items()},
+        "pk": {title: each.row("pk") for title, each in results.pk.items()},
         "exploratory": [_comparison(each) for each in results.exploratory],
     }
 
@@ -56,8 +54,3 @@ def _comparison(comparison: Comparison) -> dict[str, object]:
     fields = comparison._asdict()
     result = fields.pop("result")._asdict()
     return {**fields, **result}
-
-
-def _effect(effect: Effect, name: str) -> dict[str, object]:
-    interval = {"low": effect.low, "high": effect.high}
-    return {"patients": effect.patients, name: effect.estimate, **interval, "p": effect.p}
