@@ -165,8 +165,11 @@ def _is_looping(history: Records, newest: int) -> bool:
     """Whether the latest samples vary, and are an exact copy of earlier ones."""
     latest = history[newest % _HISTORY]
     for lag in range(1, min(newest, _HISTORY)):
-        if latest["time_s"] - history[(newest - lag) % _HISTORY]["time_s"] > _LONGEST_LOOP_S:
+        earlier = history[(newest - lag) % _HISTORY]
+        if latest["time_s"] - earlier["time_s"] > _LONGEST_LOOP_S:
             break
+        if earlier["checksum"] != latest["checksum"]:
+            continue
         changes = 0
         for back in range(min(newest, _HISTORY) - lag):
             copy = history[(newest - back) % _HISTORY]

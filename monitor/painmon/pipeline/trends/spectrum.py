@@ -12,7 +12,7 @@ import numpy as np
 
 from painmon.pipeline.compiling import kernel
 from painmon.pipeline.measure import Moment
-from painmon_models.arrays import Floats
+from painmon_models.arrays import Floats, Singles
 
 WINDOW_S, EVERY_S = 300, 10
 LOWEST_HZ, SLOW5_TO_HZ, HIGHEST_HZ = 0.01, 0.027, 0.2  # breathing lies above the last
@@ -22,12 +22,12 @@ _HZ = np.arange(round(LOWEST_HZ * WINDOW_S), round(HIGHEST_HZ * WINDOW_S) + 1) /
 _SLOW5_BINS = int(np.sum(_HZ <= SLOW5_TO_HZ))
 
 
-def _waves() -> Floats:
+def _waves() -> Singles:
     """(frequency, cosine or sine, second), with the taper and the divisor folded in."""
     time_s = np.arange(WINDOW_S)
     phase = 2 * np.pi * _HZ[:, None] * time_s
     gain = np.sin(np.pi * time_s / WINDOW_S) ** 2 / np.sin(np.pi * _HZ[:, None])
-    return np.stack([gain * np.cos(phase), gain * np.sin(phase)], axis=1)
+    return np.stack([gain * np.cos(phase), gain * np.sin(phase)], axis=1, dtype=np.float32)
 
 
 _WAVES = _waves()
@@ -50,7 +50,7 @@ class Slow5Meter:
 
 
 @kernel
-def _share(ring_um: Floats, seen_s: int, waves: Floats) -> float:
+def _share(ring_um: Floats, seen_s: int, waves: Singles) -> float:
     oldest = seen_s % len(ring_um)
     changes = np.empty(WINDOW_S)
     total, valid_s, before_um = 0.0, 0, ring_um[oldest]

@@ -223,7 +223,7 @@ class BedsideStage:
         """Whiten the response that is now expected, and lay it out over the slots."""
         white = self.innovations.whitener.white
         whitened = (white @ self._designs).reshape(len(white), -1, AGES)
-        self.innovations.cortex = _span(whitened[:, :_CORTICAL_PATTERNS].T)
+        self.innovations.cortex = _span(whitened[:, :_CORTICAL_PATTERNS])
         whitened[:, :COMPONENTS] = self._remix() @ whitened[:, :COMPONENTS]
         if not self.innovations.sees_scalp:  # A change in the whole head is then a response.
             whitened[:, COMPONENTS:-1] = 0
@@ -260,11 +260,10 @@ def _rows(levels_um: Floats) -> Floats:
 
 
 def _span(whitened: Floats) -> Floats:
-    """Orthonormal rows for the main directions of (age, response, input) whitened responses."""
-    course = np.linalg.eigh(whitened[:, 0] @ whitened[:, 0].T)[1]
-    directions = np.vstack(
-        [course[:, -2] @ whitened[:, 0], np.tensordot(course[:, -1], whitened, 1)]
-    )
+    """Orthonormal rows for the main directions of (input, response, age) whitened responses."""
+    mean = whitened[:, 0]
+    second, first = np.linalg.eigh(mean.T @ mean)[1].T[-2:]
+    directions = np.column_stack([mean @ second, whitened @ first]).T
     _, length, rows = np.linalg.svd(directions, full_matrices=False)
     return np.ascontiguousarray(rows[length > 1e-6 * length[0]], np.float64)
 
