@@ -22,6 +22,8 @@ def prolonged(
     marks: Sequence[Mark], before_s: float, time_s: Times, sure_s: float
 ) -> Iterator[tuple[Mark, Notice]]:
     """Lengthen what a gap before `time_s` would end, if only `sure_s` is known to have passed."""
+    if time_s[-1] - before_s < _DOUBTFUL_S:  # as for nearly every chunk
+        return
     step_s = np.diff(time_s, prepend=before_s)
     gap_s, stop_s = float(step_s.max()), float(time_s[step_s.argmax()])
     if (doubtful_s := gap_s - float(np.fmax(sure_s, 0))) < _DOUBTFUL_S:

@@ -2,9 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
-
-import numpy as np
 
 from painmon.engine.controls import AutomaticLimit, Control, Learn, SetLimit, UseModel
 from painmon.engine.engine import Engine
@@ -24,6 +21,10 @@ QUALITY_EVERY_S = 5
 """How often each pair's state is recorded."""
 
 _RATE_TOLERANCE = 0.005
+
+
+def _period_end_s(time_s: float) -> float:
+    return (time_s // QUALITY_EVERY_S + 1) * QUALITY_EVERY_S
 
 
 class Feed:
@@ -66,10 +67,11 @@ class Feed:
     def step(self, chunk: Chunk) -> None:
         """Take samples that have been recorded already."""
         # In parts, so that a backlog leaves the same record of quality as samples on time.
-        period = chunk.time_s // QUALITY_EVERY_S
-        edges = [0, *(np.flatnonzero(period[1:] != period[:-1]) + 1).tolist(), len(period)]
-        for start, stop in pairwise(edges):
-            self._step(chunk[start:stop])
+        while chunk.time_s[-1] >= (next_s := _period_end_s(chunk.time_s[0])):
+            end = int(chunk.time_s.searchsorted(next_s))
+            self._step(chunk[:end])
+            chunk = chunk[end:]
+        self._step(chunk)
 
     def _follow(self, control: Control) -> None:
         if isinstance(control, Learn):
@@ -78,20 +80,20 @@ class Feed:
             self.limit_is_set = isinstance(control, SetLimit)
 
     def _step(self, chunk: Chunk) -> None:
-        engine, before_s = self.engine, self.trend.last_s
-        readings = engine.step(chunk)
+        readings = self.engine.step(chunk)
         self._window.add(chunk)
         if not readings:
             return
+        before_s = self.trend.last_s
         self._recorder.add(*(Shown(each, self._blinded) for each in readings))
         readings = self._keep(readings)
         self.reading = readings[-1]
-        self.signals = signals = self._window.signals(engine.view())
+        self.signals = signals = self._window.signals(self.engine.view())
         words = advice(signals.optodes)
         for reading in readings:
             self._watch.see(reading, words if reading is readings[-1] else self._advice)
         self._advice = words
-        if self.trend.last_s // QUALITY_EVERY_S > before_s // QUALITY_EVERY_S:
+        if self.trend.last_s >= _period_end_s(before_s):
             self._recorder.add(signals.quality(readings[-1].time_s))
             if abs(signals.rate_hz / self._info.rate_hz - 1) > _RATE_TOLERANCE:
                 self._info = replace(self._info, rate_hz=signals.rate_hz)

@@ -28,6 +28,7 @@ STALE_S = 2.5
 """A snapshot older than this is not believed."""
 NO_READING = Reading(0.0)
 _NO_PROTOCOL = TrialProtocol()
+_PER_SAMPLE = dict.fromkeys(("made_at_s", "sample_at_s", "latency_s", "audio_pause_left_s"))
 
 
 class Phase(StrEnum):
@@ -47,7 +48,7 @@ class Opinion(NamedTuple):
     trend: Trend
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Playback:
     """The state of a replay. Its snapshots' trend and events cover the whole case."""
 
@@ -145,6 +146,10 @@ class Snapshot:
         if self.audio_pause_left_s or self.playback:
             return None
         return max((a.priority for a in self.alerts if a.audible), default=None)
+
+    def to_the_second(self) -> object:
+        """Equal for snapshots that differ only in what changes with every sample."""
+        return {**vars(self), **_PER_SAMPLE, "time_s": int(self.time_s)}
 
     def is_stale(self, now_s: float) -> bool:
         """Whether a newer one should have come by now."""

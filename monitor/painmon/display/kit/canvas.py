@@ -6,7 +6,16 @@ from functools import cache, lru_cache
 from typing import Generic, Self, TypeVar
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QPainter, QPaintEvent, QPen, QTextOption
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QFontMetricsF,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QPixmap,
+    QTextOption,
+)
 from PySide6.QtWidgets import QWidget
 
 from painmon.display.kit import theme
@@ -62,10 +71,10 @@ def take(area: QRectF, height: float) -> QRectF:
 
 
 class Painter(QPainter):
-    """A painter for one widget, whose whole area is `area`."""
+    """A painter for one widget, or for a picture of it, whose whole area is `area`."""
 
-    def __init__(self, widget: QWidget) -> None:
-        super().__init__(widget)
+    def __init__(self, widget: QWidget, picture: QPixmap | None = None) -> None:
+        super().__init__(widget if picture is None else picture)
         scale = theme.scale_of(widget)
         self.scale(scale, scale)
         self.setRenderHint(QPainter.RenderHint.Antialiasing)

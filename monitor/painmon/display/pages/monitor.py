@@ -31,7 +31,8 @@ class MonitorPage(QWidget):
         self.number, self.trend = NumberTile("Pain probability"), TrendPlot("Trend")
         self.other_number = NumberTile("Other probability")
         self.other_trend = TrendPlot("Other model", flag_rows=0)
-        self.slow, self._slow_waits = SlowTrends(), False
+        self.slow, self._slow_is_due = SlowTrends(), False
+        self._moment: object = None
         self.evidence, self.responses = EvidenceTile("Evidence"), ResponseTile("Responses")
         self._quality, self._pulse = QualityTile("Signal quality"), PulseTile("Pulse")
         self._lengths = cycle(_SPANS_S)
@@ -52,8 +53,19 @@ class MonitorPage(QWidget):
         self.setLayout(column((row(numbers, (trends, 1)), 1), self._tiles, controls))
 
     def present(self, snapshot: Snapshot) -> None:
-        """Draw the snapshot. A second model takes the small tiles' room."""
-        span = _span(snapshot, _SPANS_S[self._length.text()])
+        """Draw the snapshot. The slow trends follow a frame later, so that one seldom draws all."""
+        self._controls.present(snapshot)
+        length_s = _SPANS_S[self._length.text()]
+        moment = snapshot.to_the_second(), length_s
+        is_new, self._moment = moment != self._moment, moment
+        if is_new:
+            self._present_readings(snapshot, _span(snapshot, length_s))
+        if self._slow_is_due:
+            self.slow.follow(snapshot, _span(snapshot, length_s))
+        self._slow_is_due = is_new and not self._slow_is_due
+
+    def _present_readings(self, snapshot: Snapshot, span: TimeSpan) -> None:
+        """A second model takes the small tiles' room."""
         stretch = Stretch(span, snapshot.trend, snapshot.events, snapshot.blinded)
         other = snapshot.playback.comparison if snapshot.playback and not snapshot.blinded else None
         self.other_number.setVisible(other is not None)
@@ -63,16 +75,11 @@ class MonitorPage(QWidget):
             self.other_number.present(other_face(other))
             self.other_trend.present(stretch._replace(trend=other.trend))
         self.number.present(face_of(snapshot))
-        # The slow trends wait for the next frame, so that no frame draws both.
-        self._slow_waits = stretch != self.trend.shown and not self._slow_waits
         self.trend.present(stretch)
-        if not self._slow_waits:
-            self.slow.follow(snapshot, span)
         self.evidence.present(evidence := evidence_of(snapshot))
         self.responses.present(evidence)
         self._quality.present(quality_of(snapshot.reading))
         self._pulse.present(pulse_words(snapshot.reading))
-        self._controls.present(snapshot)
 
     def _lengthen(self) -> None:
         self._length.setText(next(self._lengths))

@@ -72,13 +72,16 @@ class SlowTrends(Canvas[LanePage]):
     def __init__(self) -> None:
         super().__init__("Slow trends")
         shortcut(self, "L", self._turn)
+        self._pages: list[LanePage] = []
         self._turns = 0
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._turn()
 
-    def _turn(self) -> None:
-        self._turns += 1
+    def _turn(self, pages: int = 1) -> None:
+        self._turns += pages
+        if self._pages:
+            self.present(self._pages[self._turns % len(self._pages)])
 
     def follow(self, snapshot: Snapshot, span: TimeSpan) -> None:
         """Present the snapshot, or hide if it has nothing to draw."""
@@ -88,16 +91,15 @@ class SlowTrends(Canvas[LanePage]):
             *(tracks[first : first + _LANES] for first in range(0, len(tracks), _LANES)),
             *(measures[first : first + _LANES] for first in range(0, len(measures), _LANES)),
         ]
-        self.setVisible(bool(pages))
-        if not pages:
-            return
-        page = pages[index := self._turns % len(pages)]
         scalp = snapshot.signals and not any(p.is_short for p in snapshot.signals.montage.pairs)
-        title = "EXPLORATORY TRENDS" + ", SCALP INCLUDED" * bool(scalp)
-        if isinstance(page, tuple):
-            title = "ANAESTHESIA RECORD"
-        more = f"{index + 1} of {len(pages)}. Touch for more" if len(pages) > 1 else ""
-        self.present(LanePage(span, snapshot.trend, snapshot.reading, title, more, page))
+        own_title = "EXPLORATORY TRENDS" + ", SCALP INCLUDED" * bool(scalp)
+        self._pages = []
+        for number, page in enumerate(pages, 1):
+            title = "ANAESTHESIA RECORD" if isinstance(page, tuple) else own_title
+            more = f"{number} of {len(pages)}. Touch for more" if len(pages) > 1 else ""
+            self._pages.append(LanePage(span, snapshot.trend, snapshot.reading, title, more, page))
+        self.setVisible(bool(pages))
+        self._turn(pages=0)
 
     def draw(self, painter: Painter, value: LanePage) -> None:
         painter.box(painter.area)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QMouseEvent, QPixmap
 from PySide6.QtWidgets import QWidget
 
+from painmon.display.kit.canvas import Painter
 from painmon.display.kit.controls import Button, Choice, column, row, shortcut, sized
 from painmon.display.kit.theme import scale_of
-from painmon.display.widgets.time_plot import TimeSpan
+from painmon.display.widgets.time_plot import Axes, TimeSpan
 from painmon.display.widgets.trend_plot import Stretch, TrendPlot
 from painmon.review.replay import Replay
 from painmon.snapshot.snapshot import Snapshot
@@ -22,6 +24,21 @@ class Scrubber(TrendPlot):
     def __init__(self, seek: Callable[[float], None]) -> None:
         super().__init__("Timeline", flag_rows=0, labelled=False)
         self._seek = seek
+        self._picture = QPixmap()
+        self._pictured: tuple[Stretch, QSize] | None = None
+
+    def draw(self, painter: Painter, value: Stretch) -> None:
+        """Only the cursor moves, so the rest is kept as a picture."""
+        still = value._replace(span=value.span._replace(cursor_s=None))
+        size = self.size() * self.devicePixelRatioF()
+        if self._pictured != (still, size):
+            self._pictured, self._picture = (still, size), QPixmap(size)
+            self._picture.setDevicePixelRatio(self.devicePixelRatioF())
+            self._picture.fill(Qt.GlobalColor.transparent)
+            with Painter(self, self._picture) as own:
+                super().draw(own, still)
+        painter.drawPixmap(painter.area, self._picture, QRectF(self._picture.rect()))
+        Axes(painter, self.box, value.span).cursor()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         share = (event.position().x() / scale_of(self) - self.box.left()) / self.box.width()
@@ -43,7 +60,7 @@ class Transport(QWidget):
             playback = replay.snapshot().playback
             return playback is not None and playback.playing
 
-        self.timeline = Scrubber(replay.seek)
+        self._timeline = Scrubber(replay.seek)
         self._play = Button(
             "Play", lambda: replay.pause() if playing() else replay.play(), "primary", "Space"
         )
@@ -54,7 +71,7 @@ class Transport(QWidget):
             (Button("Next event or alert", replay.next_event, key="PgDown"), 3),
             (Choice(speeds, 1, replay.set_speed), 6),
         )
-        self.setLayout(column(sized(self.timeline, height=64), buttons))
+        self.setLayout(column(sized(self._timeline, height=64), buttons))
         shortcut(self, "Left", lambda: replay.seek(replay.snapshot().time_s - _STEP_S))
         shortcut(self, "Right", lambda: replay.seek(replay.snapshot().time_s + _STEP_S))
         shortcut(self, "Home", lambda: replay.seek(0))
@@ -64,4 +81,6 @@ class Transport(QWidget):
         if playback := snapshot.playback:
             self._play.setText("Pause" if playback.playing else "Play")
             whole = TimeSpan(0, max(playback.duration_s, 1), snapshot.zero_at, int(snapshot.time_s))
-            self.timeline.present(Stretch(whole, snapshot.trend, snapshot.events, snapshot.blinded))
+            self._timeline.present(
+                Stretch(whole, snapshot.trend, snapshot.events, snapshot.blinded)
+            )
