@@ -9,7 +9,7 @@ from pylsl.util import LostError
 from painmon_devices.clock import LONGEST_GAP_S, ClockReport, Finding, OutlierFilter, SampleClock
 from painmon_devices.lsl.choice import difference, listed, resembles
 from painmon_devices.lsl.discovery import SEARCH_S, Finder, Found, is_ready, light_buffer
-from painmon_devices.lsl.items import Connected, Item, Notice, NoticeKind, Samples
+from painmon_devices.lsl.items import Connected, Item, NoticeKind, Samples, StreamNotice
 from painmon_devices.lsl.marker_queue import MarkerQueue
 from painmon_devices.lsl.marker_streams import MarkerStreams
 from painmon_devices.recording import GAP_S, Chunk, Times, Values
@@ -138,7 +138,7 @@ class Follower:
         for report in outage + self._clock.take_reports():
             kind, wording = _FINDINGS[report.finding]
             message = wording.format(report.amount, declared=self._clock.declared_hz)
-            self._put(Notice(kind, report.time_s, message))
+            self._put(StreamNotice(kind, report.time_s, message))
         self._lost = False
         self._said.clear()
 
@@ -168,7 +168,7 @@ class Follower:
         if self._link:
             others = [found for found in streams if found.description.uid not in self._left]
             for message in self._markers.update(others, self._link.description):
-                self._put(Notice(NoticeKind.MARKERS, self._time_s, message))
+                self._put(StreamNotice(NoticeKind.MARKERS, self._time_s, message))
 
     def _rejoin(self, streams: Sequence[Found], now_s: float) -> None:
         """Join the device's new sender, if there is exactly one."""
@@ -205,4 +205,4 @@ class Follower:
         """Give a notice, once for each interruption."""
         if message not in self._said:
             self._said.add(message)
-            self._put(Notice(kind, self._time_s, message))
+            self._put(StreamNotice(kind, self._time_s, message))

@@ -48,7 +48,7 @@ class NoticeKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Notice:
+class StreamNotice:
     """Something to show and record, at a sample time."""
 
     kind: NoticeKind
@@ -63,7 +63,7 @@ class Failed:
     error: Exception
 
 
-Item = Connected | Samples | Event | Notice | Failed
+Item = Connected | Samples | Event | StreamNotice | Failed
 
 
 @dataclass(frozen=True)

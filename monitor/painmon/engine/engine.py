@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from painmon.engine.controls import (
@@ -67,6 +68,15 @@ class Engine:
     def limit(self) -> float:
         """The probability above which the alert's condition now holds."""
         return self._learner.adaptation.limit if self._set_limit is None else self._set_limit
+
+    @property
+    def limit_is_set(self) -> bool:
+        return self._set_limit is not None
+
+    @property
+    def learn(self) -> Learn:
+        """Whether, and from which labels, the case now learns."""
+        return self._learner.control
 
     @property
     def learning(self) -> Learning:
@@ -137,7 +147,8 @@ class Engine:
         return readings
 
     def view(self) -> EngineView:
-        return view_of(self._recent, len(self.montage.used), self.scorer.stage)
+        view, stage = view_of(self._recent, len(self.montage.used)), self.scorer.stage
+        return replace(view, clean_s=stage.clean_s, baseline_needed_s=stage.needed_s)
 
     def read(self, seconds: Seconds, index: int) -> Reading:
         """Take the next second from a front end. Only a run that is already graded needs this."""

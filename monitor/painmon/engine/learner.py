@@ -57,7 +57,7 @@ class Learner:
     """`learning` is the same object until something in it changes."""
 
     def __init__(self, adaptation: Adaptation) -> None:
-        self._control = Learn()
+        self.control = Learn()
         self._marks: dict[int, Mark] = {}
         self._entries: dict[int, _Entry] = {}
         self._time_s = 0.0
@@ -68,11 +68,11 @@ class Learner:
         self.adaptation = adaptation
         for entry in self._entries.values():
             entry.learnable, entry.learnt_s = entry.known_s is None, None
-        self.apply(self._control)
+        self.apply(self.control)
 
     def apply(self, control: Learn | Mark) -> None:
         if isinstance(control, Learn):
-            self._control = control
+            self.control = control
             labels = (*NOXIOUS_LABELS, *self.adaptation.model.card.pain_labels, *control.labels)
             self._noxious = frozenset(map(label_key, labels))
             for mark in self._marks.values():
@@ -128,7 +128,7 @@ class Learner:
 
     def _learn(self) -> Learning:
         """Give the adaptation the trials as they now stand, and so unlearn any that have gone."""
-        enabled, model = self._control.enabled, self.adaptation.model
+        enabled, model = self.control.enabled, self.adaptation.model
         entries = sorted(self._entries.values(), key=lambda entry: entry.mark.onset_s)
         apart, free_s = set(), -math.inf
         for entry in entries:

@@ -10,7 +10,6 @@ from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.haemoglobin import RATE_HZ
 from painmon.pipeline.frontend.quality import grade
 from painmon.pipeline.morlet import scalogram
-from painmon.pipeline.recipes.recipe import Stage
 from painmon_models.arrays import Floats
 
 VIEW_S = 20
@@ -28,17 +27,18 @@ class EngineView:
     grade: tuple[float, ...]
     """0 for a dead pair, else 0.1 to 1."""
     fault: tuple[Fault, ...]
-    clean_s: int
-    baseline_needed_s: int
     haemoglobin_um: Floats
     """The last 20 s at 2 Hz: (time, pair, HbO or HbR)."""
+    clean_s: int = 0
+    baseline_needed_s: int = 0
+    """0 in a replay, which looks at too little signal to know how far a baseline had got."""
 
     def scalogram(self, pair: int) -> Floats:
         """|T| of a pair's HbO: (frequency, time)."""
         return scalogram(self.haemoglobin_um[:, pair, 0])
 
 
-def view_of(recent: Sequence[Seconds], pairs: int, stage: Stage) -> EngineView:
+def view_of(recent: Sequence[Seconds], pairs: int) -> EngineView:
     faults, pulse, coupling = [Fault.NO_DATA] * pairs, [0.0] * pairs, [0.0] * pairs
     if recent:
         faults = [Fault(code) for code in recent[-1].fault[-1].tolist()]
@@ -50,7 +50,5 @@ def view_of(recent: Sequence[Seconds], pairs: int, stage: Stage) -> EngineView:
         pulse=tuple(pulse),
         grade=tuple(map(grade, map(int, faults), pulse, coupling)),
         fault=tuple(faults),
-        clean_s=stage.clean_s,
-        baseline_needed_s=stage.needed_s,
         haemoglobin_um=np.concatenate([np.zeros((samples, pairs, 2)), *parts])[-samples:],
     )

@@ -82,8 +82,8 @@ class Case:
             csv.write(self._feed.earlier)
         if plan.model != self._feed.engine.model:
             self._feed.apply(UseModel(plan.model))
-        learn = self._choices.first_learning(plan.settings, self._feed.learn)
-        if learn != self._feed.learn:
+        learn = self._choices.first_learning(plan.settings, self._feed.engine.learn)
+        if learn != self._feed.engine.learn:
             self._feed.apply(learn)
         if plan.settings.blinded:
             recorder.add(Setting(self.time_s, BLINDED, True))
@@ -111,9 +111,9 @@ class Case:
                 self._take(item)
             case Event():
                 self._feed.apply(self._marks.complete(item, self._choices.withhold_s))
-            case items.Notice(items.NoticeKind.GAP, time_s, message):
+            case items.StreamNotice(items.NoticeKind.GAP, time_s, message):
                 self._listen(Notice(time_s, item.kind, message))  # The session logs gaps itself.
-            case items.Notice(kind, time_s, message):
+            case items.StreamNotice(kind, time_s, message):
                 self._stranger = _STRANGERS.get(kind, self._stranger)
                 self._tell(Notice(time_s, kind, message))
             case items.Failed(error):
@@ -162,9 +162,9 @@ class Case:
             source=self._stored.stream.get("name", ""),
             model=feed.engine.model,
             limit=feed.engine.limit,
-            limit_is_set=feed.limit_is_set,
+            limit_is_set=feed.engine.limit_is_set,
             learning=feed.engine.learning,
-            learns=feed.learn.enabled,
+            learns=feed.engine.learn.enabled,
             membership=feed.engine.membership,
             reading=feed.reading,
             trend=feed.trend,
@@ -226,7 +226,7 @@ class Case:
             case NewBaseline() | AutomaticLimit():
                 self._feed.apply(command)
             case Learn(enabled):
-                self._feed.apply(replace(self._feed.learn, enabled=enabled))
+                self._feed.apply(replace(self._feed.engine.learn, enabled=enabled))
             case SetLimit(limit):
                 self._feed.apply(SetLimit(min(max(limit, 0.01), 0.99)))
             case ChangeWithholding():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from painmon.engine.controls import AutomaticLimit, Control, Learn, SetLimit, UseModel
+from painmon.engine.controls import Control, SetLimit, UseModel
 from painmon.engine.engine import Engine
 from painmon.engine.reading import Reading, Status
 from painmon.engine.trend import Trend
@@ -48,10 +48,7 @@ class Feed:
         self.trend, self.reading = Trend(), Reading(0.0, status=Status.BASELINE)
         self.time_s = session.duration_s
         """The time of the latest sample."""
-        self.learn, self.limit_is_set = Learn(), False
-        self.engine.replay(session.chunks(), controls := session.controls())
-        for stamped in controls:
-            self._follow(stamped.control)
+        self.engine.replay(session.chunks(), session.controls())
         self.earlier = self._keep(session.readings())
         self._fixed_limit = plan.protocol.limit if plan.protocol else None
         if self._fixed_limit is not None:
@@ -60,7 +57,6 @@ class Feed:
     def apply(self, control: Control) -> None:
         """Change the engine, and record at which sample."""
         self._recorder.add(self.engine.apply(control))
-        self._follow(control)
         if isinstance(control, UseModel) and self._fixed_limit is not None:
             self.apply(SetLimit(self._fixed_limit))
 
@@ -72,12 +68,6 @@ class Feed:
             self._step(chunk[:end])
             chunk = chunk[end:]
         self._step(chunk)
-
-    def _follow(self, control: Control) -> None:
-        if isinstance(control, Learn):
-            self.learn = control
-        elif isinstance(control, SetLimit | AutomaticLimit | UseModel):
-            self.limit_is_set = isinstance(control, SetLimit)
 
     def _step(self, chunk: Chunk) -> None:
         readings = self.engine.step(chunk)

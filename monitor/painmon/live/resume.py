@@ -15,7 +15,7 @@ from painmon.session.folder import new_session_path
 from painmon.session.recorder import Recorder
 from painmon.session.writer import Writer
 from painmon_devices import limits
-from painmon_devices.lsl.items import Connected, Identity, Notice, NoticeKind, Resume
+from painmon_devices.lsl.items import Connected, Identity, NoticeKind, Resume, StreamNotice
 from painmon_devices.recording import GAP_S
 
 
@@ -62,7 +62,9 @@ def join(plan: Plan, stream: Connected, listen: Listener, now_s: float) -> Case:
         undo.pop_all()
     if writer.session.case.stream != (sender := asdict(stream.identity)):
         text = "Resumed, as asked, from another sender: {name!r}, {source_id!r}, on {host!r}."
-        joined.receive(Notice(NoticeKind.RECONNECTED, joined.time_s, text.format(**sender)), now_s)
+        joined.receive(
+            StreamNotice(NoticeKind.RECONNECTED, joined.time_s, text.format(**sender)), now_s
+        )
     return joined
 
 

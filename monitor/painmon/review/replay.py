@@ -4,8 +4,9 @@ import math
 import time
 from collections.abc import Callable
 
-from painmon.engine.engine import Engine
+from painmon.engine.view import view_of
 from painmon.engine.warm_up import warm_up
+from painmon.pipeline.frontend.chain import FrontEnd
 from painmon.review.history import History
 from painmon.review.rescoring import Request
 from painmon.snapshot.signals import Signals, SignalWindow
@@ -111,8 +112,8 @@ class Replay:
         chunk = Chunk(recording.time_s[part], recording.values[part])
         if not len(chunk.time_s) or chunk.time_s[-1] < second - 1:
             return None
-        engine = Engine(history.track.at(0).model, history.montage, recording.info.quantity)
-        engine.step(Chunk(chunk.time_s - chunk.time_s[0], chunk.values))
+        front = FrontEnd(history.montage, recording.info.quantity, history.track.at(0).model.recipe)
+        seconds = list(front.step(Chunk(chunk.time_s - chunk.time_s[0], chunk.values)))
         window = SignalWindow(history.montage, recording.info)
         window.add(chunk)
-        return window.signals(engine.view())
+        return window.signals(view_of(seconds, len(history.montage.used)))

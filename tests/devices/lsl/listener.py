@@ -6,7 +6,7 @@ import numpy as np
 
 from painmon_devices.columns import probe_of
 from painmon_devices.lsl.acquisition import Acquisition
-from painmon_devices.lsl.items import Failed, Notice, Samples
+from painmon_devices.lsl.items import Failed, Samples, StreamNotice
 from painmon_devices.profiles import load_profile
 from painmon_devices.recording import Recording, SignalInfo
 
@@ -34,7 +34,7 @@ class Listener:
     def until(self, condition):
         deadline_s = time.monotonic() + 60
         while not condition():
-            assert time.monotonic() < deadline_s, self.of(Notice)
+            assert time.monotonic() < deadline_s, self.of(StreamNotice)
             assert not self.of(Failed), self.of(Failed)
             item = self.acquisition.get(0.05)
             while item:
@@ -57,7 +57,7 @@ class Listener:
         return [item for item in self.items if isinstance(item, kind)]
 
     def notices(self, kind):
-        return [notice for notice in self.of(Notice) if notice.kind == kind]
+        return [notice for notice in self.of(StreamNotice) if notice.kind == kind]
 
     @property
     def time_s(self):

@@ -9,7 +9,7 @@ import pytest
 from painmon_devices.errors import InputError
 from painmon_devices.lsl import acquisition, follower
 from painmon_devices.lsl.discovery import Finder
-from painmon_devices.lsl.items import Connected, Notice, NoticeKind, Resume, Samples
+from painmon_devices.lsl.items import Connected, NoticeKind, Resume, Samples, StreamNotice
 from painmon_devices.profiles import load_profile
 from painmon_devices.recording import GAP_S, Event
 from tests.devices.lsl.listener import PROBE, Listener, counting
@@ -31,7 +31,7 @@ def test_a_late_bursty_sender_with_no_description_arrives_whole_and_evenly_timed
     assert listener.items[0].info == sent.info
     np.testing.assert_array_equal(listener.values, sent.values)
     np.testing.assert_array_equal(listener.time_s, sent.time_s)
-    assert {notice.kind for notice in listener.of(Notice)} <= {NoticeKind.MARKERS}
+    assert {notice.kind for notice in listener.of(StreamNotice)} <= {NoticeKind.MARKERS}
 
 
 def test_gaps_backward_stamps_and_a_wrong_rate_are_reported_and_markers_still_land():
