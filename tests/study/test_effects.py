@@ -38,11 +38,6 @@ def test_what_is_undefined_is_nan():
     assert fdr(np.array([0.01, np.nan, 0.04])) == pytest.approx([0.02, np.nan, 0.04], nan_ok=True)
 
 
-def test_the_false_discovery_rate_matches_scipy():
-    p = np.round(stats.norm.sf(3 * X), 2)
-    assert np.array_equal(fdr(p), stats.false_discovery_control(p))
-
-
 def test_pattern_expression_ignores_missing_features():
     found = expression(np.r_[X, np.nan][None], np.r_[Y, 5][None])
     assert found["dot product"] == pytest.approx(X @ Y / np.linalg.norm(Y) / 30**0.5)

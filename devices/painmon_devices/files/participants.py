@@ -51,6 +51,14 @@ class Participants:
         cells = self.table.text(column)
         return {code: cells[line] for code, line in self.lines.items() if line in cells}
 
+    def by_code(self) -> dict[str, dict[str, str]]:
+        """Each case's other cells, by column."""
+        columns = {name: self.text(name) for name in self.table.header if name != self.key}
+        return {
+            code: {name: cells[code] for name, cells in columns.items() if code in cells}
+            for code in self.lines
+        }
+
     def numbers(self, column: str) -> dict[str, float]:
         """A column's numbers by case. Any other cell raises `InputError`."""
         with limits.blaming(self.path.name):

@@ -7,7 +7,6 @@ from typing import Any
 
 from painmon_devices import limits
 from painmon_devices.errors import InputError
-from painmon_devices.files import participants
 from painmon_devices.files.quality_marks import pairs_named
 from painmon_devices.optodes import Optodes
 from painmon_devices.probe import Montage, Point, Probe
@@ -97,17 +96,6 @@ def sidecar_montage(recording: Path, probe: Probe) -> Montage | None:
         return None
     used = tuple(index for index, pair in enumerate(probe.pairs) if pair.name in names)
     return Montage(probe, used, content.get(SIDE_KEY) is not False)
-
-
-def read_participants(folder: Path) -> dict[str, dict[str, str]]:
-    """Return each participant's columns from `participants.tsv`, if the folder has one."""
-    if not (found := participants.read_participants(folder, codes=())):
-        return {}
-    columns = {name: found.table.text(name) for name in found.table.header if name != found.key}
-    return {
-        code: {name: cells[line] for name, cells in columns.items() if line in cells}
-        for line, code in found.table.cells(found.key).items()
-    }
 
 
 def _json(recording: Path, ending: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from painmon_models.arrays import Floats
 from painmon_models.errors import ModelError
 from painmon_models.metrics.alerts import Alerts
-from painmon_models.metrics.trace import Trace as Trace
+from painmon_models.metrics.trace import Trace
 
 Patients = Sequence[Sequence[Trace]]
 CURVE_RATES_PER_HOUR = (0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0, 30.0)

@@ -132,7 +132,7 @@ def _trial(
     from painmon.output.gate import check_output_folder
     from painmon.pipeline.recipes import load_model
     from painmon.study.trial import account
-    from painmon.study.trial.running import TrialRequest, study_trial
+    from painmon.study.trial.whole_trial import TrialRequest, study_trial
     from painmon.study.trial.writing import write_trial
 
     check_output_folder(out)

@@ -19,7 +19,8 @@ from painmon_devices import limits
 from painmon_devices.errors import InputError
 from painmon_devices.files import from_mne, is_recording
 from painmon_devices.files.events import events_within, read_events
-from painmon_devices.files.sidecars import entities, read_participants, stem_of
+from painmon_devices.files.participants import read_participants
+from painmon_devices.files.sidecars import entities, stem_of
 from painmon_devices.labels import DEFAULT_PAIN_LABEL, label_key
 from painmon_devices.probe import Montage
 from painmon_devices.profile import Profile
@@ -180,11 +181,12 @@ def open_cohort(
             f"{folder} holds no recordings. Give a BIDS folder (with its .snirf files "
             "downloaded), a folder per patient, or a folder with a file per patient."
         )
-    rows = {_code_key(code): row for code, row in read_participants(folder).items()}
-    if rows and (unlisted := [code for code in paths if _code_key(code) not in rows]):
+    participants = read_participants(folder, list(paths))
+    rows = participants.by_code() if participants else {}
+    if participants and (unlisted := [code for code in paths if code not in rows]):
         log.info("%s: participants.tsv has no row for %s.", folder, ", ".join(unlisted))
     patients = (
-        Patient(code, rows.get(_code_key(code), {}), tuple(paths[code]), profile, channels, known)
+        Patient(code, rows.get(code, {}), tuple(paths[code]), profile, channels, known)
         for code in sorted(paths, key=_natural)
     )
     return Cohort(folder, tuple(patients))
@@ -248,11 +250,6 @@ def patient_code(source: Source) -> str | None:
     if subject := entities(name_of(source)).get("sub"):
         return f"sub-{subject}"
     return Session(source).case.code if isinstance(source, Path) and is_session(source) else None
-
-
-def _code_key(code: str) -> str:
-    # Spreadsheets drop leading zeros, and people drop the prefix.
-    return label_key(code).removeprefix("sub-").lstrip("0")
 
 
 def _natural(name: str) -> list[tuple[str, int]]:

@@ -57,7 +57,7 @@ class Flow:
             return theatre, problem or (unrecovered(theatre.fixed.folder_path) if first else None)
 
         def show(prepared: tuple[Theatre, Exception | None]) -> None:
-            from painmon.display.screens.start import StartScreen
+            from painmon.display.screens.start_page import StartScreen
             from painmon.session.store import DamagedError
 
             (theatre, problem), self._from_command = prepared, False

@@ -1,5 +1,6 @@
 """What can change the engine in mid-case. Recorded with their sample, they make replay exact."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -58,3 +59,25 @@ def event_controls(recording: Recording) -> list[StampedControl]:
     """A recording's events as marks. Each acts from its onset, so all can be given at the start."""
     events = [*recording.events, *withholding_spans(recording)]
     return [StampedControl(0, mark) for mark in Marks(events).in_order]
+
+
+def rescoring_controls(
+    stored: Iterable[StampedControl],
+    *,
+    corrected: Iterable[StampedControl] | None,
+    other_model: bool,
+    pain: tuple[str, ...],
+    learn: bool = True,
+) -> Iterator[StampedControl]:
+    """A session's controls, with any `corrected` marks in place of its own, and more labels."""
+    yield from corrected or ()
+    for stamped in (StampedControl(0, Learn()), *stored):
+        match stamped.control:
+            case Learn(enabled, labels):
+                yield stamped._replace(control=Learn(enabled and learn, labels + pain))
+            case Mark() if corrected is not None:
+                pass
+            case UseModel() if other_model:
+                pass
+            case _:
+                yield stamped

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from painmon.cohorts.finding import Source, open_source
-from painmon.engine.controls import Learn, StampedControl, UseModel, event_controls
+from painmon.engine.controls import event_controls, rescoring_controls
 from painmon.engine.engine import monitor
 from painmon.engine.learning import Learning
-from painmon.engine.marks import Mark
 from painmon.engine.montage import choose_montage
 from painmon.engine.reading import Reading
 from painmon.pipeline.recipes import load_model
@@ -65,23 +64,18 @@ class Scoring:
             profile = load_profile(self.device)
             with limits.blaming(source):
                 montage = choose_montage(recording.info.probe, model, self.channels, profile)
-        readings, learning = monitor(recording, model, montage, self._controls(opened))
+        # A session is scored as it was shown. Another model or other events make it an analysis,
+        # which takes the events as finally corrected.
+        as_shown = session and not (self.model or self.events)
+        controls = rescoring_controls(
+            session.controls() if session else (),
+            corrected=None if as_shown else event_controls(recording),
+            other_model=bool(self.model),
+            pain=self.pain,
+            learn=self.learn,
+        )
+        readings, learning = monitor(recording, model, montage, controls)
         return Scored(model, montage, readings, recording.info.simulated, learning)
-
-    def _controls(self, opened: Opened) -> list[StampedControl]:
-        """A session is scored as it was shown. Another model or other events make it an analysis,
-        which takes the events as finally corrected."""
-        controls = event_controls(opened.recording)
-        if session := opened.session:
-            replaced = (Mark, UseModel) if self.model else (Mark,) if self.events else ()
-            kept = [each for each in session.controls() if not isinstance(each.control, replaced)]
-            controls = [*controls, *kept] if replaced else kept
-        return [self._as_asked(each) for each in (StampedControl(0, Learn()), *controls)]
-
-    def _as_asked(self, stamped: StampedControl) -> StampedControl:
-        if not isinstance(own := stamped.control, Learn):
-            return stamped
-        return stamped._replace(control=Learn(own.enabled and self.learn, own.labels + self.pain))
 
 
 @dataclass(frozen=True)

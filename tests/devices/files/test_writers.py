@@ -14,7 +14,8 @@ import pytest
 from painmon_devices.columns import probe_of
 from painmon_devices.files import read_recording
 from painmon_devices.files.bids_writer import write_dataset, write_participants, write_run
-from painmon_devices.files.sidecars import read_participants, sidecar_montage
+from painmon_devices.files.participants import read_participants
+from painmon_devices.files.sidecars import sidecar_montage
 from painmon_devices.files.snirf_writer import write_snirf
 from painmon_devices.probe import Montage, Probe
 from painmon_devices.profile import Profile
@@ -111,7 +112,8 @@ def test_bids_folder_keeps_columns_montage_and_text(tmp_path):
     read = read_recording(path)
     assert (read.events, len(read.time_s)) == (events, 1000)
     assert sidecar_montage(path, PROBE) == montage
-    assert read_participants(tmp_path) == {"sub-P1": {"age": "30", "site": "=cmd"}, "sub-2": {}}
+    participants = read_participants(tmp_path, ["P_1", "2"])
+    assert participants.by_code() == {"P_1": {"age": "30", "site": "=cmd"}, "2": {}}
     assert json.loads(path.with_suffix(".json").read_text())["NIRSChannelCount"] == 22
     for table in tmp_path.rglob("*.tsv"):
         assert not any(cell.startswith(("=", "@")) for cell in table.read_text().split())

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from painmon.study.trial.participants import read_participants
 
 from painmon.engine.marks import Mark
 from painmon.session import batch, writer
@@ -20,10 +21,9 @@ from painmon.study.trial.analysis import NUMBER, AnalysisPlan, analyse
 from painmon.study.trial.folder import find_cases
 from painmon.study.trial.measuring import MeasuredCase, TrackSummary
 from painmon.study.trial.moments import Moments, changes, moments_of
-from painmon.study.trial.participants import read_participants
 from painmon.study.trial.report import trial_page
-from painmon.study.trial.running import AnalysedTrial, TrialRequest, study_trial
 from painmon.study.trial.timeline import LONGEST_PAUSE_S, CaseTimeline, Rescoring
+from painmon.study.trial.whole_trial import AnalysedTrial, TrialRequest, study_trial
 from painmon_devices.errors import InputError
 from painmon_models import model_file
 from tests.session.cases import with_card

@@ -9,9 +9,9 @@ import pytest
 from scipy import stats
 
 from painmon.study.trial.analysis import NUMBER, AnalysisPlan, analyse
-from painmon.study.trial.participants import read_participants
-from painmon.study.trial.running import TrialRequest, study_trial
 from painmon.study.trial.simulating import Design, simulate_trial
+from painmon.study.trial.whole_trial import TrialRequest, study_trial
+from painmon_devices.files.participants import read_participants
 from painmon_devices.simulator.operation import OperationPlan
 
 PATIENTS = 16

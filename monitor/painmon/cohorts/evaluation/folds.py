@@ -20,7 +20,8 @@ from painmon.pipeline.recipes.recipe import BaseRecipe, every_window
 from painmon_devices.errors import InputError
 from painmon_devices.labels import DEFAULT_PAIN_LABEL
 from painmon_models.hblr.selection import Hyperparameters, fit_classifier
-from painmon_models.metrics.detection import Trace, alert_threshold
+from painmon_models.metrics.detection import alert_threshold
+from painmon_models.metrics.trace import Trace
 from painmon_models.model import Model
 
 REFUSED = "refused"

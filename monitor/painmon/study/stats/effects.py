@@ -4,14 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import linalg, special, stats
 
 from painmon.cohorts.glm import MOST_INFLATION
 from painmon.study.stats.missing import mean, ratio
 from painmon_models.arrays import Floats
 
 ALPHA = 0.05
-_EPSILON = np.finfo(float).eps
 
 
 class Effect(NamedTuple):
@@ -53,9 +52,7 @@ def residuals(values: Floats, nuisance: Floats) -> tuple[Floats, int]:
     """Regress `nuisance` out of `values`, and count the degrees of freedom left."""
     if not nuisance.size:
         return values, len(values)
-    # As scipy's `orth`, whose checks cost more than its work in the thousands of tests of a map.
-    u, s, _ = np.linalg.svd(nuisance, full_matrices=False)
-    basis = u[:, s > s[0] * _EPSILON * max(nuisance.shape)]
+    basis = linalg.orth(nuisance)
     return values - basis @ (basis.T @ values), len(values) - basis.shape[1]
 
 
@@ -144,12 +141,7 @@ def means_differ(first: Floats, second: Floats) -> bool:
 
 
 def fdr(p: Floats) -> Floats:
-    """Benjamini and Hochberg's q for every p value that is present.
-
-    scipy's takes ten times as long on a probe's channels, and a map needs thousands.
-    """
-    count = np.isfinite(p).sum()
-    largest_first = np.argsort(p)[:count][::-1]
+    """Benjamini and Hochberg's q for every p value that is present."""
     q = np.full(p.shape, np.nan)
-    q[largest_first] = np.minimum.accumulate(p[largest_first] * (count / np.arange(count, 0, -1)))
+    q[np.isfinite(p)] = stats.false_discovery_control(p[np.isfinite(p)])
     return q

@@ -8,7 +8,7 @@ import numpy as np
 from painmon.output.words import counted
 from painmon.study.stats.effects import Effect
 from painmon.study.trial.analysis import NUMBER, TrialResults
-from painmon.study.trial.running import BLINDED, AnalysedTrial
+from painmon.study.trial.whole_trial import BLINDED, AnalysedTrial
 from painmon.study.wording import number_text, p_text
 from painmon_devices.labels import printable
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from painmon.study.stats.effects import Effect, fdr, rank_correlation
 from painmon.study.trial.measuring import MeasuredCase
-from painmon.study.trial.participants import Participants
 from painmon.study.trial.statistics import FEWEST, Difference, compare, mean_pk
 from painmon.study.trial.tables import number_columns
 from painmon.study.wording import listed
 from painmon_devices.errors import InputError
+from painmon_devices.files.participants import Participants
 from painmon_devices.labels import label_key, printable
 from painmon_devices.tables import column_name
 from painmon_models.arrays import Floats

@@ -10,7 +10,7 @@ from painmon.output.words import counted
 from painmon.study.trial import account, moments
 from painmon.study.trial.account import span_text, value_text
 from painmon.study.trial.analysis import Comparison, TrialResults
-from painmon.study.trial.running import BLINDED, AnalysedTrial
+from painmon.study.trial.whole_trial import BLINDED, AnalysedTrial
 from painmon.study.wording import number_text, p_cell, p_text
 
 _MOST_DRAWN_TRACKS = 16

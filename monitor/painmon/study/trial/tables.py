@@ -8,8 +8,8 @@ from painmon.output.page import Csv
 from painmon.study.trial.drugs import totals
 from painmon.study.trial.endpoints import SURGERY, measured_columns
 from painmon.study.trial.measuring import EventRow, MeasuredCase
-from painmon.study.trial.participants import Participants
 from painmon.study.trial.timeline import same_unit
+from painmon_devices.files.participants import Participants
 from painmon_devices.labels import printable
 from painmon_devices.tables import column_name
 

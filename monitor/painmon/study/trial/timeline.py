@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from painmon.engine.controls import Learn, StampedControl, UseModel
+from painmon.engine.controls import StampedControl, rescoring_controls
 from painmon.engine.engine import Engine
 from painmon.engine.learning import Response
 from painmon.engine.marks import Mark, Marks
@@ -63,7 +63,13 @@ class CaseTimeline:
         marks = Marks([*own, *_moved(carried, -start_s)]).in_order
         model = rescoring.model or session.models[0]
         engine = Engine(model, session.case.montage, session.info.quantity)
-        readings = engine.replay(session.chunks(), _controls(session, marks, rescoring))
+        controls = rescoring_controls(
+            session.controls(),
+            corrected=[StampedControl(0, mark) for mark in marks],
+            other_model=bool(rescoring.model),
+            pain=rescoring.pain,
+        )
+        readings = engine.replay(session.chunks(), controls)
 
         self.sessions.append(session)
         self.spans_s.append((start_s, stop_s))
@@ -117,21 +123,3 @@ def same_unit(a: str, b: str) -> bool:
 
 def _moved(marks: Iterable[Mark], by_s: float) -> list[Mark]:
     return [replace(mark, onset_s=mark.onset_s + by_s) for mark in marks]
-
-
-def _controls(
-    session: Session, marks: Iterable[Mark], rescoring: Rescoring
-) -> Iterable[StampedControl]:
-    """Every mark from the start, then the session's other controls where they were given."""
-    yield from (StampedControl(0, mark) for mark in marks)
-    for stamped in (StampedControl(0, Learn()), *session.controls()):
-        match control := stamped.control:
-            case Learn():
-                labels = control.labels + rescoring.pain
-                yield stamped._replace(control=replace(control, labels=labels))
-            case Mark():
-                pass
-            case UseModel() if rescoring.model:
-                pass
-            case _:
-                yield stamped

@@ -6,8 +6,8 @@ from painmon.output.page import write_report
 from painmon.study.trial import account
 from painmon.study.trial.analysis import Comparison, TrialResults
 from painmon.study.trial.report import trial_page
-from painmon.study.trial.running import AnalysedTrial
 from painmon.study.trial.tables import cases_table, events_table
+from painmon.study.trial.whole_trial import AnalysedTrial
 
 
 def write_trial(folder: Path, trial: AnalysedTrial) -> None:

@@ -11,11 +11,11 @@ from painmon.study.trial.analysis import AnalysisPlan, TrialResults, analyse, fi
 from painmon.study.trial.endpoints import DEFAULT_ENDPOINT, check_endpoint
 from painmon.study.trial.folder import LeftOut, TrialFolder, find_cases
 from painmon.study.trial.measuring import MeasuredCase, measure
-from painmon.study.trial.participants import Participants, read_participants
 from painmon.study.trial.tables import share_columns
 from painmon.study.trial.timeline import Rescoring
 from painmon_devices import limits
 from painmon_devices.errors import InputError
+from painmon_devices.files.participants import Participants, read_participants
 from painmon_devices.tables import column_name
 from painmon_models.model import Model
 
