@@ -3,7 +3,8 @@ import pytest
 
 from painmon.cohorts.evaluation.folds import Outcome
 from painmon.cohorts.evaluation.scores import conditions, count_verdicts
-from painmon_models.metrics.trace import Trace, score_detection
+from painmon_models.metrics.detection import score_detection
+from painmon_models.metrics.trace import Trace
 
 
 def readings(limit):

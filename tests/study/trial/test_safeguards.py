@@ -7,7 +7,6 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
-from painmon.study.trial.participants import read_participants
 
 from painmon.engine.marks import Mark
 from painmon.session import batch, writer
@@ -25,6 +24,7 @@ from painmon.study.trial.report import trial_page
 from painmon.study.trial.timeline import LONGEST_PAUSE_S, CaseTimeline, Rescoring
 from painmon.study.trial.whole_trial import AnalysedTrial, TrialRequest, study_trial
 from painmon_devices.errors import InputError
+from painmon_devices.files.participants import read_participants
 from painmon_models import model_file
 from tests.session.cases import with_card
 from tests.study.trial.sessions import DURATION_S, record
