@@ -28,6 +28,7 @@ class _Entry:
     learnt_s: float | None = None
     learnable: bool = True
     """False once another model has taken over: its calibration may hold this very event."""
+    _last: tuple[object, Response] | None = None
 
     @property
     def quiet_s(self) -> float:
@@ -36,6 +37,13 @@ class _Entry:
         return math.inf if mark.ongoing else mark.onset_s + mark.duration_s + _RECOVERY_S
 
     def response(self, apart: bool, log_e: float | None) -> Response:
+        """The same object while nothing changes, since every new mark asks for them all."""
+        facts = self.mark, self.known_s, self.learnt_s, apart, log_e
+        if not (self._last and self._last[0] == facts):
+            self._last = facts, self._response(apart, log_e)
+        return self._last[1]
+
+    def _response(self, apart: bool, log_e: float | None) -> Response:
         mark, trial = self.mark, self.trial
         if trial is None:
             return Response(mark.onset_s, mark.duration_s, mark.label, known_s=self.known_s)

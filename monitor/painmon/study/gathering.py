@@ -32,8 +32,6 @@ from painmon_models.arrays import Floats, Integers
 from painmon_models.model import Model
 
 SHORTEST_REST_S = 120.0
-_FITS_WORTH_WORKERS = 60
-"""Fewer canonical fits take less time than a worker does to import MNE-NIRS."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +86,7 @@ def gather(
     spelling = {label_key(event.label): event.label for event in reversed(events)}
     runs = _runs(placed, len(patients), layout, columns.get(used["drug"]), spelling)
     if canonical:
-        weights = _canonical_weights(placed, runs, progress)
+        weights = _canonical_weights(placed, runs)
         runs = replace(runs, canonical_um=_by_condition(placed, weights, 1, spelling))
     trials = _trials(placed, runs, pain, spelling, used)
     usable = trials.drug_free_pain & np.isfinite(trials.amplitude_um).any(axis=(1, 2))
@@ -159,15 +157,13 @@ def _runs(
     )
 
 
-def _canonical_weights(
-    placed: Sequence[_Placed], runs: Runs, progress: Progress
-) -> list[Mapping[str, Floats]]:
-    fitted = [n for n, row in enumerate(placed) if row.run.events and not runs.drug[n]]
-    jobs = [(placed[n].run.clean, placed[n].run.events) for n in fitted]
+def _canonical_weights(placed: Sequence[_Placed], runs: Runs) -> list[Mapping[str, Floats]]:
+    # Here and not in the workers, since each would spend longer on the import than on its fits.
     with threadpool_limits(1):
-        fits = in_parallel(canonical_glm, jobs, "Fitting responses", progress, _FITS_WORTH_WORKERS)
-    by_run = dict(zip(fitted, fits, strict=True))
-    return [by_run.get(n, {}) for n in range(len(placed))]
+        return [
+            canonical_glm(row.run.clean, row.run.events) if row.run.events and not drug else {}
+            for row, drug in zip(placed, runs.drug, strict=True)
+        ]
 
 
 def _by_condition(
