@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 
 from painmon.engine.engine import Engine
+from painmon.engine.marks import Mark
 from painmon.session.reader import Session
 from painmon.session.recorder import Recorder
 from painmon.session.records import ChannelQuality, Shown
@@ -31,6 +32,8 @@ def record(path):
         chunk = simulator.read(round(60 * simulator.info.rate_hz))
         chunk = Chunk(chunk.time_s, chunk.values.astype(np.float32), chunk.time_s)
         shown = [Shown(each) for each in engine.step(chunk)]
+        if minute % 10 == 9:  # A report replays the case as far as its last noxious event.
+            recorder.add(engine.apply(Mark(60.0 * minute, "incision", key=minute)))
         view, faults = engine.view(), ("",) * len(engine.montage.used)
         states = [
             ChannelQuality(s.reading.time_s, view.grade, view.coupling, faults) for s in shown

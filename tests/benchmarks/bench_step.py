@@ -112,7 +112,7 @@ def main():
             lambda usual=usual: usual(False),
             lambda usual=usual: usual(True),
         )
-        compare(f"live step at {rate_hz} Hz, against MNE + MNE-NIRS + PyWavelets", ours, plain, 200)
+        compare(f"live step at {rate_hz} Hz, against MNE + MNE-NIRS + PyWavelets", ours, plain, 300)
         compare("    the same, with MNE's motion correction too", ours, whole, 100)
 
 

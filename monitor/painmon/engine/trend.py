@@ -46,7 +46,9 @@ class Trend:
     def extended(self, readings: Sequence[Reading]) -> Self:
         """This trend and later readings. They share their rows, so extend each trend only once."""
         longer, count = type(self)(readings), len(self) + len(readings)
-        room = self._room if count <= len(self._room) else np.resize(self._rows, 2 * count)
+        if count > len(room := self._room):
+            room = np.empty(2 * count, room.dtype)  # Rows take no memory until they are written.
+            room[: len(self)] = self._rows
         room[len(self) : count] = longer._rows
         longer._room, longer._rows = room, room[:count]
         return longer
