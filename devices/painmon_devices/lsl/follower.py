@@ -45,7 +45,7 @@ class _Link:
     def pull(self, markers: MarkerStreams) -> tuple[Values, Times] | None:
         """Values and stamps as soon as there are any, or None after a short wait."""
         if not self._is_open:
-            # A player starts when its light has a listener, so its markers need tsuccessors first.
+            # A player starts when its light has a listener, so its markers need theirs first.
             may_start = markers.open() or time.monotonic() - self._began_s > _MARKERS_FIRST_S
             self._is_open = is_ready(self.inlet, self.description.uid) and may_start
             time.sleep(0.005)
