@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from painmon.cohorts.finding import Run, Source, name_of, open_source
-from painmon.cohorts.runs import graded
 from painmon.engine.controls import event_controls
 from painmon.engine.reading import Status
 from painmon.engine.scorer import Scorer
 from painmon.engine.trend import spells
+from painmon.pipeline.frontend.chain import Seconds
 from painmon.pipeline.frontend.fault import Fault
 from painmon.pipeline.frontend.haemoglobin import RATE_HZ
 from painmon.pipeline.recipes import load_model, recipe_of
@@ -106,9 +106,9 @@ def process(
         if channels is not None or all(pair.is_short for pair in probe.pairs):
             montage = select_montage(probe, channels or "all", profile, None)
         run = Run(recording, montage, name_of(source))
-        if not (found := graded([run], (), recipe)):
+        if not (seconds := Seconds.whole(recording, montage, recipe)):
             raise InputError("it lasts under a second. Give a longer recording.")
-    seconds, scorer = found[0].seconds, Scorer(recipe.stage(montage))
+    scorer = Scorer(recipe.stage(montage))
     # The user's own spans come back as they were marked, and not as withholding.
     for stamped in event_controls(replace(recording, excluded=())):
         scorer.apply(stamped.control)
