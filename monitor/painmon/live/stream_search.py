@@ -1,7 +1,7 @@
 """The start page's search for streams: which is chosen unasked, and why one may be missing."""
 
 from painmon.live.theatre import Theatre
-from painmon.snapshot.chart import sentence
+from painmon.output.words import sentence
 from painmon_devices.lsl.config import own_settings_file
 from painmon_devices.lsl.discovery import Finder, Found
 from painmon_devices.lsl.peers import PORTS

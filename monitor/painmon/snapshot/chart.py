@@ -1,6 +1,7 @@
 """What the bedside offers to mark, and what a marked event is called."""
 
 from painmon.engine.marks import NOTE, ONE_TOUCH, PHASES, SHORTEST_S, TETANIC, WITHHOLD_S, Mark
+from painmon.output.words import sentence
 from painmon.session.protocol import TrialProtocol
 
 DRUGS = {
@@ -19,11 +20,6 @@ DRUGS = {
 }
 """Unless a protocol has its own. Each has the unit that is offered first."""
 UNITS = ("µg", "mg", "mL", "units", "µg/min", "µg/kg/min", "mg/h", "mg/kg/h", "mL/h")
-
-
-def sentence(text: str) -> str:
-    """With a capital first letter, and the rest as it was."""
-    return text[:1].upper() + text[1:]
 
 
 def buttons_of(protocol: TrialProtocol) -> tuple[str, ...]:

@@ -23,7 +23,8 @@ from painmon.engine.controls import AutomaticLimit, Learn, SetLimit
 from painmon.engine.marks import WITHHOLD_S
 from painmon.live.commands import ChangeWithholding
 from painmon.live.runner import LiveCase
-from painmon.snapshot.chart import sentence, withholding_words
+from painmon.output.words import sentence
+from painmon.snapshot.chart import withholding_words
 from painmon.snapshot.percent import percent
 from painmon.snapshot.snapshot import Snapshot
 

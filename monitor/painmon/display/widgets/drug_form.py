@@ -23,7 +23,8 @@ from painmon.display.kit.keyboard import text_field, type_text
 from painmon.display.kit.sheet import Sheet, pick
 from painmon.display.kit.words import DOT
 from painmon.engine.marks import Mark, infusions
-from painmon.snapshot.chart import DRUGS, UNITS, dose_words, sentence
+from painmon.output.words import sentence
+from painmon.snapshot.chart import DRUGS, UNITS, dose_words
 from painmon.snapshot.snapshot import Snapshot
 
 _DOSE = r"[0-9]{0,5}(\.[0-9]{0,3})?"

@@ -16,7 +16,8 @@ from painmon.display.widgets.event_editor import EventEditor
 from painmon.engine.marks import DRUG, MANOEUVRE, NOTE, Mark
 from painmon.live.commands import Touch
 from painmon.live.runner import LiveCase
-from painmon.snapshot.chart import buttons_of, sentence
+from painmon.output.words import sentence
+from painmon.snapshot.chart import buttons_of
 from painmon.snapshot.snapshot import Snapshot
 
 _ROOM_LETTERS, _PADDING_LETTERS = 60, 4

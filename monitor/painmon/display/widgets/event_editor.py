@@ -25,7 +25,8 @@ from painmon.display.widgets.drug_form import DrugForm
 from painmon.display.widgets.responses import answers_of
 from painmon.engine.marks import DRUG, MANOEUVRE, NOTE, Mark
 from painmon.live.runner import LiveCase
-from painmon.snapshot.chart import buttons_of, event_name, sentence, withholding_words
+from painmon.output.words import sentence
+from painmon.snapshot.chart import buttons_of, event_name, withholding_words
 
 _MINUS = "\N{MINUS SIGN}"
 _SHIFTS_S = {

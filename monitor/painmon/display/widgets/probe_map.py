@@ -9,7 +9,7 @@ from PySide6.QtGui import QPainterPath
 
 from painmon.display.kit import theme
 from painmon.display.kit.canvas import CENTRE, RIGHT, Canvas, Painter
-from painmon.snapshot.chart import sentence
+from painmon.output.words import sentence
 from painmon.snapshot.optodes import Optode
 from painmon_devices.probe import Pair
 

@@ -8,7 +8,7 @@ from painmon.display.kit import theme
 from painmon.display.kit.canvas import LEFT, RIGHT, Canvas, Painter, take
 from painmon.display.kit.words import figure, time_of_day
 from painmon.engine.learning import Learning, Response, Size
-from painmon.snapshot.chart import sentence
+from painmon.output.words import sentence
 from painmon.snapshot.snapshot import Snapshot
 
 _LEAST_REACH_UM = 0.3

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from painmon.output.words import sentence
 from painmon.study import figures
 from painmon.study.findings import Findings
 from painmon.study.gathering import SHORTEST_REST_S
@@ -107,7 +108,7 @@ def _contrasts(
         if name not in names:
             reason = f"too few patients: a test needs {FEWEST_PATIENTS}, or two groups of 4"
             reason += ", that motion and the covariates do not give away"
-            findings.lacks(name[:1].upper() + name[1:], reason)
+            findings.lacks(sentence(name), reason)
     if not tests:
         return
     findings.explain(
@@ -131,7 +132,7 @@ def _contrasts(
                 {measure: test.t for measure, test in maps.items()},
                 "t",
                 {measure: test.significant() for measure, test in maps.items()},
-                title=name[:1].upper() + name[1:],
+                title=sentence(name),
             ),
         )
         for measure, test in maps.items():
